@@ -1,0 +1,40 @@
+# The first Python on the path for which gensim has wheels.
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' 2>/dev/null \
+	&& echo $$p && break; done)
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint extras reference record
+
+run: $(VENV)/.app
+	$(BIN)/dr-core $(ARGS)
+
+test: $(VENV)/.with-test
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+lint: $(VENV)/.with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+extras: $(VENV)/.with-umap,pacmap,minilm,dask
+
+reference: $(VENV)/.app
+	$(BIN)/python -m dr_core.report.reference docs/reference.md
+
+record: $(VENV)/.app
+	$(BIN)/python -m dr_core.experiment.recordings $(ARGS)
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "dr-core needs Python 3.11, 3.12 or 3.13. Name one: make PYTHON=..."; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.app: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.with-%: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,143 @@
+"""A table entry with its parameters, and the text form ``key:name=value,name=value``."""
+
+import importlib.util
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+
+from dr_core.errors import DrCoreError, unknown
+
+Value: TypeAlias = bool | int | float | str
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One setting. Its type is that of its default."""
+
+    name: str
+    default: Value
+    help: str
+    low: float = 1
+    high: float = 1_000_000
+    options: tuple[str, ...] = ()
+
+    def read(self, given: object, owner: str) -> Value:
+        text = str(given).strip()
+        if isinstance(self.default, bool):
+            if text.lower() not in _TRUTH:
+                raise DrCoreError(f"{self.name} of {owner} must be true or false, not {given!r}.")
+            return _TRUTH[text.lower()]
+        if isinstance(self.default, str):
+            if self.options and text not in self.options:
+                raise unknown(f"{self.name} of {owner}", text, self.options)
+            return text
+        try:
+            number = type(self.default)(text)
+        except ValueError:
+            number = math.nan
+        if not self.low <= number <= self.high:
+            kind = "a whole number" if isinstance(self.default, int) else "a number"
+            raise DrCoreError(
+                f"{self.name} of {owner} must be {kind} from {self.low:,} to {self.high:,}, not {given!r}."
+            )
+        return number
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """Packages that an entry needs and that may be absent."""
+
+    modules: tuple[str, ...]
+    how_to_install: str
+
+    @property
+    def installed(self) -> bool:
+        return all(importlib.util.find_spec(module) for module in self.modules)
+
+
+def extra(name: str, *modules: str) -> Dependency:
+    return Dependency(modules, f'Run pip install ".[{name}]" in the dr-core folder')
+
+
+class Entry(Protocol):
+    @property
+    def key(self) -> str: ...
+    @property
+    def label(self) -> str: ...
+    @property
+    def parameters(self) -> tuple[Parameter, ...]: ...
+
+
+EntryT = TypeVar("EntryT", bound=Entry)
+
+
+@dataclass(frozen=True)
+class Choice(Generic[EntryT]):
+    entry: EntryT
+    given: tuple[tuple[str, Value], ...] = ()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {each.name: each.default for each in self.entry.parameters} | dict(self.given)
+
+    @property
+    def changed(self) -> dict[str, Value]:
+        defaults = {each.name: each.default for each in self.entry.parameters}
+        return {name: value for name, value in self.given if value != defaults[name]}
+
+    @property
+    def text(self) -> str:
+        return spell(self.entry.key, dict(self.given))
+
+    @property
+    def identity(self) -> str:
+        """Leaves defaults out, so that adding a parameter later moves no seed."""
+        return spell(self.entry.key, self.changed)
+
+    @property
+    def label(self) -> str:
+        changes = ", ".join(f"{name}={spell_value(value)}" for name, value in self.changed.items())
+        return f"{self.entry.label} ({changes})" if changes else self.entry.label
+
+
+def spell_value(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def spell(key: str, settings: Mapping[str, object]) -> str:
+    listed = ",".join(f"{name}={spell_value(value)}" for name, value in settings.items())
+    return f"{key}:{listed}" if listed else key
+
+
+def split(text: str) -> tuple[str, dict[str, str]]:
+    key, _, listed = text.partition(":")
+    settings: dict[str, str] = {}
+    for item in filter(str.strip, listed.split(",")):
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not equals or name in settings:
+            raise DrCoreError(
+                f"Cannot read {item!r} in {text!r}. Write key:name=value,name=value, with each name once."
+            )
+        settings[name] = value
+    return key.strip(), settings
+
+
+def choose(
+    table: Mapping[str, EntryT], kind: str, text: str, more: Mapping[str, object] | None = None
+) -> Choice[EntryT]:
+    """Look ``text`` up in a table and check its parameters, with any ``more`` given as keywords."""
+    key, written = split(text)
+    if key not in table:
+        raise unknown(kind, key, table)
+    entry = table[key]
+    given = {**written, **(more or {})}
+    declared = {each.name: each for each in entry.parameters}
+    for name in given:
+        if not declared:
+            raise DrCoreError(f"{key} takes no parameters. Remove {name!r}.")
+        if name not in declared:
+            raise unknown(f"{key} parameter", name, declared)
+    values = tuple((name, each.read(given[name], key)) for name, each in declared.items() if name in given)
+    return Choice(entry, values)
