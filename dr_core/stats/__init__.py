@@ -1,0 +1,1 @@
+"""Statistical tests: arrays in, frozen results out."""

@@ -1,0 +1,124 @@
+"""Whether a difference holds on new data: repeated splits of the rows into disjoint halves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from dr_core.arrays import Array
+from dr_core.errors import DrCoreError
+from dr_core.stats.signed_rank import DECIMALS, tail_p_value
+
+N_SPLITS = 5
+N_HALVES = 2 * N_SPLITS
+MIN_ROWS = 60
+LOW_POWER_ROWS = 200
+NO_SPREAD = 1e-12
+
+B_BETTER, A_BETTER = "b_better", "a_better"
+PRACTICALLY_EQUAL, TOO_LITTLE_EVIDENCE = "practically_equal", "too_little_evidence"
+DEPENDS_ON_SAMPLE_SIZE = "depends_on_sample_size"
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """The score difference B - A to expect on a fresh sample of ``n_rows`` rows, averaged over ``dims``."""
+
+    estimate: float
+    standard_error: float
+    interval: tuple[float, float]  # two-sided, at level 1 - alpha
+    p_value: float | None  # None if the halves agree exactly, so that there is no spread to test against
+    outcome: str
+    dims: tuple[int, ...]
+    differences: tuple[float, ...]  # the estimate at each dimension
+    band: tuple[tuple[float, float], ...]  # holds at all dimensions at once, at level 1 - alpha
+    all_rows_difference: float
+    n_rows: int
+    alternative: str
+    alpha: float
+    margin: float
+
+    @property
+    def leaders(self) -> tuple[str | None, ...]:
+        """At each dimension "A" or "B" where the band leaves zero out, otherwise None."""
+        return tuple("B" if low > 0 else "A" if high < 0 else None for low, high in self.band)
+
+
+def check_margin(margin: float) -> None:
+    if not isinstance(margin, int | float) or not 0 <= margin <= 1:
+        raise DrCoreError(f"The margin is a difference of scores from 0 to 1, such as 0.01, not {margin!r}.")
+
+
+def split_in_half(groups: Array, labels: Array | None, seed: int) -> Array:
+    """Marks the rows of the first half. A group stays whole, and each class is shared out evenly."""
+    rng = np.random.default_rng(seed)
+    _, first_row, sizes = np.unique(groups, return_index=True, return_counts=True)
+    strata = np.zeros(len(sizes), int) if labels is None else labels[first_row]
+    order = np.lexsort((rng.random(len(sizes)), -sizes, strata))
+    coins = rng.random(len(sizes)) < 0.5
+    in_first = np.zeros(len(sizes), bool)
+    stratum, lead_in_stratum, lead = -1, 0, 0
+    for group in order.tolist():
+        if strata[group] != stratum:
+            stratum, lead_in_stratum = strata[group], 0
+        imbalance = lead_in_stratum or lead
+        in_first[group] = imbalance < 0 if imbalance else coins[group]
+        step = int(sizes[group] if in_first[group] else -sizes[group])
+        lead_in_stratum, lead = lead_in_stratum + step, lead + step
+    return in_first[groups]
+
+
+def standard_error(differences: Array) -> Array:
+    """From values of shape (split, half, ...).
+
+    Disjoint halves are independent, so this is unbiased for one split's variance. The splits share
+    their rows, so it is not divided by their number.
+    """
+    return np.sqrt(np.mean((differences[:, 0] - differences[:, 1]) ** 2, axis=0) / 4)
+
+
+def confirm(
+    differences: Array, all_rows: Array, dims: Array, n_rows: int, alternative: str, alpha: float, margin: float
+) -> Confirmation | None:
+    """``differences`` has shape (split, half, dimension). Dimensions with a missing score are left out."""
+    complete = ~np.isnan(differences).any(axis=(0, 1)) & ~np.isnan(all_rows)
+    if not complete.any():
+        return None
+    differences = np.round(differences[..., complete], DECIMALS)
+    degrees = len(differences)
+    estimate, error = float(differences.mean()), float(standard_error(differences.mean(axis=2)))
+    reach = float(stdtrit(degrees, 1 - alpha / 2)) * error
+    curve = differences.mean(axis=(0, 1))
+    band_reach = stdtrit(degrees, 1 - alpha / 2 / len(curve)) * standard_error(differences)
+    on_all_rows = float(np.round(all_rows[complete].mean(), DECIMALS))
+
+    p_value: float | None
+    if error < NO_SPREAD:
+        p_value, is_shown = (1.0 if abs(estimate) < NO_SPREAD else None), False
+    else:
+        p_value = tail_p_value(stdtr(degrees, -estimate / error), stdtr(degrees, estimate / error), alternative)
+        # A one-sided request still hears of a win for the other side, once the interval shows it.
+        is_shown = p_value < alpha or abs(estimate) > reach
+    if abs(estimate) + reach <= margin + NO_SPREAD:
+        outcome = PRACTICALLY_EQUAL
+    elif not is_shown:
+        outcome = TOO_LITTLE_EVIDENCE
+    elif estimate * on_all_rows < 0:
+        outcome = DEPENDS_ON_SAMPLE_SIZE
+    else:
+        outcome = B_BETTER if estimate > 0 else A_BETTER
+    return Confirmation(
+        estimate=estimate,
+        standard_error=error,
+        interval=(estimate - reach, estimate + reach),
+        p_value=None if p_value is None else float(p_value),
+        outcome=outcome,
+        dims=tuple(dims[complete].tolist()),
+        differences=tuple(curve.tolist()),
+        band=tuple(zip((curve - band_reach).tolist(), (curve + band_reach).tolist(), strict=True)),
+        all_rows_difference=on_all_rows,
+        n_rows=n_rows,
+        alternative=alternative,
+        alpha=alpha,
+        margin=margin,
+    )

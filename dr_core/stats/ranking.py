@@ -1,0 +1,119 @@
+"""Ranking several methods that were scored on the same units: Friedman, then Wilcoxon with Holm."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+from scipy.stats import rankdata, studentized_range
+
+from dr_core.arrays import Array
+from dr_core.errors import DrCoreError
+from dr_core.stats.signed_rank import DECIMALS, check_settings, signed_rank_test
+
+MAX_METHODS = 40
+
+
+@dataclass(frozen=True)
+class PairTest:
+    ahead: str  # by the sign of W
+    behind: str
+    statistic: float  # W, never negative
+    p_value: float  # two-sided
+    p_holm: float
+    reject: bool
+
+
+@dataclass(frozen=True)
+class RankResult:
+    names: tuple[str, ...]  # best first, as in the two tuples below
+    mean_ranks: tuple[float, ...]  # 1 is best
+    mean_scores: tuple[float, ...]
+    n: int  # units with every score
+    n_missing: int
+    statistic: float  # Friedman's chi-square, corrected for ties
+    p_value: float
+    alpha: float
+    reject: bool
+    pairs: tuple[PairTest, ...]
+    groups: tuple[tuple[str, ...], ...]  # runs of neighbours in the order, no two of which differ
+    critical_difference: float  # Nemenyi's, in mean ranks
+
+
+def rank_scores(scores: Any, alpha: float = 0.05, higher_is_better: bool = True) -> RankResult:
+    """Rank the columns of a table that has a row for each unit. Incomplete rows are left out and counted."""
+    check_settings("two-sided", alpha)
+    try:
+        table = pd.DataFrame(scores).astype(float)
+    except (TypeError, ValueError) as error:
+        raise DrCoreError(f"Scores must be a table of numbers, with a column a method: {error}.") from error
+    names = [str(name) for name in table.columns]
+    if not 3 <= len(set(names)) == len(names) <= MAX_METHODS:
+        raise DrCoreError(f"Ranking needs 3 to {MAX_METHODS} methods with different names, not {len(names)}.")
+    values = table.dropna().to_numpy()
+    if not len(values):
+        raise DrCoreError("No row has a score for every method, so there is nothing to rank.")
+    n, k = values.shape
+    merit = np.round(values if higher_is_better else -values, DECIMALS)
+    ranks = rankdata(-merit, axis=1)
+    order = np.lexsort((-merit.mean(axis=0), ranks.mean(axis=0)))
+    names, merit, ranks = [names[column] for column in order], merit[:, order], ranks[:, order] - (k + 1) / 2
+    spread = float((ranks**2).sum())
+    statistic = (k - 1) * float((ranks.sum(axis=0) ** 2).sum()) / spread if spread else 0.0
+    p_value = float(chdtrc(k - 1, statistic))
+    pairs = _pair_tests(names, merit, alpha)
+    return RankResult(
+        names=tuple(names),
+        mean_ranks=tuple((ranks.mean(axis=0) + (k + 1) / 2).tolist()),
+        mean_scores=tuple(values.mean(axis=0)[order].tolist()),
+        n=n,
+        n_missing=len(table) - n,
+        statistic=statistic,
+        p_value=p_value,
+        alpha=alpha,
+        reject=p_value < alpha,
+        pairs=pairs,
+        groups=_groups(names, pairs),
+        critical_difference=_range_quantile(k, alpha) * math.sqrt(k * (k + 1) / (12 * n)),
+    )
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    order = np.argsort(p_values, kind="stable")
+    stepped = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return list(np.minimum(stepped, 1.0)[order.argsort()].tolist())
+
+
+@cache
+def _range_quantile(k: int, alpha: float) -> float:
+    return float(studentized_range.ppf(1 - alpha, k, np.inf))
+
+
+def _pair_tests(names: list[str], merit: Array, alpha: float) -> tuple[PairTest, ...]:
+    indices = list(combinations(range(len(names)), 2))
+    tests = [signed_rank_test(merit[:, later], merit[:, earlier], "two-sided") for earlier, later in indices]
+    pairs = []
+    for pair, test, adjusted in zip(indices, tests, holm([test.p_value for test in tests]), strict=True):
+        ahead, behind = pair if test.statistic >= 0 else pair[::-1]
+        pairs.append(
+            PairTest(names[ahead], names[behind], abs(test.statistic), test.p_value, adjusted, adjusted < alpha)
+        )
+    return tuple(pairs)
+
+
+def _groups(names: list[str], pairs: Sequence[PairTest]) -> tuple[tuple[str, ...], ...]:
+    differing = {frozenset((pair.ahead, pair.behind)) for pair in pairs if pair.reject}
+    groups, covered = [], 0
+    for start in range(len(names)):
+        stop = start + 1
+        while stop < len(names) and not any(frozenset((name, names[stop])) in differing for name in names[start:stop]):
+            stop += 1
+        if stop > max(covered, start + 1):
+            groups.append(tuple(names[start:stop]))
+            covered = stop
+    return tuple(groups)

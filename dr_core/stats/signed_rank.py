@@ -1,0 +1,197 @@
+"""The Wilcoxon signed-rank test on two columns of paired scores."""
+
+import math
+import numbers
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+from scipy.stats import rankdata
+
+from dr_core.arrays import Array
+from dr_core.errors import DrCoreError, unknown
+
+ALTERNATIVES = ("greater", "less", "two-sided")
+METHODS = ("exact", "normal")
+# The count of sign patterns, 2**n, leaves the range of a float soon after this.
+MAX_EXACT_PAIRS = 1000
+DECIMALS = 12
+
+
+@dataclass(frozen=True)
+class SignedRankResult:
+    """The test of the differences y - x."""
+
+    statistic: float  # the signed sum W = w_plus - w_minus
+    w_plus: float
+    w_minus: float
+    n: int  # pairs that differ
+    n_zero: int
+    n_missing: int
+    p_value: float
+    alternative: str
+    method: str  # the one really used
+    alpha: float
+    reject: bool
+    z: float | None
+    p_normal: float
+    critical_value: float  # of W, by the normal formula
+    rank_biserial: float
+    hodges_lehmann: float
+    notes: tuple[str, ...]
+
+
+def signed_rank_test(
+    x: ArrayLike, y: ArrayLike, alternative: str = "greater", method: str = "exact", alpha: float = 0.05
+) -> SignedRankResult:
+    """Test whether y tends to exceed x ("greater"), fall short of it ("less") or differ ("two-sided").
+
+    "exact" enumerates the signs of the observed mid-ranks, so it holds with ties. "normal" is the
+    lecture's formula, with no tie or continuity correction. Zero differences and pairs with a
+    missing value are left out and counted.
+    """
+    result = compare_columns(x, y, alternative, method, alpha)
+    if result.n + result.n_zero == 0:
+        raise DrCoreError("There is no pair with both scores, so there is nothing to test.")
+    return result
+
+
+def compare_columns(x: ArrayLike, y: ArrayLike, alternative: str, method: str, alpha: float) -> SignedRankResult:
+    """As ``signed_rank_test``, but with no complete pair it gives n = 0 and p = 1."""
+    check_settings(alternative, alpha, method)
+    differences = paired_differences(x, y)
+    complete = differences[~np.isnan(differences)]
+    ranks = signed_ranks(complete[complete != 0])
+    n, n_missing = len(ranks), len(differences) - len(complete)
+    w_plus, w_minus = float(ranks[ranks > 0].sum()), abs(float(ranks[ranks < 0].sum()))
+
+    notes = []
+    if n_missing:
+        notes.append(f"{n_missing} of {len(differences)} pairs lack a score and are left out of the test.")
+    if n == 0 and complete.size:
+        notes.append("The scores are identical, so p = 1.")
+    if method == "exact" and n > MAX_EXACT_PAIRS:
+        method = "normal"
+        notes.append(f"With more than {MAX_EXACT_PAIRS:,} pairs, the p-value comes from the normal formula.")
+
+    z = (w_plus - w_minus) / null_deviation(n) if n else None
+    p_normal = 1.0 if z is None else tail_p_value(float(ndtr(-z)), float(ndtr(z)), alternative)
+    p_value = tail_p_value(*_exact_tails(ranks), alternative) if n and method == "exact" else p_normal
+    return SignedRankResult(
+        statistic=w_plus - w_minus,
+        w_plus=w_plus,
+        w_minus=w_minus,
+        n=n,
+        n_zero=len(complete) - n,
+        n_missing=n_missing,
+        p_value=p_value,
+        alternative=alternative,
+        method=method,
+        alpha=float(alpha),
+        reject=bool(p_value < alpha),
+        z=z,
+        p_normal=p_normal,
+        critical_value=_critical_value(n, alternative, alpha),
+        rank_biserial=(w_plus - w_minus) / (w_plus + w_minus) if n else 0.0,
+        hodges_lehmann=_hodges_lehmann(complete) if n else 0.0,
+        notes=tuple(notes),
+    )
+
+
+def check_settings(alternative: str, alpha: float, method: str = "exact") -> None:
+    if alternative not in ALTERNATIVES:
+        raise unknown("alternative", alternative, ALTERNATIVES)
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    if not isinstance(alpha, numbers.Real) or not 0 < alpha < 1:
+        raise DrCoreError(f"alpha must lie strictly between 0 and 1, such as 0.05, not {alpha!r}.")
+
+
+def paired_differences(x: ArrayLike, y: ArrayLike) -> Array:
+    """y - x, rounded so that floating-point dust neither breaks a tie nor counts as a win."""
+    try:
+        first, second = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise DrCoreError(f"Scores must be numbers: {error}.") from error
+    if first.ndim != 1 or first.shape != second.shape:
+        raise DrCoreError(
+            f"x and y must be two columns of equal length, not of shapes {first.shape} and {second.shape}."
+        )
+    if np.isinf(first).any() or np.isinf(second).any():
+        raise DrCoreError("A score is infinite. Give finite numbers, or NaN for a missing one.")
+    return np.round(second - first, DECIMALS)
+
+
+def signed_ranks(nonzero_differences: Array) -> Array:
+    return np.sign(nonzero_differences) * rankdata(np.abs(nonzero_differences))
+
+
+def null_deviation(n: int) -> float:
+    return math.sqrt(n * (n + 1) * (2 * n + 1) / 6)
+
+
+def null_distribution(ranks: Array) -> tuple[Array, Array]:
+    """The values that W can take with these ranks, and their chances when every sign is a coin toss."""
+    steps, unit = _whole_steps(ranks)
+    chances = _subset_sum_chances(steps, int(steps.sum()))
+    possible = np.flatnonzero(chances)
+    return (2 * possible - steps.sum()) * unit, chances[possible]
+
+
+def pairs_needed(alternative: str, alpha: float) -> int:
+    """The fewest pairs with which a clean sweep gives an exact p-value below alpha."""
+    tails = 2 if alternative == "two-sided" else 1
+    return math.floor(math.log2(tails) - math.log2(alpha)) + 1
+
+
+def tail_p_value(upper: float, lower: float, alternative: str) -> float:
+    return {"greater": upper, "less": lower, "two-sided": min(1.0, 2 * min(upper, lower))}[alternative]
+
+
+def _critical_value(n: int, alternative: str, alpha: float) -> float:
+    bound = -float(ndtri(alpha / 2 if alternative == "two-sided" else alpha)) * null_deviation(n)
+    return -bound if alternative == "less" else bound
+
+
+def _whole_steps(ranks: Array) -> tuple[Array, float]:
+    """Mid-ranks as the smallest whole numbers in the same proportion, and the size of one step."""
+    doubled = np.rint(2 * np.abs(ranks)).astype(np.int64)
+    common = int(np.gcd.reduce(doubled))
+    return doubled // common, common / 2
+
+
+def _subset_sum_chances(steps: Array, largest: int) -> Array:
+    counts = np.zeros(largest + 1)
+    counts[0] = 1
+    reach = 0
+    for step in np.sort(steps[steps <= largest]):
+        reach = min(reach + step, largest)
+        counts[step : reach + 1] += counts[: reach + 1 - step].copy()
+    return np.ldexp(counts, -len(steps))
+
+
+def _exact_tails(ranks: Array) -> tuple[float, float]:
+    """P(W >= observed) and P(W <= observed). By symmetry only the shorter tail is counted."""
+    steps, _ = _whole_steps(ranks)
+    plus, minus = int(steps[ranks > 0].sum()), int(steps[ranks < 0].sum())
+    chances = _subset_sum_chances(steps, min(plus, minus))
+    short, long = float(chances.sum()), 1 - float(chances[:-1].sum())
+    return (short, long) if minus <= plus else (long, short)
+
+
+def _hodges_lehmann(differences: Array) -> float:
+    """The median of all pairwise means, by bisection, since there are n(n+1)/2 of them."""
+    ordered = np.sort(differences)
+    positions = np.arange(len(ordered))
+    total = len(ordered) * (len(ordered) + 1) // 2
+
+    def smallest_with(count: int) -> float:
+        low, high = float(ordered[0]), float(ordered[-1])
+        for _ in range(64):
+            middle = (low + high) / 2
+            partners = ordered.searchsorted(2 * middle - ordered, side="right") - positions
+            low, high = (low, middle) if partners[partners > 0].sum() >= count else (middle, high)
+        return high
+
+    return round((smallest_with((total + 1) // 2) + smallest_with(total // 2 + 1)) / 2, DECIMALS + 1) + 0.0
