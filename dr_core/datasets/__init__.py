@@ -1,0 +1,1 @@
+"""The Dataset type, the built-in data sets and the reader of files."""

@@ -1,0 +1,149 @@
+"""From a file's columns and their roles to a data set, with a note for every step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from dr_core.arrays import Array, Matrix
+from dr_core.datasets.columns import Column, simplified
+from dr_core.datasets.dataset import MIN_ROWS, Dataset, Preparation, Source, duplicate_groups, loaded, sample_rows
+from dr_core.datasets.files.table import Limits, Table, quoted, some
+from dr_core.datasets.roles import Roles, Selection
+from dr_core.errors import DrCoreError, unknown, whole_number
+
+OPTIONS = {"categorical": ("drop", "one_hot"), "missing": ("drop", "impute"), "duplicates": ("keep", "drop")}
+STANDARDISED = "Each feature was standardised to mean 0 and standard deviation 1."
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A data set, and how the file was understood to give it."""
+
+    data: Dataset
+    columns: list[Column]
+    roles: Roles
+
+    def role_of(self, column: Column) -> str:
+        if column in self.roles.left_out:
+            return f"left out {self.roles.left_out[column]}"
+        return "label" if column is self.roles.label else "text" if column is self.roles.text else "feature"
+
+
+def limit_rows(n_rows: int, wanted: object, notes: list[str]) -> Array:
+    kept = sample_rows(n_rows, n_rows if wanted is None else whole_number("rows", wanted, MIN_ROWS), seed=0)
+    if len(kept) < n_rows:
+        notes.append(f"A fixed random sample of {len(kept):,} of the {n_rows:,} rows is used.")
+    return kept
+
+
+def assemble(table: Table, roles: Roles, chosen: Selection, source: Source, limits: Limits) -> Dataset:
+    for name, allowed in OPTIONS.items():
+        if getattr(chosen, name) not in allowed:
+            raise unknown(f"setting for {name}", getattr(chosen, name), allowed)
+    notes = [*table.notes, *_column_notes(roles)]
+    X = roles.text.strings if roles.text else _features(table, roles, notes, limits)
+    is_dense = not roles.text and not sparse.issparse(X)
+    if chosen.standardize and not is_dense:
+        raise DrCoreError("Only a dense table can be standardised, not text or a sparse matrix. Turn that off.")
+    kept = np.arange(len(table.lines))
+
+    def drop(unwanted: Array, why: str) -> Array:
+        if unwanted.any():
+            lines = table.lines[kept[unwanted]].tolist()
+            notes.append(f"{len(lines):,} row(s) {why} were dropped, at line {some(lines)}.")
+        return kept[~unwanted]
+
+    if is_dense and len(X) > 5 and X[-1].all() and np.allclose(X[-1], np.nansum(X[:-1], axis=0), rtol=1e-5, atol=0):
+        kept = drop(kept == kept[-1], "holding the columns' totals")
+    if roles.label:
+        kept = drop(pd.isna(roles.label.categories[kept]), "with no label")
+    if is_dense and chosen.missing == "drop":
+        incomplete = ~np.all(np.isfinite(X), axis=1)[kept]
+        _refuse_to_drop_most(incomplete, roles)
+        kept = drop(incomplete, "with a missing or infinite value")
+    elif is_dense:
+        kept = drop(~np.any(np.isfinite(X), axis=1)[kept], "with no value at all")
+    if chosen.duplicates == "drop":
+        groups = duplicate_groups(X[kept].tolist() if roles.text else X[kept])
+        kept = drop(pd.Series(groups).duplicated().to_numpy(), "that repeat an earlier row")
+    kept = kept[limit_rows(len(kept), chosen.rows, notes)]
+    if len(kept) < MIN_ROWS:
+        raise DrCoreError(f"Only {len(kept)} usable row(s) are left, and {MIN_ROWS} are needed. {' '.join(notes)}")
+
+    X = X if len(kept) == len(table.lines) else X[kept]
+    preparation = _preparation(X, chosen, notes) if is_dense else Preparation()
+    labels = _labels(roles.label, kept, notes) if roles.label else None
+    rows = X.tolist() if roles.text else X
+    return loaded(rows, labels, source.key, notes, source, preparation, (kept, len(table.lines)))
+
+
+def _column_notes(roles: Roles) -> list[str]:
+    notes = [
+        f"The {role} is {quoted(each.name)}." for role, each in (("label", roles.label), ("text", roles.text)) if each
+    ]
+    for reason in dict.fromkeys(roles.left_out.values()):
+        names = [quoted(column.name) for column, why in roles.left_out.items() if why == reason]
+        notes.append(f"Left out {reason}: {some(names, 12)}.")
+    for remark in dict.fromkeys(each.remark for each in roles.features if each.remark):
+        notes.append(f"In {some([quoted(each.name) for each in roles.features if each.remark == remark])}, {remark}.")
+    return notes
+
+
+def _features(table: Table, roles: Roles, notes: list[str], limits: Limits) -> Matrix:
+    if table.matrix is not None:
+        return table.matrix
+    if not roles.features:
+        raise DrCoreError(f"No column of numbers or text is left to reduce. {' '.join(notes)} Choose the columns.")
+    if problem := next((each.problem for each in roles.features if each.problem), None):
+        raise DrCoreError(problem)
+    words = [each for each in roles.features if each.numbers is None]
+    limits.check_shape(len(table.lines), len(roles.features) + sum(each.n_distinct - 1 for each in words))
+    if words:
+        notes.append(f"One-hot encoded, with all zeros where missing: {some([quoted(each.name) for each in words])}.")
+    parts = [
+        pd.get_dummies(each.categories).to_numpy(float) if each.numbers is None else each.numbers
+        for each in roles.features
+    ]
+    return np.column_stack(parts)
+
+
+def _refuse_to_drop_most(incomplete: Array, roles: Roles) -> None:
+    if incomplete.sum() <= len(incomplete) / 2:
+        return
+    gaps = {each.name: np.isnan(each.numbers).sum() for each in roles.features if each.numbers is not None}
+    worst = f", most of them in {quoted(max(gaps, key=gaps.__getitem__))}" if gaps else ""
+    raise DrCoreError(
+        f"{incomplete.sum():,} of {len(incomplete):,} rows have missing values{worst}. Dropping them would lose most "
+        "of the data. Impute them (--missing impute), or leave that column out (--ignore)."
+    )
+
+
+def _preparation(X: Array, chosen: Selection, notes: list[str]) -> Preparation:
+    gaps = ~np.isfinite(X)
+    if gaps.any():
+        notes.append(f"{gaps.sum():,} missing value(s) were replaced by their column's median.")
+    if chosen.standardize:
+        notes.append(STANDARDISED)
+    else:
+        with np.errstate(all="ignore"):
+            sample = X[:: 1 + len(X) // 2000]
+            spread = np.ma.masked_invalid(sample).var(axis=0).filled(0)
+            if X.shape[1] > 2 and spread.max() > 0.8 * spread.sum() > 0:
+                notes.append(
+                    "The features are used unscaled, and one holds most of the variance. Consider standardising."
+                )
+    return Preparation(bool(chosen.standardize), gaps if gaps.any() else None)
+
+
+def _labels(column: Column, kept: Array, notes: list[str]) -> Array:
+    labels = column.categories[kept]
+    if labels.dtype != object:
+        return labels.astype(np.int64) if column.is_whole and np.abs(labels).max() < 2**53 else labels
+    spellings: dict[str, list[str]] = {}
+    for label in dict.fromkeys(labels):
+        spellings.setdefault(simplified(label), []).append(quoted(label))
+    if alike := [" and ".join(each) for key, each in spellings.items() if key and len(each) > 1]:
+        notes.append(f"These labels differ only in case or punctuation, and count as different classes: {some(alike)}.")
+    return labels

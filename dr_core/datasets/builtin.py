@@ -1,0 +1,132 @@
+"""The table of built-in data sets."""
+
+import importlib
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from http.client import HTTPException
+from typing import Any
+
+import numpy as np
+import scipy
+from sklearn import datasets
+
+from dr_core.arrays import Array
+from dr_core.errors import DrCoreError, unknown
+
+Contents = tuple[Any, Array, list[str]]  # rows, labels, notes
+
+NEWSGROUPS = (
+    "alt.atheism", "comp.graphics", "comp.os.ms-windows.misc", "comp.sys.ibm.pc.hardware",
+    "comp.sys.mac.hardware", "comp.windows.x", "misc.forsale", "rec.autos", "rec.motorcycles",
+    "rec.sport.baseball", "rec.sport.hockey", "sci.crypt", "sci.electronics", "sci.med", "sci.space",
+    "soc.religion.christian", "talk.politics.guns", "talk.politics.mideast", "talk.politics.misc",
+    "talk.religion.misc",
+)  # fmt: skip
+_SUBPACKAGES = ("interpolate", "linalg", "ndimage", "optimize", "signal", "special", "stats")
+_MANIFOLD_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Builtin:
+    key: str
+    label: str
+    kind: str
+    summary: str
+    credit: str
+    load: Callable[..., Contents]
+    dims: str  # a range worth looking at
+    standardize: bool = False
+    options: tuple[str, ...] = ()
+    downloads: bool = False
+
+
+def _bundled(loader: Callable[[], Any]) -> Contents:
+    bunch = loader()
+    return bunch.data, np.asarray(bunch.target_names)[bunch.target], []
+
+
+def _manifold(make: Callable[..., tuple[Array, Array]]) -> Contents:
+    points, position = make(_MANIFOLD_ROWS, noise=0.05, random_state=0)
+    return points, position.argsort().argsort() * 5 // _MANIFOLD_ROWS, []
+
+
+def _newsgroups(groups: Sequence[str] = (), strip: bool = False) -> Contents:
+    for group in groups:
+        if group not in NEWSGROUPS:
+            raise unknown("newsgroup", group, NEWSGROUPS)
+    try:
+        posts = datasets.fetch_20newsgroups(
+            subset="train",
+            categories=sorted(set(groups)) or None,
+            remove=("headers", "footers", "quotes") if strip else (),
+            n_retries=1,
+        )
+    except (OSError, HTTPException) as error:
+        raise DrCoreError(
+            f"20 Newsgroups could not be downloaded ({error}). Check the network, or use scipy_docs, "
+            "a labelled text corpus that needs no download."
+        ) from error
+    notes = ["Headers, signatures and quoted replies were stripped from the posts."] if strip else []
+    return posts.data, np.asarray(posts.target_names)[posts.target], notes
+
+
+def _scipy_docs() -> Contents:
+    labelled: dict[str, str] = {}
+    for subpackage in _SUBPACKAGES:
+        module = importlib.import_module(f"scipy.{subpackage}")
+        for name in sorted(module.__all__):
+            member = getattr(module, name)
+            # Instances are left out: the distributions among them share one generated text.
+            if inspect.isroutine(member) or inspect.isclass(member) or isinstance(member, np.ufunc):
+                # The examples import the subpackage by name, which would give the label away.
+                prose = re.split(r"\n\s*Examples\n\s*-{3,}", inspect.getdoc(member) or "")[0]
+                # Some lists of options are printed from a set, in an order that differs between processes.
+                prose = re.sub(r"\{[^{}]*\}", lambda listed: " ".join(sorted(re.findall(r"\w+", listed[0]))), prose)
+                words = re.findall(r"[a-z]{2,}", re.sub(r"scipy\.\w+", "", prose).lower())
+                if len(words) >= 30:
+                    labelled.setdefault(" ".join(words), subpackage)
+    if not labelled:
+        raise DrCoreError("SciPy's docstrings are empty. Start Python without -OO to use scipy_docs.")
+    origin = f"The texts are the docstrings of SciPy {scipy.__version__}, without their examples."
+    return list(labelled), np.array(list(labelled.values())), [origin]
+
+
+_ENTRIES = (
+    Builtin(
+        "digits", "Handwritten digits", "table", "1,797 images of 8 × 8 pixels; 10 digits.",
+        "Alpaydin and Kaynak, UCI", partial(_bundled, datasets.load_digits), "2:20:2",
+    ),
+    Builtin(
+        "wine", "Wine", "table", "178 wines, 13 chemical measurements; 3 cultivars.",
+        "Forina et al., UCI", partial(_bundled, datasets.load_wine), "2:12", standardize=True,
+    ),
+    Builtin(
+        "breast_cancer", "Breast cancer", "table", "569 biopsies, 30 measurements; benign or malignant.",
+        "Wolberg, Street and Mangasarian, UCI", partial(_bundled, datasets.load_breast_cancer), "2:20:2",
+        standardize=True,
+    ),
+    Builtin(
+        "iris", "Iris", "table", "150 flowers, 4 measurements; 3 species.",
+        "Anderson; Fisher 1936", partial(_bundled, datasets.load_iris), "1:4",
+    ),
+    Builtin(
+        "swiss_roll", "Swiss roll", "table", "1,000 points on a rolled sheet in 3-D; 5 bands along it.",
+        "Generated by scikit-learn", partial(_manifold, datasets.make_swiss_roll), "1:3",
+    ),
+    Builtin(
+        "s_curve", "S-curve", "table", "1,000 points on a bent sheet in 3-D; 5 bands along it.",
+        "Generated by scikit-learn", partial(_manifold, datasets.make_s_curve), "1:3",
+    ),
+    Builtin(
+        "scipy_docs", "SciPy docstrings", "text", "About 800 docstrings; 7 subpackages. Needs no download.",
+        "The SciPy developers", _scipy_docs, "10:60:10",
+    ),
+    Builtin(
+        "20newsgroups", "20 Newsgroups", "text", "11,314 training posts; 20 groups. A 14 MB download.",
+        "Ken Lang", _newsgroups, "50:500:50", options=("groups", "strip"), downloads=True,
+    ),
+)  # fmt: skip
+DATASETS = {entry.key: entry for entry in _ENTRIES}

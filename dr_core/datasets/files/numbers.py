@@ -1,0 +1,70 @@
+"""Numbers and missing values, as people write them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dr_core.arrays import Array
+
+# Words such as "none" are left out here, because they can be a class.
+MISSING_WORDS = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "<NA>")
+_MISSING_NUMBERS = (
+    *MISSING_WORDS, "na", "NAN", "None", "none", "missing", "-", "--", "–", "—", ".", "\\N", "#DIV/0!", "#VALUE!",
+    "#NUM!", "#REF!", "#NAME?", "#NULL!",
+)  # fmt: skip
+_NUMBER = re.compile(
+    r"([$€£¥]?) ?([+-]?(?:\d[\d.,' ’]*|[.,]\d+)(?:[eE][+-]?\d+)?|[+-]?[iI]nf(?:inity)?) ?([^\d\s.,+-][^\d\s]{0,7})?"
+)
+_GROUPED = {".": r"\d{1,3}(?:[,' ’]\d{3})+", ",": r"\d{1,3}(?:[.' ’]\d{3})+"}
+_VALID = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:(?!0){grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?|[+-]?[iI]nf(?:inity)?"
+    )
+    for mark, grouped in _GROUPED.items()
+}
+
+
+def is_missing(cell: str, extra: Sequence[str] = ()) -> bool:
+    return cell.strip() in _MISSING_NUMBERS or cell.strip() in extra
+
+
+def split_number(cell: str) -> tuple[str, str] | None:
+    """A cell's digits and its unit, if it is a number in some convention."""
+    if len(cell) > 60:
+        return None
+    match = _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell).replace("−", "-").strip())
+    if not match or not marks_that_fit(match[2].strip()):
+        return None
+    return match[2].strip(), match[1] + (match[3] or "")
+
+
+def marks_that_fit(digits: str) -> set[str]:
+    """The decimal marks under which these digits are a well-formed number."""
+    return {mark for mark, pattern in _VALID.items() if pattern.fullmatch(digits)}
+
+
+def to_float(digits: str, mark: str) -> float:
+    return float(re.sub(r"[.' ’]" if mark == "," else r"[,' ’]", "", digits).replace(",", "."))
+
+
+def without_missing(cells: Any, extra: Sequence[str]) -> Any:
+    """Trimmed, with null for each missing value."""
+    trimmed = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(trimmed, pa.array([*_MISSING_NUMBERS, *extra])), None, trimmed)
+
+
+def plain_floats(cells: Any, mark: str = ".") -> Array | None:
+    """The quick way, for a column of nothing but digits and this decimal mark."""
+    if mark == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        return np.asarray(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False), dtype=float)
+    except pa.ArrowInvalid:
+        return None

@@ -1,0 +1,99 @@
+"""One way in for every data set: the page, the command and Python all come through here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dr_core.datasets.assembly import STANDARDISED, Reading, assemble, limit_rows
+from dr_core.datasets.builtin import DATASETS
+from dr_core.datasets.columns import Column, typed_columns
+from dr_core.datasets.dataset import Dataset, Preparation, Source, loaded
+from dr_core.datasets.files.formats import Upload, explained, read_table
+from dr_core.datasets.files.table import Dialect, Limits, Table
+from dr_core.datasets.roles import Selection, assign_roles
+from dr_core.errors import DrCoreError, unknown, whole_number
+
+DIALECT_OPTIONS = tuple(each.name for each in fields(Dialect))
+FILE_OPTIONS = (*DIALECT_OPTIONS, *(each.name for each in fields(Selection)))
+_LISTS = ("groups", "features", "ignore")
+
+
+def load_dataset(source: str | PathLike[str], **options: Any) -> Dataset:
+    """Load a built-in data set by its key, or a file or folder by its path.
+
+    ``label=`` and ``text=`` name columns and ``rows=`` keeps a fixed random sample. docs/data.md
+    lists the other options. Whatever is done to the data is in its ``notes``.
+    """
+    if isinstance(source, str) and source in DATASETS:
+        return load_builtin(source, options)
+    if not isinstance(source, str | PathLike):
+        raise DrCoreError(f"load_dataset takes a key or a path. For a {type(source).__name__}, use dr_core.Dataset.")
+    return read_file(existing_path(source, "data set", DATASETS), options).data
+
+
+def existing_path(source: str | PathLike[str], kind: str = "file", keys: Mapping[str, object] | None = None) -> Path:
+    path = Path(source).expanduser()
+    try:
+        if str(source) and path.exists():
+            return path.resolve() if path.is_dir() else path
+    except (OSError, ValueError):
+        pass
+    if keys and not path.suffix and len(path.parts) < 2:
+        raise DrCoreError(f"{unknown(kind, str(source), keys)} No file has that name either.")
+    raise DrCoreError(f"There is no file or folder {str(source)!r}. Check the path.")
+
+
+def _given(options: Mapping[str, Any], allowed: tuple[str, ...], owner: str) -> dict[str, Any]:
+    """Those that were set, in plain types that can be saved."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        if name not in allowed:
+            raise DrCoreError(f"{owner} does not take {name}. Its options are: {', '.join(allowed)}.")
+        if name in (*_LISTS, "na") and isinstance(value, str):
+            given[name] = [value] if name == "na" else [each.strip() for each in value.split(",")]
+        elif name in (*_LISTS, "na"):
+            listed = value if isinstance(value, Iterable) else [value]
+            given[name] = [each if isinstance(each, int) and name != "na" else str(each) for each in listed]
+        elif name in ("rows", "header"):
+            given[name] = whole_number(name, int(value) if isinstance(value, bool) else value, 0)
+    return given
+
+
+def load_builtin(key: str, options: Mapping[str, Any]) -> Dataset:
+    """Never touches a path, so it is safe for keys that a viewer supplies."""
+    if key not in DATASETS:
+        raise unknown("data set", key, DATASETS)
+    entry = DATASETS[key]
+    given = _given(options, ("rows", *(["standardize"] if entry.kind == "table" else []), *entry.options), key)
+    X, labels, notes = entry.load(**{name: given[name] for name in entry.options if name in given})
+    kept = limit_rows(len(labels), given.get("rows"), notes)
+    rows = [X[row] for row in kept] if entry.kind == "text" else X[kept]
+    standardize = bool(given.get("standardize", entry.standardize))
+    notes += [STANDARDISED] * standardize
+    source = Source(key, given)
+    return loaded(rows, labels[kept], entry.label, notes, source, Preparation(standardize), (kept, len(labels)))
+
+
+def read_columns(file: Path | Upload, options: Mapping[str, Any], limits: Limits) -> tuple[Table, list[Column]]:
+    dialect = Dialect(**_given({name: options.get(name) for name in DIALECT_OPTIONS}, DIALECT_OPTIONS, "A file"))
+    table = read_table(file, dialect, limits)
+    with explained(file.name):
+        return table, typed_columns(table, dialect)
+
+
+def interpret(name: str, table: Table, columns: list[Column], options: Mapping[str, Any], limits: Limits) -> Reading:
+    given = _given(options, FILE_OPTIONS, "A file")
+    chosen = Selection(**{key: value for key, value in given.items() if key not in DIALECT_OPTIONS})
+    try:
+        roles = assign_roles(table, columns, chosen)
+        return Reading(assemble(table, roles, chosen, Source(name, given, builtin=False), limits), columns, roles)
+    except DrCoreError as error:
+        raise DrCoreError(f"{name}: {error}") from error
+
+
+def read_file(file: Path | Upload, options: Mapping[str, Any], limits: Limits | None = None) -> Reading:
+    limits = limits or Limits()
+    _given(options, FILE_OPTIONS, "A file")
+    return interpret(file.name, *read_columns(file, options, limits), options, limits)
