@@ -1,0 +1,1 @@
+"""The table of reducers, with a module for each family."""

@@ -1,0 +1,123 @@
+"""What a reducer declares, and the checks that follow from it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from dr_core.arrays import Array, Matrix
+from dr_core.choices import Choice, Dependency, Parameter
+from dr_core.errors import DrCoreError
+from dr_core.reducers.inputs import Inputs, Shape
+
+Settings = Mapping[str, Any]
+MAX_DENSE_CELLS = 30_000_000
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One call of a reducer. A supervised one gets the labels of its training rows and no others."""
+
+    inputs: Inputs
+    width: int
+    seed: int
+    train_rows: Array | None = None
+    train_labels: Array | None = None
+
+
+class Limit(NamedTuple):
+    largest: int
+    reason: str
+
+
+def feature_limit(shape: Shape, settings: Settings) -> Limit:
+    return Limit(shape.n_features, "the number of distinct words" if shape.is_text else "the number of features")
+
+
+def rank_limit(shape: Shape, settings: Settings) -> Limit:
+    return min(feature_limit(shape, settings), Limit(shape.n_rows, "the number of rows"))
+
+
+def centred_rank_limit(shape: Shape, settings: Settings) -> Limit:
+    return min(feature_limit(shape, settings), Limit(shape.n_rows - 1, "the number of rows less one"))
+
+
+def _few_copies(shape: Shape, width: int) -> float:
+    return 32.0 * shape.n_values + 48.0 * width * (shape.n_rows + shape.n_features)
+
+
+def dense_copies(shape: Shape, width: int) -> float:
+    return _few_copies(shape, width) + 40.0 * shape.n_rows * shape.n_features
+
+
+def square_matrices(count: float) -> Callable[[Shape, int], float]:
+    return lambda shape, width: _few_copies(shape, width) + 8.0 * count * shape.n_rows**2
+
+
+@dataclass(frozen=True)
+class Reducer:
+    key: str
+    label: str
+    summary: str
+    citation: str
+    fit: Callable[..., Matrix]  # (Fit, **settings) -> a row for each row, Fit.width columns
+    seconds: Callable[[Shape, int, Settings], float]  # rough time of one fit on one core
+    parameters: tuple[Parameter, ...] = ()
+    nested: bool = False  # its first d columns are its d-dimensional solution
+    approximate: bool = False  # those columns depend a little on the width fitted
+    # It finds the leading eigenvectors only, so where eigenvalues tie, its choice among them depends on the width.
+    partial_solver: Callable[[Shape], bool] = lambda shape: False
+    supervised: bool = False
+    needs_text: bool = False
+    needs_dense: bool = False
+    needs_non_negative: bool = False
+    max_dim: Callable[[Shape, Settings], Limit] = feature_limit
+    max_rows: int = 1_000_000
+    check: Callable[[Inputs, int, Settings], None] = lambda inputs, largest_dim, settings: None
+    peak_bytes: Callable[[Shape, int], float] = _few_copies
+    dependency: Dependency | None = None
+    libraries: tuple[str, ...] = ()  # distributions beyond scikit-learn whose version affects it
+    revision: int = 1  # raised with any change to its output, which retires its stored scores
+    user_supplied: bool = False
+    fixed_dims: tuple[int, ...] = ()  # of embeddings computed elsewhere, which cannot be fitted again
+    content_hash: str = ""
+
+
+def why_unusable(reducer: Reducer, shape: Shape) -> str | None:
+    """Why no setting and no dimension would make this reducer run on the data, if that is so."""
+    if reducer.needs_text and not shape.is_text:
+        return "reads documents, and this data is a table. Choose text data or another reducer"
+    if reducer.dependency and not reducer.dependency.installed:
+        return f"is not installed. {reducer.dependency.how_to_install}"
+    if reducer.supervised and shape.n_classes < 2:
+        return "needs labels with at least two classes. Name a label column or choose another reducer"
+    if reducer.needs_non_negative and shape.has_negatives:
+        return (
+            "needs values of zero or more, and the data has negative ones. If standardising made them, "
+            "turn it off; otherwise choose another reducer"
+        )
+    if shape.n_rows > reducer.max_rows:
+        return f"takes at most {reducer.max_rows:,} rows, and the data has {shape.n_rows:,}. Set a row limit"
+    if reducer.needs_dense and shape.is_sparse and shape.n_rows * shape.n_features > MAX_DENSE_CELLS:
+        return (
+            f"needs a dense table, and {shape.n_rows:,} × {shape.n_features:,} is over the limit of "
+            f"{MAX_DENSE_CELLS:,} cells. Set a row limit or choose another reducer"
+        )
+    return None
+
+
+def check_reducer(choice: Choice[Reducer], inputs: Inputs, shape: Shape, largest_dim: int) -> None:
+    reducer, settings = choice.entry, choice.settings
+    if reason := why_unusable(reducer, shape):
+        raise DrCoreError(f"{reducer.label} {reason}.")
+    if settings.get("n_neighbors", 0) >= shape.n_rows:
+        raise DrCoreError(
+            f"{reducer.label} cannot find {settings['n_neighbors']} neighbours among {shape.n_rows} rows. "
+            f"Set n_neighbors to {shape.n_rows - 1} or less."
+        )
+    limit = reducer.max_dim(shape, settings)
+    if largest_dim > limit.largest:
+        raise DrCoreError(
+            f"{choice.label} cannot give {largest_dim} dimensions on this data: its limit is "
+            f"{limit.largest}, {limit.reason}. End the range at {limit.largest} or below."
+        )
+    reducer.check(inputs, largest_dim, settings)
