@@ -1,0 +1,59 @@
+"""Measures that train a classifier on the embedding."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from dr_core.arrays import Array, Matrix
+from dr_core.errors import UndefinedScoreError
+from dr_core.measures.measure import LABELS, N_FOLDS, LabelUse, Measure, Pair, Score, as_is
+
+# Above this many values, single precision halves the time; the solver stops before the lost digits count.
+_LARGE = 500_000
+
+
+def _predict(train: Matrix, labels: Array, test: Matrix) -> Array:
+    if labels.min() == labels.max():
+        raise UndefinedScoreError("A training fold holds one class only. Each class needs two rows or more.")
+    precision = np.float32 if train.size > _LARGE else np.float64
+    model = LogisticRegression().fit(train.astype(precision), labels)
+    return model.predict(test.astype(precision))
+
+
+def _logistic_train(pair: Pair) -> Score:
+    points = pair.embedded.points
+    return as_is(np.mean(_predict(points, pair.labels, points) == pair.labels))
+
+
+def _logistic_cv(pair: Pair) -> Score:
+    points, correct = pair.embedded.points, 0
+    for fold in np.unique(pair.folds[pair.scored]):
+        test = pair.folds == fold
+        scaler = StandardScaler(with_mean=not sparse.issparse(points)).fit(points[~test])
+        # Columns beyond the data's rank hold rounding noise, which must not be blown up into features.
+        scaler.scale_[scaler.var_ <= 1e-24 * scaler.var_.max()] = np.inf
+        train = scaler.transform(points[~test])
+        predicted = _predict(train, pair.labels[~test], scaler.transform(points[test]))
+        correct += int(np.sum(predicted == pair.labels[test]))
+    return as_is(correct / pair.scored.sum())
+
+
+def _fit_seconds(n_rows: int, dim: int, n_classes: int) -> float:
+    return 0.005 + n_rows * (n_classes + 5) * (6e-7 + 5e-9 * dim)
+
+
+CLASSIFIER_MEASURES = (
+    Measure(
+        "logistic_cv", "Held-out accuracy", LABELS,
+        "Logistic regression on the standardised embedding predicts labels it has not seen (5 folds).",
+        "Stone 1974", _logistic_cv, lambda *size: 0.8 * N_FOLDS * _fit_seconds(*size),
+        labels=LabelUse.ROW_BY_ROW, subsampled=False, rotation_invariant=False,
+    ),
+    Measure(
+        "logistic_train", "Training accuracy", LABELS,
+        "Logistic regression fits the labels it was trained on, as in the lecture.", "Chen 2024 (the lecture)",
+        _logistic_train, _fit_seconds, labels=LabelUse.TRAINING, subsampled=False, scale_invariant=False,
+        caution="This is a training score, so overfitting alone makes it rise with the dimension.",
+    ),
+)  # fmt: skip

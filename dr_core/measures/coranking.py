@@ -1,0 +1,107 @@
+"""Measures of neighbourhoods at every size, from the co-ranking matrix."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dr_core.arrays import Array
+from dr_core.errors import UndefinedScoreError
+from dr_core.measures.measure import NEIGHBOURHOODS, Measure, Pair, Score, as_is, from_correlation, quadratic
+
+
+def _rank_blocks(pair: Pair) -> Iterator[tuple[Array, Array]]:
+    for rows in pair.embedded.metric.blocks():
+        yield pair.original.rank_rows(rows), pair.embedded.rank_rows(rows)
+
+
+def coranking_matrix(pair: Pair, edges: Array) -> Array:
+    """Ordered pairs counted by [original rank, embedded rank], in bins that start at these ranks."""
+    size = len(edges) + 1
+    bin_of = edges.searchsorted(np.arange(pair.n), side="right")  # the point itself falls in bin 0
+    counts = sum(
+        np.bincount((bin_of[original] * size + bin_of[embedded]).ravel(), minlength=size**2)
+        for original, embedded in _rank_blocks(pair)
+    )
+    return np.reshape(counts, (size, size))[1:, 1:]
+
+
+def _kept_pairs(pair: Pair) -> Array:
+    """Ordered pairs with both ranks at most K, for K = 1 ... n - 1."""
+
+    def count() -> Array:
+        later = (np.maximum(original, embedded).ravel() for original, embedded in _rank_blocks(pair))
+        return np.cumsum(np.asarray(sum(np.bincount(each, minlength=pair.n) for each in later))[1:])
+
+    if pair.n < 3:
+        raise UndefinedScoreError("Co-ranking needs at least 3 rows.")
+    return pair.embedded.shared("kept pairs", count)
+
+
+def _q_nx_curve(pair: Pair) -> Array:
+    return _kept_pairs(pair) / (pair.n * np.arange(1, pair.n))
+
+
+def r_nx_curve(pair: Pair) -> Array:
+    sizes = np.arange(1, pair.n - 1)
+    return ((pair.n - 1) * _q_nx_curve(pair)[:-1] - sizes) / (pair.n - 1 - sizes)
+
+
+def area_under(r_nx: Array) -> float:
+    return float(np.average(r_nx, weights=1 / np.arange(1, len(r_nx) + 1)))
+
+
+def _best_size(pair: Pair) -> int:
+    lcmc = _q_nx_curve(pair) - np.arange(1, pair.n) / (pair.n - 1)
+    return int(np.round(lcmc, 14).argmax()) + 1
+
+
+def _auc(pair: Pair) -> Score:
+    return from_correlation(area_under(r_nx_curve(pair)))
+
+
+def _q_local(pair: Pair) -> Score:
+    return as_is(_q_nx_curve(pair)[: _best_size(pair)].mean())
+
+
+def _q_global(pair: Pair) -> Score:
+    return as_is(_q_nx_curve(pair)[_best_size(pair) - 1 :].mean())
+
+
+def _k_max(pair: Pair) -> Score:
+    size = _best_size(pair)
+    return Score(1 - (size - 1) / (pair.n - 1), size)
+
+
+def _whole_curve(pair: Pair) -> Score:
+    curve = _q_nx_curve(pair)
+    return Score(curve.mean(), tuple(curve.tolist()))
+
+
+_JUMPS = "The size K_max at which it splits differs between embeddings, so its curve can jump. Prefer the area."
+_ALL_RANKS = quadratic(1.6e-8)
+
+CORANKING_MEASURES = (
+    Measure(
+        "auc_r_nx", "Area under R_NX", NEIGHBOURHOODS,
+        "Neighbourhoods of every size are kept, the small ones above all. It needs no k.",
+        "Lee, Peluffo-Ordóñez and Verleysen 2015", _auc, _ALL_RANKS,
+    ),
+    Measure(
+        "q_local", "Q_local", NEIGHBOURHOODS, "Neighbourhoods up to size K_max are kept.",
+        "Lee and Verleysen 2010", _q_local, _ALL_RANKS, caution=_JUMPS,
+    ),
+    Measure(
+        "q_global", "Q_global", NEIGHBOURHOODS, "Neighbourhoods from size K_max up are kept.",
+        "Lee and Verleysen 2010", _q_global, _ALL_RANKS, caution=_JUMPS, our_reading=True,
+    ),
+    Measure(
+        "q_nx_curve", "Mean of the Q_NX curve", NEIGHBOURHOODS,
+        "Neighbourhoods of every size are kept, with equal weight. The raw value is the whole curve.",
+        "Lee and Verleysen 2009", _whole_curve, _ALL_RANKS, our_reading=True,
+    ),
+    Measure(
+        "k_max", "K_max", NEIGHBOURHOODS, "The neighbourhood size at which LCMC peaks; a small one scores high.",
+        "Lee and Verleysen 2010", _k_max, _ALL_RANKS, diagnostic=True, our_reading=True,
+        caution="Only a diagnostic: it locates the best-kept scale and says nothing of how well that is kept.",
+    ),
+)  # fmt: skip

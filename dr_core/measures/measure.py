@@ -1,0 +1,160 @@
+"""What a measure declares, what it is given, and the checks that follow."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from dr_core.arrays import Array
+from dr_core.choices import Choice, Parameter
+from dr_core.errors import DrCoreError, UndefinedScoreError
+from dr_core.measures.space import Space
+
+Settings = Mapping[str, Any]
+N_FOLDS = 5
+NEIGHBOURHOODS, DISTANCES, LABELS = "Neighbourhoods", "Distances", "Labels"
+K = Parameter("k", 12, "Size of each point's neighbourhood.")
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float  # in [0, 1]; 1 is best
+    raw: Any  # as published: a number, or for q_nx_curve a tuple of them
+
+
+def as_is(raw: float) -> Score:
+    return Score(raw, raw)
+
+
+def complement(raw: float) -> Score:
+    return Score(1 - raw, raw)
+
+
+def reciprocal(raw: float) -> Score:
+    return Score(1 / (1 + abs(raw)), raw)
+
+
+def from_correlation(raw: float) -> Score:
+    return Score((1 + raw) / 2, raw)
+
+
+class LabelUse(Enum):
+    """How a measure reads labels, which decides how a supervised reducer may be scored by it."""
+
+    NONE = "none"
+    ROW_BY_ROW = "row by row"  # a mean over rows, so it can be taken on held-out rows alone
+    TRAINING = "training"  # meant to be scored on what was trained on
+    ALL_AT_ONCE = "all at once"
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The same rows in the original space and in an embedding."""
+
+    original: Space
+    embedded: Space
+    labels: Any = None  # codes 0, 1, 2, ...; present for every measure that declares a use of them
+    folds: Any = None  # each row's fold
+    held_out: int | None = None  # the one fold whose labels the reducer did not see
+
+    @property
+    def n(self) -> int:
+        return self.embedded.n
+
+    @property
+    def scored(self) -> Array:
+        return np.ones(self.n, bool) if self.held_out is None else self.folds == self.held_out
+
+    def ranks_in_original(self, k: int) -> Array:
+        """The original ranks of each point's k nearest in the embedding."""
+        return self.embedded.shared(
+            ("ranks in original", k), lambda: self.original.ranks_of(self.embedded.neighbours(k))
+        )
+
+    def ranks_in_embedding(self, k: int) -> Array:
+        """The embedded ranks of each point's k nearest in the original."""
+        return self.embedded.shared(
+            ("ranks in embedding", k), lambda: self.embedded.ranks_of(self.original.neighbours(k))
+        )
+
+
+def quadratic(seconds_a_pair: float) -> Callable[[int, int, int], float]:
+    return lambda n_rows, dim, n_classes: 0.001 + n_rows**2 * (seconds_a_pair + 5e-11 * dim)
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    label: str
+    group: str
+    summary: str  # what it rewards
+    citation: str
+    compute: Callable[..., Score]  # (Pair, **settings)
+    seconds: Callable[[int, int, int], float]  # rough time, from rows, dimension and classes
+    parameters: tuple[Parameter, ...] = ()
+    largest_k: Callable[[int], int] = lambda n_rows: n_rows - 1
+    check: Callable[[Settings], None] = lambda settings: None
+    labels: LabelUse = LabelUse.NONE
+    subsampled: bool = True  # quadratic in the rows, so large data is sampled
+    bytes_a_pair: float = 0  # memory that grows with the square of the rows
+    scale_invariant: bool = True
+    rotation_invariant: bool = True
+    our_reading: bool = False  # the formula is recalled or adapted, not confirmed against its source
+    caution: str = ""
+    diagnostic: bool = False  # higher need not mean better
+    revision: int = 1  # raised with any change to its values, which retires its stored scores
+    user_supplied: bool = False
+    members: "Callable[[Settings], tuple[Choice[Measure], ...]] | None" = None  # of a mean
+
+
+def members_of(choice: Choice[Measure]) -> tuple[Choice[Measure], ...]:
+    return choice.entry.members(choice.settings) if choice.entry.members else (choice,)
+
+
+def below_half(n_rows: int) -> int:
+    return (n_rows - 1) // 2
+
+
+def all_but_one(n_rows: int) -> int:
+    return n_rows - 2
+
+
+def stratified_folds(labels: Array, seed: int) -> Array:
+    order = np.lexsort((np.random.default_rng(seed).random(len(labels)), labels))
+    return order.argsort() % N_FOLDS
+
+
+def why_unusable(measure: Measure, n_rows: int, n_classes: int) -> str | None:
+    if measure.labels is LabelUse.NONE:
+        return None
+    if n_classes < 2:
+        return "needs labels with at least two classes. Name a label column or choose another measure"
+    if n_classes > max(10, n_rows / 2) and not measure.user_supplied:
+        return f"needs classes, and the {n_rows:,} rows have {n_classes:,} labels. Choose another label column"
+    return None
+
+
+def check_measure(choice: Choice[Measure], n_rows: int, n_classes: int) -> None:
+    measure, settings = choice.entry, choice.settings
+    if reason := why_unusable(measure, n_rows, n_classes):
+        raise DrCoreError(f"{measure.label} {reason}.")
+    largest = measure.largest_k(n_rows)
+    for name in ("k", "k2"):
+        if isinstance(settings.get(name), int) and settings[name] > largest:
+            raise DrCoreError(
+                f"{name} = {settings[name]} is too large for {measure.label} on {n_rows:,} rows. "
+                f"The largest {name} allowed is {largest}: write {measure.key}:{name}={largest}."
+            )
+    measure.check(settings)
+
+
+def evaluate(choice: Choice[Measure], pair: Pair) -> Score:
+    for space, name in ((pair.original, "data"), (pair.embedded, "embedding")):
+        if space.is_collapsed:
+            raise UndefinedScoreError(f"All rows of the {name} coincide, so no measure is defined.")
+    score = choice.entry.compute(pair, **choice.settings)
+    if not np.isfinite(score.value):
+        raise UndefinedScoreError(f"{choice.entry.label} has no finite value for this embedding.")
+    return Score(float(np.clip(score.value, 0, 1)), score.raw if isinstance(score.raw, tuple) else float(score.raw))

@@ -1,0 +1,113 @@
+"""Euclidean distances in row blocks: from matrix products, made exact where the last digits matter."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from dr_core.arrays import Array, Matrix
+
+# The tie rule ranks on round(distance / diameter, 12): whole numbers up to this, which fit in 40 bits.
+TIE_STEPS = 1e12
+KEY_BITS = 40
+_BLOCK_CELLS = 1 << 18
+_DIAMETER_ROWS = 64
+
+
+class Metric:
+    def __init__(self, points: Matrix) -> None:
+        self.points = points
+        self.n: int = points.shape[0]
+        self._is_sparse = sparse.issparse(points)
+        if self._is_sparse:
+            self._norms = np.asarray(points.power(2).sum(axis=1)).ravel()
+            self._right = points.T.tocsr()
+            self._terms = max(1, int(points.getnnz(axis=1).max()))
+        else:
+            # Centring keeps the norms, and with them the cancellation, as small as they can be.
+            centred = points - points.mean(axis=0)
+            self._norms = np.einsum("ij,ij->i", centred, centred)
+            self._right = np.vstack([centred.T, np.ones(self.n), self._norms])
+            self._terms = points.shape[1]
+        # A squared distance from a product is off by at most this share of the two squared norms.
+        self._rounding = (4 + np.sqrt(self._terms)) * np.finfo(float).eps
+
+    def blocks(self) -> Iterator[slice]:
+        size = max(8, _BLOCK_CELLS // self.n)
+        return (slice(start, min(start + size, self.n)) for start in range(0, self.n, size))
+
+    def rough_squares(self, rows: slice | Array, first_column: int = 0) -> Array:
+        """Squared distances from these rows, each within ``slack`` of the truth and perhaps negative."""
+        if self._is_sparse:
+            products = (self.points[rows] @ self._right).toarray()[:, first_column:]
+            return self._norms[rows, None] + self._norms[first_column:] - 2 * products
+        left = -2 * self._right[:, rows]
+        left[-2], left[-1] = self._norms[rows], 1
+        return left.T @ self._right[:, first_column:]
+
+    @cached_property
+    def slack(self) -> float:
+        """Squares further apart than this are in their true order and cannot tie."""
+        return float(4 * self._rounding * self._norms.max() + 4 * self.diameter**2 / TIE_STEPS)
+
+    @cached_property
+    def diameter(self) -> float:
+        outermost_first = np.argsort(-self._norms)
+        longest = 0.0
+        for start in range(0, self.n, _DIAMETER_ROWS):
+            rows = outermost_first[start : start + _DIAMETER_ROWS]
+            # No two of the remaining points are further apart than twice the largest radius among them.
+            if 4 * self._norms[rows[0]] <= longest**2:
+                break
+            squares = self.rough_squares(rows).ravel()
+            error, top = 4 * self._rounding * self._norms.max(), squares.argmax()
+            # Sparse points are not centred, so far from the origin the largest may be any of several.
+            rivals = np.flatnonzero(squares >= squares[top] - error) if error > 1e-13 * squares[top] else [top]
+            row, column = np.divmod(rivals, self.n)
+            longest = max(longest, float(self.between(rows[row], column).max()))
+        return longest
+
+    def between(self, first: Array, second: Array) -> Array:
+        """Distances of the listed pairs, by subtraction."""
+        squares = np.empty(len(first))
+        step = max(1, _BLOCK_CELLS // self._terms)
+        for start in range(0, len(first), step):
+            part = slice(start, start + step)
+            gaps = self.points[first[part]] - self.points[second[part]]
+            if self._is_sparse:
+                squares[part] = np.asarray(gaps.power(2).sum(axis=1)).ravel()
+            else:
+                squares[part] = np.einsum("ij,ij->i", gaps, gaps)
+        return np.sqrt(squares)
+
+    def distances(self, rows: slice, first_column: int = 0) -> Array:
+        """Distances from these rows that round under the tie rule as those by subtraction would."""
+        distances, doubtful = self._roots(self.rough_squares(rows, first_column), self._norms[rows, None])
+        row, column = np.divmod(doubtful, distances.shape[1])
+        distances[row, column] = self.between(row + rows.start, column + first_column)
+        return distances
+
+    def refine(self, squares: Array, first: Array, second: Array) -> Array:
+        """The same for listed pairs, from their rough squares."""
+        distances, doubtful = self._roots(squares, self._norms[first])
+        distances[doubtful] = self.between(first[doubtful], second[doubtful])
+        return distances
+
+    def keys(self, distances: Array) -> Array:
+        steps = distances * (TIE_STEPS / self.diameter)
+        return np.rint(steps, out=steps).astype(np.int64)
+
+    def _roots(self, squares: Array, row_norms: Array) -> tuple[Array, Array]:
+        """Square roots, in place, and the positions whose error could carry them over a rounding boundary.
+
+        The other norm is at most 2 * (row norm + square), so the error of a distance d is at most
+        rounding * (1.5 * row norm / d + d). That also catches every distance lost to cancellation.
+        """
+        distances = np.sqrt(np.abs(squares, out=squares), out=squares)
+        scale = TIE_STEPS / self.diameter
+        room = distances * scale
+        room -= np.rint(room)
+        np.subtract(0.5 - self._rounding * TIE_STEPS, np.abs(room, out=room), out=room)
+        room *= distances
+        return distances, np.flatnonzero(room <= (1.5 * self._rounding * scale) * row_norms)

@@ -1,0 +1,142 @@
+"""Measures that fit each point's neighbourhood in the embedding onto the same points in the data."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from dr_core.arrays import Array, Matrix
+from dr_core.errors import UndefinedScoreError, note
+from dr_core.measures.measure import NEIGHBOURHOODS, K, Measure, Pair, Score, complement, reciprocal
+
+PATCH_K = replace(K, low=2)
+_BATCH_VALUES = 1 << 20
+_MAX_KEPT_K = 32
+_MAX_ROUNDS = 5000
+
+
+def _squared_norms(stack: Array) -> Array:
+    return np.einsum("pij,pij->p", stack, stack)
+
+
+def _centred(points: Matrix, members: Array) -> Array:
+    patches = points[members]
+    # Subtracting a member first leaves exact zeros where all members coincide.
+    patches -= patches[:, :1].copy()
+    return patches - patches.mean(axis=1, keepdims=True)
+
+
+def _narrowed(points: Matrix, members: Array) -> Array:
+    """Centred patches, rotated into no more columns than they have rows."""
+    size = members.shape[1]
+    if sparse.issparse(points):
+        narrow = np.zeros((len(members), size, size))
+        for patch, rows in zip(narrow, members, strict=True):
+            block = points[rows]
+            dense = _narrowed(block[:, np.unique(block.indices)].toarray(), np.arange(size)[None])[0]
+            patch[:, : dense.shape[1]] = dense
+        return narrow
+    patches = _centred(points, members)
+    return patches if patches.shape[2] <= size else np.swapaxes(np.linalg.qr(patches.mT, mode="r"), 1, 2)
+
+
+def _mean_misfit(pair: Pair, k: int, misfit: Callable[[Array, Array], Array], rotatable: bool = True) -> float:
+    original, embedded = pair.original.points, pair.embedded.points
+    if not rotatable and sparse.issparse(embedded):
+        raise UndefinedScoreError("NIEQA needs a dense embedding.")
+    members = np.column_stack([np.arange(pair.n), pair.original.neighbours(k)])
+    step = max(1, _BATCH_VALUES // ((k + 1) * max(k + 1, min(original.shape[1], 2000))))
+    misfits = []
+    for start in range(0, pair.n, step):
+        batch = members[start : start + step]
+        build = partial(_narrowed, original, batch)
+        target = pair.original.shared(("patches", k, start), build) if k <= _MAX_KEPT_K else build()
+        has_extent = _squared_norms(target) > 0
+        moved = (_narrowed if rotatable else _centred)(embedded, batch[has_extent])
+        misfits.append(misfit(target[has_extent], moved))
+    if not sum(map(len, misfits)):
+        raise UndefinedScoreError(f"Every neighbourhood of {k} points consists of duplicates. Use a larger k.")
+    return float(np.concatenate(misfits).mean())
+
+
+def _best_overlap(target: Array, moved: Array) -> Array:
+    return np.linalg.svd(target.mT @ moved, compute_uv=False).sum(axis=1)
+
+
+def _rigid_misfit(target: Array, moved: Array) -> Array:
+    return 1 + (_squared_norms(moved) - 2 * _best_overlap(target, moved)) / _squared_norms(target)
+
+
+def _conformal_misfit(target: Array, moved: Array) -> Array:
+    sizes = _squared_norms(target) * _squared_norms(moved)
+    return 1 - _best_overlap(target, moved) ** 2 / np.where(sizes > 0, sizes, np.inf)
+
+
+def _polar(stack: Array) -> Array:
+    left, _, right = np.linalg.svd(stack, full_matrices=False)
+    return left @ right
+
+
+def anisotropic_misfit(target: Array, moved: Array) -> Array:
+    """What is left when each axis of ``moved`` is rescaled and the result rotated onto ``target``."""
+    lengths = np.linalg.norm(moved, axis=1, keepdims=True)
+    products = target.mT @ moved / np.sqrt(_squared_norms(target))[:, None, None]
+    unit = products / np.where(lengths > 0, lengths, np.inf)
+    return 1 - np.maximum(_explained(unit, unit), _explained(unit, products))
+
+
+def _explained(products: Array, start: Array) -> Array:
+    """Alternates between the best rotation and the best scales, for each patch until it gains no more."""
+    explained, active = np.zeros(len(products)), np.arange(len(products))
+    for _ in range(_MAX_ROUNDS):
+        scales = np.einsum("pij,pij->pj", _polar(start), products[active])
+        total = np.einsum("pj,pj->p", scales, scales)
+        is_gaining = total - explained[active] >= 1e-13
+        explained[active] = total
+        active = active[is_gaining]
+        if not len(active):
+            return explained
+        start = products[active] * scales[is_gaining, None, :]
+    note(f"The fit of some neighbourhoods was stopped after {_MAX_ROUNDS:,} rounds.")
+    return explained
+
+
+def _procrustes(pair: Pair, k: int) -> Score:
+    return reciprocal(_mean_misfit(pair, k, _rigid_misfit))
+
+
+def _procrustes_conformal(pair: Pair, k: int) -> Score:
+    return complement(_mean_misfit(pair, k, _conformal_misfit))
+
+
+def nieqa_local(pair: Pair, k: int) -> Score:
+    return complement(_mean_misfit(pair, k, anisotropic_misfit, rotatable=False))
+
+
+def _patch_seconds(n_rows: int, dim: int, n_classes: int) -> float:
+    return 0.002 + 2e-5 * n_rows
+
+
+def nieqa_seconds(n_rows: int, dim: int, n_classes: int) -> float:
+    return 0.01 + 3e-4 * n_rows * min(dim, 30)
+
+
+PATCH_MEASURES = (
+    Measure(
+        "procrustes_conformal", "Procrustes, modified", NEIGHBOURHOODS,
+        "Each neighbourhood keeps its shape, up to rotation and scale.", "Goldberg and Ritov 2009",
+        _procrustes_conformal, _patch_seconds, (PATCH_K,), our_reading=True,
+    ),
+    Measure(
+        "procrustes", "Procrustes", NEIGHBOURHOODS, "Each neighbourhood keeps its shape and size, up to rotation.",
+        "Goldberg and Ritov 2009", _procrustes, _patch_seconds, (PATCH_K,), scale_invariant=False,
+        caution="It depends on the embedding's units, which most reducers leave arbitrary. Prefer the modified form.",
+    ),
+    Measure(
+        "nieqa_local", "NIEQA, local", NEIGHBOURHOODS,
+        "Each neighbourhood keeps its shape, up to a scale for each axis.", "Zhang, Ren and Zhang 2012",
+        nieqa_local, nieqa_seconds, (PATCH_K,), our_reading=True, rotation_invariant=False,
+    ),
+)  # fmt: skip

@@ -1,0 +1,149 @@
+"""The geometry of one set of points, worked out on demand and shared by all measures."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from dr_core.arrays import Array, Matrix
+from dr_core.measures.metric import KEY_BITS, Metric
+
+T = TypeVar("T")
+# Up to here a space that serves a whole sweep keeps all its ranks, in 32 MB at most.
+_MAX_KEPT_RANKS = 4096
+
+
+class Space:
+    """Ranks start at 1, leave the point itself out, and break ties by row index."""
+
+    def __init__(self, points: Matrix, reused: bool = False) -> None:
+        self.points = points
+        self.n: int = points.shape[0]
+        self._keeps_ranks = reused and self.n <= _MAX_KEPT_RANKS
+        self._index_bits = self.n.bit_length()
+        self._neighbours = np.empty((self.n, 0), np.intp)
+        self._shared: dict[Hashable, Any] = {}
+
+    @cached_property
+    def metric(self) -> Metric:
+        return Metric(self.points)
+
+    @cached_property
+    def is_collapsed(self) -> bool:
+        spread = self.points.max(axis=0) - self.points.min(axis=0)
+        return not (spread.count_nonzero() if sparse.issparse(spread) else spread.any())
+
+    def shared(self, key: Hashable, build: Callable[[], T]) -> T:
+        if key not in self._shared:
+            self._shared[key] = build()
+        return self._shared[key]
+
+    def neighbours(self, k: int) -> Array:
+        """Each point's k nearest, nearest first; shape (n, k)."""
+        if self._neighbours.shape[1] < k:
+            self._rank_nearby(k, None)
+        return self._neighbours[:, :k]
+
+    def ranks_of(self, targets: Array) -> Array:
+        """The rank of ``targets[i, j]`` seen from point i."""
+        if self._keeps_ranks:
+            return np.take_along_axis(self._all_ranks, targets, axis=1).astype(np.int64)
+        return self._rank_nearby(targets.shape[1], targets)
+
+    def distances_to(self, targets: Array) -> Array:
+        sources = np.repeat(np.arange(self.n), targets.shape[1])
+        return self.metric.between(sources, targets.ravel()).reshape(targets.shape)
+
+    def rank_rows(self, rows: slice) -> Array:
+        """The rank of every point seen from these rows; 0 for the point itself."""
+        return self._all_ranks[rows] if self._keeps_ranks else self._sort_rows(rows)
+
+    @cached_property
+    def pair_distances(self) -> Array:
+        """Distances of the pairs i < j, in the order of SciPy's ``pdist``."""
+        distances = np.empty(self.n * (self.n - 1) // 2)
+        filled = 0
+        for rows in self.metric.blocks():
+            block = self.metric.distances(rows, rows.start)
+            upper = block[np.arange(block.shape[1]) > np.arange(len(block))[:, None]]
+            distances[filled : filled + len(upper)] = upper
+            filled += len(upper)
+        return distances
+
+    @cached_property
+    def pair_order(self) -> tuple[Array, Array]:
+        """The pairs from nearest to farthest, and the length of each run of ties in that order."""
+        keys = self.metric.keys(self.pair_distances).view(np.uint64)
+        index_bits = len(keys).bit_length()
+        if KEY_BITS + index_bits <= 64:
+            # Sorting keys with the index in their low bits is several times faster than argsort.
+            keys <<= index_bits
+            keys |= np.arange(len(keys), dtype=np.uint64)
+            keys.sort()
+            order = (keys & ((1 << index_bits) - 1)).view(np.int64)
+            keys >>= index_bits
+        else:
+            order = keys.argsort()
+            keys = keys[order]
+        is_boundary = np.ones(len(keys) + 1, bool)
+        np.not_equal(keys[1:], keys[:-1], out=is_boundary[1:-1])
+        return order, np.diff(np.flatnonzero(is_boundary))
+
+    @cached_property
+    def _all_ranks(self) -> Array:
+        return np.vstack([self._sort_rows(rows).astype(np.uint16) for rows in self.metric.blocks()])
+
+    def _sort_rows(self, rows: slice) -> Array:
+        keys = self.metric.keys(self.metric.distances(rows))
+        np.fill_diagonal(keys[:, rows], -1)
+        keys <<= self._index_bits
+        keys |= np.arange(self.n)
+        keys.sort(axis=1)
+        keys &= (1 << self._index_bits) - 1
+        ranks = np.empty(keys.shape, np.int32)
+        np.put_along_axis(ranks, keys, np.arange(self.n, dtype=np.int32), axis=1)
+        return ranks
+
+    def _rank_nearby(self, k: int, targets: Array | None) -> Array:
+        """Rank, for each point, only those no farther than its farthest target.
+
+        They include its k nearest, which are kept. In a fair embedding they are a small share of all.
+        """
+        metric, bits = self.metric, self._index_bits
+        neighbours, ranks = np.empty((self.n, k), np.intp), np.empty((self.n, k), np.int64)
+        for rows in metric.blocks():
+            squares = metric.rough_squares(rows)
+            np.fill_diagonal(squares[:, rows], np.inf)
+            if targets is None:
+                reach = _bound_on_kth(squares, k)
+            else:
+                reach = np.take_along_axis(squares, targets[rows], axis=1).max(axis=1)
+            cells = np.flatnonzero(squares <= (reach + metric.slack)[:, None])
+            row_cells = np.arange(len(squares) + 1) * self.n
+            starts = cells.searchsorted(row_cells)
+            row = np.repeat(np.arange(len(squares)), np.diff(starts))
+            column = cells - row * self.n
+            keys = metric.keys(metric.refine(squares.ravel()[cells], row + rows.start, column))
+            # One sort of (row, distance, column) packed into an integer orders the whole block.
+            packed = (row << (KEY_BITS + bits)) | (keys << bits) | column
+            packed.sort()
+            nearest_first = packed & ((1 << bits) - 1)
+            neighbours[rows] = nearest_first[starts[:-1, None] + np.arange(k)]
+            if targets is not None:
+                place = squares.ravel()  # its memory is free again, and already in the cache
+                place[row * self.n + nearest_first] = np.arange(1, len(cells) + 1)
+                ranks[rows] = place[row_cells[:-1, None] + targets[rows]] - starts[:-1, None]
+        if k > self._neighbours.shape[1]:
+            self._neighbours = neighbours
+        return ranks
+
+
+def _bound_on_kth(squares: Array, k: int) -> Array:
+    """At least each row's k-th smallest, and close to it: the k-th smallest of the minima of groups."""
+    n_rows, n = squares.shape
+    groups = 16 * k
+    if n >= 2 * groups:
+        squares = squares[:, : n - n % groups].reshape(n_rows, -1, groups).min(axis=1)
+    return np.partition(squares, k - 1, axis=1)[:, k - 1]

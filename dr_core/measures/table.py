@@ -1,0 +1,58 @@
+"""Every measure, in menu order, and the mean of several."""
+
+import numpy as np
+
+from dr_core.choices import Choice, Parameter, choose
+from dr_core.errors import DrCoreError
+from dr_core.measures.classes import CLASS_MEASURES
+from dr_core.measures.classifiers import CLASSIFIER_MEASURES
+from dr_core.measures.coranking import CORANKING_MEASURES
+from dr_core.measures.distances import DISTANCE_MEASURES
+from dr_core.measures.geodesic import GEODESIC_MEASURES
+from dr_core.measures.measure import K, Measure, Pair, Score, Settings, as_is, evaluate, quadratic
+from dr_core.measures.neighbourhoods import NEIGHBOURHOOD_MEASURES
+from dr_core.measures.patches import PATCH_MEASURES
+
+SUGGESTED = ("trustworthiness", "auc_r_nx", "stress_scale_optimal", "logistic_cv", "mean")
+_SAME_QUANTITY = {"lcmc": "q_nx", "r_nx": "q_nx"}
+
+
+def _members(settings: Settings) -> tuple[Choice[Measure], ...]:
+    keys = settings["of"].replace("+", " ").split()
+    members = [choose(AVERAGEABLE, "measure for a mean", key) for key in keys]
+    quantities = [_SAME_QUANTITY.get(key, key) for key in keys]
+    if not keys or len(set(quantities)) < len(keys):
+        raise DrCoreError(
+            f"The mean of {settings['of']!r} must count each quantity once, and q_nx, r_nx and lcmc are one. "
+            "Write, for example, mean:of=trustworthiness+spearman_rho."
+        )
+    return tuple(
+        choose(AVERAGEABLE, "measure", each.text, {"k": settings["k"]}) if "k" in each.settings else each
+        for each in members
+    )
+
+
+def _mean(pair: Pair, **settings: object) -> Score:
+    return as_is(float(np.mean([evaluate(member, pair).value for member in _members(settings)])))
+
+
+_MEAN = Measure(
+    "mean", "Mean of measures", "Combined", "The mean score of several measures, with equal weights.",
+    "Gracia et al. 2014", _mean, quadratic(5e-8),
+    (
+        Parameter(
+            "of", "stress_scale_optimal+spearman_rho+trust_continuity+auc_r_nx+procrustes_conformal",
+            "The measures, joined by +.",
+        ),
+        K,
+    ),
+    our_reading=True, members=_members,
+)  # fmt: skip
+
+_ALL = (
+    *NEIGHBOURHOOD_MEASURES, *CORANKING_MEASURES, *PATCH_MEASURES, *DISTANCE_MEASURES, *GEODESIC_MEASURES,
+    *CLASSIFIER_MEASURES, *CLASS_MEASURES, _MEAN,
+)  # fmt: skip
+_BY_KEY = {entry.key: entry for entry in _ALL}
+MEASURES = {key: _BY_KEY[key] for key in (*SUGGESTED, *_BY_KEY)}
+AVERAGEABLE = {key: entry for key, entry in MEASURES.items() if not entry.diagnostic and not entry.members}
