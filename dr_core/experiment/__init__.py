@@ -1,0 +1,1 @@
+"""Requests, the sweep that answers them, and results."""

@@ -1,0 +1,156 @@
+"""Running steps on Dask distributed."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import metadata
+from itertools import count
+from typing import Any
+
+from dr_core.choices import extra
+from dr_core.errors import DrCoreError, note
+from dr_core.experiment.curves import library_versions
+from dr_core.experiment.executors import POLL_SECONDS, Finished, pack, unpack
+from dr_core.experiment.isolation import cause_of
+from dr_core.experiment.steps import Bench, Step
+
+DASK = extra("dask", "distributed")
+_CONNECT_SECONDS = 4
+_RECOUNT_SECONDS = 2
+_SILENCE_SECONDS = 30
+# A second step waits at each worker, so that none idles for a round trip.
+_STEPS_A_WORKER = 2
+
+
+class Cluster:
+    """``scheduler`` is an address, or a client, which is left open."""
+
+    def __init__(self, bench: Bench, scheduler: Any, versions: dict[str, str]) -> None:
+        self._bench, self._packed = bench, pack(bench)
+        self._versions = {name: version for name, version in versions.items() if name != "python"}
+        self._owns_client = isinstance(scheduler, str)
+        self._client = _connect(scheduler) if self._owns_client else scheduler
+        self._remote_bench: Any = None
+        self._running: dict[Step, Any] = {}
+        # Dask blames a worker's death on the step that was waiting there too, so each is tried again alone.
+        self._suspects: list[Step] = []
+        self._order = count()
+        self._n_workers, self._counted, self._has_warned = 0, 0.0, False
+
+    @property
+    def n_slots(self) -> int:
+        return 1 if self._suspects else _STEPS_A_WORKER * max(self._n_workers, 1)
+
+    def submit(self, step: Step) -> None:
+        with self._explaining():
+            if self._remote_bench is None:
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "Sending large graph")
+                    # Unlike scattered data, a task's result is made again when the worker that holds it dies.
+                    self._remote_bench = self._client.submit(_load, self._packed, self._versions, pure=False)
+            self._running[step] = self._client.submit(
+                _run, self._remote_bench, _Opaque(step), self._versions, pure=False, priority=-next(self._order)
+            )
+
+    def collect(self) -> Finished:
+        deadline = time.monotonic() + POLL_SECONDS
+        with self._explaining():
+            self._count_workers()
+            if self._suspects and not self._running:
+                self.submit(self._suspects[0])
+            while not any(each.done() for each in self._running.values()) and time.monotonic() < deadline:
+                time.sleep(0.005)
+            # One at a time, so that an error in one step cannot lose another's scores.
+            step = next((step for step, future in self._running.items() if future.done()), None)
+            return self._finish(step) if step else []
+
+    def close(self) -> None:
+        with suppress(Exception):
+            if self._owns_client:
+                self._client.close(timeout=_CONNECT_SECONDS)
+            elif self._remote_bench is not None:
+                self._client.cancel([self._remote_bench, *self._running.values()])
+
+    def _finish(self, step: Step) -> Finished:
+        from distributed import KilledWorker
+
+        try:
+            finished = [(step, self._running[step].result(timeout=_RECOUNT_SECONDS).content)]
+        except TimeoutError:
+            return []  # the result is on its way, or was lost with its worker and is being computed again
+        except KilledWorker:
+            finished = [(step, self._bench.crashed(step))] if step in self._suspects else []
+        del self._running[step]
+        if step in self._suspects:
+            self._suspects.remove(step)
+        elif not finished:
+            self._suspects.append(step)
+        return finished
+
+    def _count_workers(self) -> None:
+        if self._client.status != "running":
+            raise ConnectionError("the connection to the scheduler was lost")
+        if time.monotonic() - self._counted > _RECOUNT_SECONDS:
+            try:
+                self._n_workers = len(self._client.nthreads(callback_timeout=_SILENCE_SECONDS))
+            except TimeoutError as error:
+                raise TimeoutError(f"the scheduler gave no answer for {_SILENCE_SECONDS} seconds") from error
+            self._counted = time.monotonic()
+            if not self._n_workers and not self._has_warned:
+                self._has_warned = True
+                note(f"Waiting for a worker. Start one with: dask worker {self._client.scheduler.address} --nthreads 1")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except DrCoreError:
+            raise
+        except Exception as error:
+            raise DrCoreError(
+                f"The Dask cluster failed ({cause_of(error)}). Check that the scheduler is running, and that it "
+                "and its workers have dr-core installed. Then run again: stored scores are not computed twice."
+            ) from error
+
+
+class _Opaque:
+    """Dask takes dataclasses apart in search of futures, and sends named tuples as plain ones."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _connect(address: str) -> Any:
+    from distributed import Client, Security
+
+    if address.startswith("tls://") and not Security().get_connection_args("client")["ssl_context"]:
+        raise DrCoreError(f"{address} needs certificates. Set distributed.comm.tls in Dask's configuration.")
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:
+        raise DrCoreError(
+            f"No Dask scheduler answers at {address} ({cause_of(error)}). Give the address that dask scheduler "
+            "printed, as in tcp://127.0.0.1:8786, or leave the scheduler out to run on this machine."
+        ) from error
+
+
+def _load(packed: bytes, versions: dict[str, str]) -> Bench:
+    _require(versions)
+    return unpack(packed)
+
+
+def _run(bench: Bench, step: _Opaque, versions: dict[str, str]) -> _Opaque:
+    _require(versions)
+    return _Opaque(bench.run(step.content))
+
+
+def _require(versions: dict[str, str]) -> None:
+    """Scores are stored and reported under the client's versions, so those must be the ones that made them."""
+    for name, wanted in versions.items():
+        try:
+            found = library_versions().get(name) or library_versions(name)[name]
+        except metadata.PackageNotFoundError:
+            found = "not installed"
+        if found != wanted:
+            raise DrCoreError(f"{name} is {wanted} here and {found} on a Dask worker. Install {name}=={wanted} there.")

@@ -1,0 +1,78 @@
+"""Rough time and memory of work not yet done, from what each reducer and measure declares."""
+
+import math
+from dataclasses import replace
+
+from dr_core.errors import DrCoreError
+from dr_core.experiment.halves import half_shape
+from dr_core.experiment.plan import Plan
+from dr_core.experiment.steps import is_cross_fitted
+from dr_core.experiment.tasks import ALL_ROWS, Task, expand
+from dr_core.measures.measure import N_FOLDS, members_of
+from dr_core.reducers.inputs import Shape
+
+_BLOCK_BYTES = 4e7
+_ROUND_SIZES = [digit * 10**power for power in (5, 4, 3, 2) for digit in (7, 5, 3, 2, 1)]
+
+
+def shape_for(plan: Plan, task: Task) -> Shape:
+    return plan.shape if task.part == ALL_ROWS else half_shape(plan.shape)
+
+
+def fit_seconds(plan: Plan, task: Task) -> float:
+    crossed = any(is_cross_fitted(task, each.entry) for choice in task.measures for each in members_of(choice))
+    once = task.reducer.entry.seconds(shape_for(plan, task), task.width, task.reducer.settings)
+    return once * (N_FOLDS if crossed else 1)
+
+
+def score_seconds(plan: Plan, task: Task, dim: int) -> float:
+    shape = shape_for(plan, task)
+    # The unreduced data may be sparse, and then its width overstates the work.
+    width = min(dim, 10 * shape.n_values // shape.n_rows) if dim == shape.n_features else dim
+    return sum(
+        member.entry.seconds(plan.rows_scored(member.entry, shape.n_rows), width, shape.n_classes)
+        for cell in task.cells
+        if cell.dim == dim
+        for member in members_of(task.measures[cell.measure])
+    )
+
+
+def total_seconds(plan: Plan, tasks: list[Task]) -> float:
+    return sum(fit_seconds(plan, task) + sum(score_seconds(plan, task, dim) for dim in task.dims) for task in tasks)
+
+
+def plan_seconds(plan: Plan) -> float:
+    return total_seconds(plan, expand(plan))
+
+
+def peak_bytes(plan: Plan) -> float:
+    """The most that one process needs beyond the data and the libraries."""
+    shape, width = plan.shape, plan.request.dims[-1]
+    fitting = max(choice.entry.peak_bytes(shape, width) for choice in plan.reducers)
+    measures = [member.entry for choice in plan.measures for member in members_of(choice)]
+    pairs = max(each.bytes_a_pair * plan.rows_scored(each, shape.n_rows) ** 2 for each in measures)
+    embeddings = 8.0 * shape.n_rows * width * (len(plan.reducers) + 4)
+    # What the measures keep about the original stays in memory through the next fit.
+    return _BLOCK_BYTES + embeddings + max(fitting + pairs / 2, pairs)
+
+
+class TooCostlyError(DrCoreError):
+    def __init__(self, message: str, rows: int | None = None) -> None:
+        super().__init__(message)
+        self.rows = rows  # a number of rows that would fit
+
+
+def check_affordable(plan: Plan, most_bytes: float, most_seconds: float | None = None) -> None:
+    def excess(candidate: Plan) -> str | None:
+        if (needed := peak_bytes(candidate)) > most_bytes:
+            return f"about {needed / 1e6:,.0f} MB of memory, and {max(most_bytes, 0) / 1e6:,.0f} MB are free for it"
+        if most_seconds and (seconds := plan_seconds(candidate)) > most_seconds:
+            return f"about {math.ceil(seconds / 60)} min, and this server allows {most_seconds / 60:g}"
+        return None
+
+    if not (problem := excess(plan)):
+        return
+    for rows in (each for each in _ROUND_SIZES if 2 * plan.request.dims[-1] < each < plan.data.n_rows):
+        if not excess(replace(plan, assumed_rows=rows)):
+            raise TooCostlyError(f"This run needs {problem}. A row limit of {rows:,} would fit.", rows)
+    raise TooCostlyError(f"This run needs {problem}. Choose fewer dimensions or a lighter reducer.")

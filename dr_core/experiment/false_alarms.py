@@ -1,0 +1,49 @@
+"""A method against itself: every rejection is a false alarm."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dr_core.datasets.dataset import Dataset
+from dr_core.errors import DrCoreError
+from dr_core.experiment.comparison import Comparison
+from dr_core.experiment.plan import make_plan
+from dr_core.experiment.request import Request
+from dr_core.experiment.sweep import sweep
+
+TWINS = ("nested_random_projection",) * 2
+SECONDS_A_TRIAL = 0.3
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Two-sided p-values of the trials so far. It reports its own progress."""
+
+    by_test: tuple[float, ...]
+    by_confirmation: tuple[float, ...]
+    total: int
+
+    @property
+    def done(self) -> int:
+        return len(self.by_test)
+
+    @property
+    def fraction(self) -> float:
+        return self.done / self.total
+
+    @property
+    def seconds_left(self) -> float:
+        return (self.total - self.done) * SECONDS_A_TRIAL
+
+
+def run_trials(data: Dataset, seeds: range, report: Callable[[Tally], None], cancel: Callable[[], bool]) -> Tally:
+    tally = Tally((), (), len(seeds))
+    for seed in seeds:
+        if cancel():
+            raise DrCoreError("The simulation was cancelled.")
+        request = Request(TWINS, ("trustworthiness:k=5",), tuple(range(2, 12)), seed, confirm=True)
+        result = Comparison(sweep(make_plan(data, request)), "two-sided")
+        found = result.confirmation
+        p_value = 1.0 if found is None or found.p_value is None else found.p_value
+        tally = Tally((*tally.by_test, result.test.p_value), (*tally.by_confirmation, p_value), len(seeds))
+        report(tally)
+    return tally

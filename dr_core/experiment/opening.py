@@ -1,0 +1,48 @@
+"""Opening saved results."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dr_core.errors import DrCoreError
+from dr_core.experiment.comparison import Comparison
+from dr_core.experiment.ranking import Ranking
+from dr_core.experiment.saving import FORMAT_VERSION, curves_from_dict
+
+
+def load_result(path: str | PathLike[str]) -> Comparison | Ranking:
+    """Open what ``save`` or ``--json`` wrote."""
+    try:
+        contents = Path(path).read_bytes()
+    except OSError as error:
+        raise DrCoreError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    return read_result(contents, str(path))
+
+
+def read_result(contents: bytes, name: str) -> Comparison | Ranking:
+    try:
+        saved = json.loads(contents)
+        version = int(saved["format_version"])
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise DrCoreError(f"{name} is not a saved dr-core result. Choose a file that save wrote.") from error
+    if version > FORMAT_VERSION:
+        raise DrCoreError(
+            f"{name} has format version {version}, and this dr-core reads up to {FORMAT_VERSION}. Upgrade it."
+        )
+    try:
+        return _build(saved)
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+        raise DrCoreError(f"{name} is damaged ({type(error).__name__}: {error}). Save it again.") from error
+
+
+def _build(saved: dict[str, Any]) -> Comparison | Ranking:
+    if saved["kind"] == "ranking":
+        each = tuple(curves_from_dict(part) for part in saved["curves"])
+        if len({(curves.request.reducers, curves.measure_labels) for curves in each}) != 1:
+            raise ValueError("its data sets do not share their reducers and measures")
+        return Ranking(each, **saved["settings"])
+    curves = curves_from_dict(saved)
+    if saved["kind"] != "comparison" or len(curves.request.reducers) != 2:
+        raise ValueError("it holds no comparison of two reducers")
+    return Comparison(curves, **saved["settings"])

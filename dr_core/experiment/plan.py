@@ -1,0 +1,150 @@
+"""A request checked against its data, before anything is computed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dr_core.choices import Choice, choose
+from dr_core.datasets.dataset import Dataset
+from dr_core.errors import DrCoreError
+from dr_core.experiment.halves import half_shape, why_too_small
+from dr_core.experiment.request import Request, describe_dims
+from dr_core.experiment.robustness import other_measures
+from dr_core.experiment.workspace import Prepared
+from dr_core.measures.measure import LabelUse, Measure, check_measure, members_of
+from dr_core.measures.table import MEASURES
+from dr_core.reducers.baselines import CHANCE, UNREDUCED
+from dr_core.reducers.inputs import Shape
+from dr_core.reducers.reducer import Reducer, check_reducer
+from dr_core.reducers.table import REDUCERS
+from dr_core.stats.confirmation import LOW_POWER_ROWS
+
+
+@dataclass(frozen=True)
+class Plan:
+    data: Dataset
+    request: Request
+    reducers: tuple[Choice[Reducer], ...]
+    measures: tuple[Choice[Measure], ...]  # the request's, then those of the robustness grid
+    half_dims: tuple[int, ...] = ()  # of the confirmation, if there is one
+    assumed_rows: int | None = None  # to cost a smaller run without making it
+
+    @property
+    def sides(self) -> tuple[Choice[Reducer], ...]:
+        return (*self.reducers, Choice(UNREDUCED), Choice(CHANCE)) if self.request.baselines else self.reducers
+
+    @property
+    def shape(self) -> Shape:
+        shape = Prepared.of(self.data).shape
+        return shape.with_rows(self.assumed_rows) if self.assumed_rows else shape
+
+    def rows_scored(self, measure: Measure, n_rows: int) -> int:
+        limit = self.request.score_rows
+        return min(n_rows, limit) if limit and measure.subsampled else n_rows
+
+    @property
+    def notes(self) -> list[str]:
+        """What is done to the data, and what about it bears on the scores."""
+        n_rows, notes = self.data.n_rows, list(self.data.notes)
+        measures = [member.entry for choice in self.measures for member in members_of(choice)]
+        scored = min(self.rows_scored(measure, n_rows) for measure in measures)
+        if scored < n_rows:
+            notes.append(
+                f"Measures that compare pairs of rows score a seeded sample of {scored:,} of the {n_rows:,} "
+                "rows, the same for every reducer. The reducers are fitted on all rows."
+            )
+        if self.shape.is_text and any(measure.subsampled for measure in measures):
+            notes.append("Distances between the original documents are those of L2-normalised TF-IDF vectors.")
+        notes += duplicate_note(self.data)
+        tested = self.measures[0].entry
+        if tested.caution:
+            notes.append(f"{tested.label}: {tested.caution}")
+        return notes
+
+    @property
+    def confirmation_notes(self) -> list[str]:
+        if not self.request.confirm:
+            return []
+        if reason := why_too_small(self.data):
+            return [reason]
+        notes = []
+        if self.data.n_rows < LOW_POWER_ROWS:
+            notes.append(f"With fewer than {LOW_POWER_ROWS} rows, the confirmation misses all but large differences.")
+        if beyond := self.request.dims[len(self.half_dims) :]:
+            notes.append(f"The confirmation leaves out {describe_dims(beyond)}: too many for half of the rows.")
+        return notes
+
+
+def duplicate_note(data: Dataset) -> list[str]:
+    repeats = data.n_rows - int(Prepared.of(data).groups.max()) - 1
+    if not repeats:
+        return []
+    return [
+        f"{repeats:,} of the {data.n_rows:,} rows {'is a duplicate' if repeats == 1 else 'are duplicates'} "
+        "of an earlier row. They are kept, and tied distances are ordered by row."
+    ]
+
+
+def make_plan(data: Dataset, request: Request, supplied: Mapping[str, Choice[Any]] | None = None) -> Plan:
+    """``supplied`` holds the caller's own reducers and measures, under their names in the request."""
+    own = supplied or {}
+    plan = Plan(
+        data,
+        request,
+        tuple(own.get(text) or choose(REDUCERS, "reducer", text) for text in request.reducers),
+        tuple(own.get(text) or choose(MEASURES, "measure", text) for text in request.measures),
+    )
+    for reducer in plan.reducers:
+        _check_fixed(reducer.entry, request)
+    _check(plan, plan.shape, request.dims[-1])
+    if request.confirm and not why_too_small(data):
+        plan = replace(plan, half_dims=_dims_for_halves(plan))
+    if request.robustness:
+        n_scored = min(data.n_rows, request.score_rows or data.n_rows)
+        plan = replace(plan, measures=plan.measures + other_measures(plan.measures, n_scored, plan.shape.n_classes))
+    return plan
+
+
+def _check(plan: Plan, shape: Shape, largest_dim: int) -> None:
+    for reducer in plan.reducers:
+        check_reducer(reducer, Prepared.of(plan.data).inputs, shape, largest_dim)
+    for measure in plan.measures:
+        for member in members_of(measure):
+            check_measure(member, plan.rows_scored(member.entry, shape.n_rows), shape.n_classes)
+            for reducer in plan.reducers:
+                _check_no_leak(reducer.entry, member.entry)
+
+
+def _dims_for_halves(plan: Plan) -> tuple[int, ...]:
+    shape = half_shape(plan.shape)
+    limits = [choice.entry.max_dim(shape, choice.settings).largest for choice in plan.reducers]
+    largest = min(shape.n_rows - 1, *limits)
+    dims = tuple(dim for dim in plan.request.dims if dim <= largest)
+    try:
+        if not dims:
+            raise DrCoreError(f"They allow {largest} dimensions at most. Start the range at or below that.")
+        # Only the number of rows differs from what has passed already.
+        _check(plan, replace(shape, n_classes=min(shape.n_classes, shape.n_rows // 2)), dims[-1])
+    except DrCoreError as error:
+        raise DrCoreError(f"The confirmation works on halves of {shape.n_rows:,} rows. {error}") from error
+    return dims
+
+
+def _check_fixed(reducer: Reducer, request: Request) -> None:
+    if reducer.fixed_dims and (absent := sorted(set(request.dims) - set(reducer.fixed_dims))):
+        raise DrCoreError(
+            f"{reducer.label} has no embedding at {describe_dims(absent)}. "
+            f"Choose from {describe_dims(reducer.fixed_dims)}."
+        )
+    if reducer.fixed_dims and request.confirm:
+        raise DrCoreError(
+            f"{reducer.label} was computed elsewhere and cannot be fitted on halves, so it cannot be confirmed."
+        )
+
+
+def _check_no_leak(reducer: Reducer, measure: Measure) -> None:
+    if reducer.supervised and measure.labels is LabelUse.ALL_AT_ONCE:
+        raise DrCoreError(
+            f"{reducer.label} is fitted on the labels, and {measure.label} would score it on those same "
+            "labels. Use a measure that can hold rows out, such as logistic_cv."
+        )

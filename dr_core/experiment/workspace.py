@@ -1,0 +1,81 @@
+"""Everything that depends on the data alone, prepared once for all fits."""
+
+import hashlib
+import threading
+from functools import cached_property
+from typing import ClassVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from dr_core.arrays import Array, Matrix
+from dr_core.datasets.dataset import Dataset, duplicate_groups, label_codes, sample_rows
+from dr_core.measures.measure import Pair, stratified_folds
+from dr_core.measures.space import Space
+from dr_core.reducers.inputs import Inputs, Shape
+
+
+def derive_seed(*identity: object) -> int:
+    """A seed that depends on these values and on nothing else, in any process."""
+    return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:4]) >> 1
+
+
+class Prepared:
+    """What holds for a data set under any request. It lives as long as the data set does."""
+
+    _known: ClassVar["WeakKeyDictionary[Dataset, Prepared]"] = WeakKeyDictionary()
+    _lock = threading.Lock()
+
+    def __init__(self, data: Dataset) -> None:
+        self._X = data.X
+        self.inputs = Inputs(data.X)
+        self.labels = label_codes(data)
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Prepared":
+        with cls._lock:
+            if data not in cls._known:
+                cls._known[data] = cls(data)
+            return cls._known[data]
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self.inputs.shape(0 if self.labels is None else int(self.labels.max()) + 1)
+
+    @cached_property
+    def groups(self) -> Array:
+        return duplicate_groups(self._X)
+
+    def folds(self, seed: int) -> Array | None:
+        """Duplicates share a fold, or a held-out row's label would be trained on through its twin."""
+        if self.labels is None:
+            return None
+        first_rows = np.unique(self.groups, return_index=True)[1]
+        return stratified_folds(self.labels[first_rows], derive_seed(seed, "folds"))[self.groups]
+
+
+class Workspace:
+    """One data set under one request: its folds, its scoring sample and their geometry."""
+
+    def __init__(self, data: Dataset, seed: int, score_rows: int | None) -> None:
+        prepared = Prepared.of(data)
+        self.inputs, self.labels = prepared.inputs, prepared.labels
+        self.folds = prepared.folds(seed)
+        self.sample = sample_rows(data.n_rows, score_rows or data.n_rows, derive_seed(seed, "sample"))
+        self._everything = np.arange(data.n_rows)
+        self._originals: dict[int, Space] = {}
+
+    def rows(self, subsampled: bool) -> Array:
+        return self.sample if subsampled else self._everything
+
+    def pair(self, embedding: Matrix, rows: Array, held_out: int | None = None) -> Pair:
+        selection = rows if len(rows) < len(self._everything) else slice(None)
+        if len(rows) not in self._originals:
+            self._originals[len(rows)] = Space(self.inputs.matrix[selection], reused=True)
+        return Pair(
+            self._originals[len(rows)],
+            Space(embedding[selection]),
+            None if self.labels is None else self.labels[rows],
+            None if self.folds is None else self.folds[rows],
+            held_out,
+        )
