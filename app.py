@@ -1,0 +1,3 @@
+from dr_core.dashboard.views import compare
+
+compare.show()

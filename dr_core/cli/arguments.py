@@ -1,0 +1,130 @@
+"""The command's flags."""
+
+import argparse
+from typing import NoReturn
+
+from dr_core.cli import commands
+from dr_core.datasets.assembly import OPTIONS
+from dr_core.errors import DrCoreError
+from dr_core.experiment.request import DEFAULT_SCORE_ROWS
+from dr_core.stats.signed_rank import ALTERNATIVES, METHODS
+from dr_core.version import __version__
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: object) -> None:
+        # An abbreviation that works today would break when a flag is added.
+        super().__init__(allow_abbrev=False, **settings)  # type: ignore[arg-type]
+
+    def error(self, message: str) -> NoReturn:
+        raise DrCoreError(f"{message}. See {self.prog} --help.")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="dr-core",
+        description="Does reducer B give better reductions than A? With no command, opens the dashboard.",
+    )
+    parser.add_argument("--version", action="version", version=f"dr-core {__version__}")
+    parser.add_argument("--port", type=int, metavar="N", help="the dashboard's port (default: 8501)")
+    parser.add_argument("--no-browser", action="store_true", help="serve the dashboard without opening it")
+    parser.set_defaults(run=commands.dashboard)
+    add = parser.add_subparsers(metavar="COMMAND").add_parser
+
+    compare = add("compare", help="compare two reducers")
+    compare.add_argument("data", metavar="DATA", help="a built-in data set, a file or a folder")
+    compare.add_argument(
+        "a", metavar="A", help="a reducer, as in pca or isomap:n_neighbors=10, or a path to embeddings"
+    )
+    compare.add_argument("b", metavar="B", help="the reducer that may be better")
+    _sweep_flags(compare)
+    _data_flags(compare)
+    _test_flags(compare)
+    flag = compare.add_argument_group("further questions").add_argument
+    flag("--margin", type=float, default=0.0, metavar="X", help="confirmed differences up to this count as equal")
+    flag("--baselines", action="store_true", help="also score the unreduced data and chance")
+    flag("--robustness", action="store_true", help="also score the same fits by other measures and k")
+    flag("--quality", type=float, metavar="X", help="show the first dimension that reaches this score")
+    compare.set_defaults(run=commands.compare)
+
+    rank = add("rank", help="rank three or more reducers")
+    rank.add_argument("data", metavar="DATA", help="one data set, or several joined by commas")
+    rank.add_argument("reducers", metavar="REDUCER", nargs="+")
+    _sweep_flags(rank)
+    _data_flags(rank)
+    _test_flags(rank, has_direction=False)
+    rank.set_defaults(run=commands.rank)
+
+    test = add("test", help="test or rank scores computed elsewhere")
+    test.add_argument("file", metavar="SCORES_FILE", help="wide (a column a method) or long (a row a score)")
+    flag = test.add_argument_group("the scores").add_argument
+    flag("--methods", metavar="LIST", help="the methods to use; of two, A comes first")
+    flag("--lower-is-better", action="store_true", help="the scores are errors or losses")
+    for role in ("method", "unit", "score"):
+        flag(f"--{role}-column", metavar="COL")
+    _dialect_flags(test)
+    _test_flags(test)
+    test.set_defaults(run=commands.test)
+
+    inspect = add("inspect", help="show how a file is read")
+    inspect.add_argument("file", metavar="FILE")
+    inspect.add_argument("--json", action="store_true", help="print one JSON object")
+    _data_flags(inspect)
+    inspect.set_defaults(run=commands.inspect)
+
+    add("list", help="list the data sets, reducers and measures").set_defaults(run=commands.list_all)
+    return parser
+
+
+def _sweep_flags(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument_group("the sweep").add_argument
+    flag("--measure", action="append", metavar="KEY", help="as in trustworthiness:k=5; repeat it for several")
+    flag("--dims", metavar="RANGE", help="start:stop[:step] with stop included, or a comma list")
+    flag("--seed", type=int, default=0, metavar="N")
+    flag(
+        "--score-rows", type=int, default=DEFAULT_SCORE_ROWS, metavar="N",
+        help="rows that quadratic measures score; 0 for all (default: %(default)s)",
+    )  # fmt: skip
+    flag("--confirm", action="store_true", help="test on split halves whether it holds on new data")
+    flag("--save", metavar="FILE", help="also write the result to this file")
+    flag = parser.add_argument_group("where it runs (the scores are the same)").add_argument
+    flag("--jobs", type=int, metavar="N", help="worker processes; by default as many as cores and memory allow")
+    flag("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, as in tcp://127.0.0.1:8786")
+    flag("--no-cache", dest="cache", action="store_false", help="neither read nor write stored scores")
+
+
+def _data_flags(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument_group("the data").add_argument
+    flag("--label", metavar="COL", help="a column's name, or its number from 1 (-1 is the last)")
+    flag("--no-label", dest="label", action="store_const", const=False)
+    flag("--text", metavar="COL", help="the column of documents")
+    flag("--no-text", dest="text", action="store_const", const=False)
+    flag("--features", metavar="COLS", help="use these columns and no others")
+    flag("--ignore", metavar="COLS", help="leave these columns out")
+    for name, allowed in OPTIONS.items():
+        flag(f"--{name}", choices=allowed, help=f"default: {allowed[0]}")
+    flag("--rows", type=int, metavar="N", help="use a fixed random sample of this many rows")
+    flag("--standardize", action=argparse.BooleanOptionalAction, help="scale each feature to unit variance")
+    flag("--groups", metavar="LIST", help="20newsgroups: the groups to keep")
+    flag("--strip", action="store_true", default=None, help="20newsgroups: drop headers, signatures, quotes")
+    _dialect_flags(parser)
+
+
+def _dialect_flags(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument_group("how the file was saved (detected unless given)").add_argument
+    flag("--header", type=int, metavar="LINE", help="the line of the column names")
+    flag("--no-header", dest="header", action="store_const", const=0)
+    flag("--separator", metavar="CHAR", help="a character, or tab or space")
+    flag("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
+    flag("--encoding", metavar="NAME")
+    flag("--sheet", metavar="NAME")
+    flag("--na", action="append", metavar="WORD", help="a further word for a missing value; repeat it for several")
+
+
+def _test_flags(parser: argparse.ArgumentParser, has_direction: bool = True) -> None:
+    flag = parser.add_argument_group("the test").add_argument
+    if has_direction:
+        flag("--alternative", choices=ALTERNATIVES, default="greater", help="greater: B is better (the default)")
+        flag("--method", choices=METHODS, default="exact", help="normal is the lecture's formula")
+    flag("--alpha", type=float, default=0.05, metavar="P")
+    flag("--json", action="store_true", help="print the result as one JSON object")

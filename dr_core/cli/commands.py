@@ -1,0 +1,148 @@
+"""What each command does."""
+
+import math
+import os
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from dr_core.choices import spell
+from dr_core.dashboard.launcher import launch
+from dr_core.datasets.builtin import DATASETS
+from dr_core.datasets.dataset import Dataset
+from dr_core.datasets.loading import DIALECT_OPTIONS, FILE_OPTIONS, existing_path, load_dataset, read_file
+from dr_core.datasets.scores import load_scores
+from dr_core.errors import DrCoreError
+from dr_core.experiment.agenda import Progress
+from dr_core.experiment.api import plan_for, ranking_plans
+from dr_core.experiment.comparison import Comparison
+from dr_core.experiment.own_scores import OwnScores
+from dr_core.experiment.ranking import Ranking
+from dr_core.experiment.runner import Runner
+from dr_core.experiment.saving import to_json
+from dr_core.experiment.sweep import sweep, sweep_each
+from dr_core.measures.table import MEASURES
+from dr_core.reducers.table import REDUCERS
+from dr_core.report import sentences, terminal
+from dr_core.report.ranking import too_few_units_in
+from dr_core.report.reading import describe
+from dr_core.stats.confirmation import check_margin
+from dr_core.stats.signed_rank import check_settings
+
+_DATA_OPTIONS = (*FILE_OPTIONS, "groups", "strip")
+
+
+class _ProgressLine:
+    """Rewrites one line on a terminal; writes a line now and then to a log."""
+
+    def __init__(self) -> None:
+        self._is_terminal = sys.stderr.isatty()
+        self._shown = -math.inf
+
+    def __call__(self, progress: Progress) -> None:
+        is_last = progress.done == progress.total
+        if not is_last and time.monotonic() - self._shown < (0.2 if self._is_terminal else 10):
+            return
+        self._shown = time.monotonic()
+        left = "" if is_last else f", about {sentences.duration(progress.seconds_left)} left"
+        reused = f" ({progress.reused} from the store)" if progress.reused else ""
+        line = f"{progress.done} of {progress.total} embeddings scored{reused}{left}"
+        end = "\r" if self._is_terminal and not is_last else "\n"
+        print(line.ljust(78 if self._is_terminal else 0), end=end, file=sys.stderr, flush=True)
+
+
+def dashboard(options: Namespace) -> None:
+    launch(options.port, open_browser=not options.no_browser)
+
+
+def compare(options: Namespace) -> None:
+    check_settings(options.alternative, options.alpha, options.method)
+    check_margin(options.margin)
+    _check_destination(options.save)
+    runner = Runner(options.jobs, options.scheduler, options.cache)
+    extras = {"baselines": options.baselines, "robustness": options.robustness}
+    data, reducers = _load(options.data, options), [_side(options.a), _side(options.b)]
+    plan = plan_for(data, reducers, options.measure, options.dims, **_request_options(options), **extras)
+    _warn(sentences.too_few_pairs(len(plan.request.dims), options.alternative, options.alpha))
+    curves = sweep(plan, runner, _ProgressLine())
+    result = Comparison(curves, options.alternative, options.alpha, options.method, options.margin)
+    _deliver(result, terminal.comparison_text(result, options.quality), options)
+
+
+def rank(options: Namespace) -> None:
+    check_settings("two-sided", options.alpha)
+    _check_destination(options.save)
+    runner = Runner(options.jobs, options.scheduler, options.cache)
+    sources = [options.data] if os.path.lexists(options.data) else options.data.split(",")
+    datasets = [_load(source, options) for source in sources]
+    plans = ranking_plans(
+        datasets, [*map(_side, options.reducers)], options.measure, options.dims, **_request_options(options)
+    )
+    _warn(too_few_units_in(plans, options.alpha))
+    result = Ranking(sweep_each(plans, runner, _ProgressLine()), options.alpha)
+    _deliver(result, terminal.ranking_text(result), options)
+
+
+def test(options: Namespace) -> None:
+    names = ("method_column", "unit_column", "score_column", *DIALECT_OPTIONS)
+    scores = load_scores(options.file, methods=options.methods, **{name: getattr(options, name) for name in names})
+    result = OwnScores(scores, not options.lower_is_better, options.alternative, options.alpha, options.method)
+    print(to_json(result.to_dict()).rstrip() if options.json else terminal.own_scores_text(result))
+
+
+def inspect(options: Namespace) -> None:
+    if options.file in DATASETS:
+        found = describe(_load(options.file, options))
+    else:
+        reading = read_file(existing_path(options.file), {name: getattr(options, name) for name in _DATA_OPTIONS})
+        found = describe(reading.data, reading)
+    print(to_json(found).rstrip() if options.json else terminal.reading_text(found))
+
+
+def _side(given: str) -> str | Path:
+    """A reducer's key, or else the path of embeddings."""
+    is_path = os.path.lexists(given) or Path(given.partition(":")[0]).suffix
+    return Path(given) if is_path and given.partition(":")[0] not in REDUCERS else given
+
+
+def _request_options(options: Namespace) -> dict[str, Any]:
+    return {"seed": options.seed, "score_rows": options.score_rows or None, "confirm": options.confirm}
+
+
+def _warn(warning: str | None) -> None:
+    if warning:
+        print(warning, file=sys.stderr)
+
+
+def _deliver(result: Comparison | Ranking, text: str, options: Namespace) -> None:
+    print(to_json(result.to_dict()).rstrip() if options.json else text)
+    if options.save:
+        result.save(options.save)
+
+
+def list_all(options: Namespace) -> None:
+    tables: dict[str, Any] = {"Data sets": DATASETS, "Reducers": REDUCERS, "Measures": MEASURES}
+    print(
+        terminal.paragraphs(*(f"{title}\n" + "\n".join(map(_row, table.values())) for title, table in tables.items()))
+    )
+
+
+def _row(entry: Any) -> str:
+    lines = [f"  {entry.key:<30}{entry.label}. {entry.summary}"]
+    if parameters := getattr(entry, "parameters", ()):
+        lines.append(f"{'':32}{spell(entry.key, {each.name: each.default for each in parameters})}")
+    if (needs := getattr(entry, "dependency", None)) and not needs.installed:
+        lines.append(f"{'':32}Not installed. {needs.how_to_install}")
+    return "\n".join(lines)
+
+
+def _load(source: str, options: Namespace) -> Dataset:
+    return load_dataset(source, **{name: getattr(options, name) for name in _DATA_OPTIONS})
+
+
+def _check_destination(path: str | None) -> None:
+    """Before the run, so that a typing mistake does not cost its result."""
+    if path and (Path(path).is_dir() or not Path(path).absolute().parent.is_dir()):
+        raise DrCoreError(f"Cannot write {path}. Give a file name in a folder that exists.")

@@ -1,0 +1,22 @@
+"""Starting the dashboard from the command line."""
+
+from pathlib import Path
+
+from dr_core.errors import DrCoreError
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def launch(port: int | None, open_browser: bool) -> None:
+    from streamlit.web import cli
+
+    if port is not None and not 1 <= port <= 65535:
+        raise DrCoreError(f"The port must be from 1 to 65535, not {port}.")
+    packaged = _PACKAGE / "_app" / "app.py"
+    script = packaged if packaged.exists() else _PACKAGE.parent / "app.py"
+    flags = ["--server.address=127.0.0.1", "--server.showEmailPrompt=false", "--server.fileWatcherType=none"]
+    if port is not None:
+        flags.append(f"--server.port={port}")
+    if not open_browser:
+        flags.append("--server.headless=true")
+    cli.main(["run", str(script), *flags], prog_name="streamlit")

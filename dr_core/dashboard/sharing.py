@@ -1,0 +1,72 @@
+"""Taking a result away, and opening one."""
+
+from collections.abc import Callable
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from dr_core.dashboard import uploads
+from dr_core.dashboard.frame import errors_shown, folded
+from dr_core.dashboard.viewer import Viewer
+from dr_core.experiment.comparison import Comparison
+from dr_core.experiment.links import Order, write_link
+from dr_core.experiment.opening import read_result
+from dr_core.experiment.recordings import EXAMPLES, RECORDINGS, recorded
+from dr_core.experiment.saving import to_json
+from dr_core.report import methods
+from dr_core.report.document import html_report, main_figures
+from dr_core.report.images import render
+from dr_core.report.tables import score_table, to_csv
+
+
+def downloads(result: Comparison) -> None:
+    files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
+        "Scores (CSV)": ("scores.csv", lambda: to_csv(score_table(result))),
+        "Saved result (JSON)": ("result.json", lambda: to_json(result.to_dict())),
+        "Report (HTML)": ("report.html", lambda: html_report(result)),
+        "Figure (SVG)": ("curves.svg", lambda: render(main_figures(result), "svg")),
+        "Figure (PNG)": ("curves.png", lambda: render(main_figures(result), "png")),
+    }
+    with st.container(horizontal=True):
+        for label, (name, make) in files.items():
+            st.download_button(label, make, name, on_click="ignore")
+
+
+def share_section(result: Comparison, has_link: bool = True) -> None:
+    if not (section := folded("Share and download")):
+        return
+    with section:
+        downloads(result)
+        query = write_link(Order.of(result)) if has_link else {}
+        texts = {
+            "Link": query and f"{st.context.url or ''}?{urlencode(query, safe=':,')}",
+            "Methods": methods.methods_paragraph(result),
+            "LaTeX table": methods.latex_table(result),
+            "Python": methods.python_code(result),
+            "Command line": methods.command_line(result),
+        }
+        shown = {title: text for title, text in texts.items() if text}
+        languages = {"LaTeX table": "latex", "Python": "python", "Command line": "bash"}
+        for tab, (title, text) in zip(st.tabs(list(shown)), shown.items(), strict=True):
+            tab.code(text, languages.get(title), wrap_lines=True)
+
+
+def opening_section(viewer: Viewer) -> bool:
+    """Whether a comparison was opened just now."""
+    if not (section := folded("Open an example or a saved result")):
+        return False
+    with section, errors_shown():
+        for name in EXAMPLES:
+            if st.button(RECORDINGS[name].title, width="stretch"):
+                viewer.open(recorded(name), is_recorded=True)
+                return True
+        sent = uploads.file_picker("Saved result", "saved result")
+        if sent and st.session_state.get("opened file") != sent.file_id:
+            result = read_result(sent.getvalue(), sent.name)
+            st.session_state["opened file"] = sent.file_id
+            if isinstance(result, Comparison):
+                viewer.open(result)
+                return True
+            viewer.ranking = result
+            st.switch_page("pages/rank.py")
+    return False

@@ -1,0 +1,67 @@
+"""The blocks in which a test's result is shown."""
+
+import streamlit as st
+
+from dr_core.dashboard.frame import chart
+from dr_core.dashboard.text import bullets, plain
+from dr_core.experiment.agenda import Progress, curves_so_far
+from dr_core.experiment.curves import Curves
+from dr_core.experiment.request import describe_dims
+from dr_core.report import sentences
+from dr_core.report.figures import curves_figure
+from dr_core.report.methods import versions_line
+from dr_core.stats.signed_rank import SignedRankResult
+
+
+def headline(sentence: str) -> None:
+    st.header(plain(sentence).replace("p = ", "p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}"), anchor=False)
+
+
+def context(curves: Curves, is_recorded: bool = False, is_stale: bool = False) -> None:
+    parts = [curves.data.name, f"{curves.data.n_rows:,} rows", describe_dims(curves.dims)]
+    reminder = " · :orange[**The settings have changed since: press Run.**]" if is_stale else ""
+    st.caption(plain(" · ".join(parts + (["recorded run"] if is_recorded else []))) + reminder)
+
+
+def numbers(test: SignedRankResult, a: str, b: str) -> None:
+    sums = f"W+ = {sentences.rank_sum(test.w_plus)}, W− = {sentences.rank_sum(test.w_minus)}"
+    claim = plain(sentences.hypothesis(test.alternative, a, b))
+    with st.container(horizontal=True, gap="medium"):
+        st.metric(
+            "Statistic W",
+            sentences.rank_sum(test.statistic),
+            help=f"The signed sum of the ranks of B − A over {test.n} differing pairs: {sums}.",
+            width="content",
+        )
+        st.metric(
+            "p-value",
+            sentences.p_text(test.p_value),
+            help=f"Wilcoxon signed-rank test ({test.method}). The alternative: {claim}.",
+            width="content",
+        )
+        st.metric(f"Decision at α = {test.alpha:g}", sentences.decision(test), width="content")
+
+
+def test_details(test: SignedRankResult) -> None:
+    st.markdown(plain(sentences.statistics_line(test)))
+    st.markdown(plain(sentences.effect_line(test)))
+    if test.n_zero:
+        st.markdown(f"{test.n_zero} tied pair(s) are left out of the ranks.")
+
+
+def settings_and_versions(curves: Curves) -> None:
+    request = curves.request
+    settings = f"{' against '.join(request.reducers)}; {', '.join(request.measures)}; seed {request.seed}"
+    st.caption(plain(f"{settings}. {versions_line(curves.versions)}."))
+
+
+def notes(items: list[str], expanded: bool = False) -> None:
+    if items:
+        with st.expander(f"Notes ({len(items)})", expanded=expanded):
+            bullets(items)
+
+
+def partial_curves(progress: Progress) -> None:
+    curves = curves_so_far(progress)
+    context(curves)
+    chart(curves_figure(curves, unfinished=True), "partial", "The quality curves so far")

@@ -1,0 +1,106 @@
+"""Choose, run, read."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from dr_core.dashboard import arrival, compare_form, follow_up, server, sharing, verdict
+from dr_core.dashboard.background import LIGHT_SECONDS, Slot
+from dr_core.dashboard.frame import chart, errors_shown, folded, page
+from dr_core.dashboard.text import plain, table
+from dr_core.dashboard.viewer import COMPARISON, Viewer, current_viewer
+from dr_core.datasets.dataset import source_of
+from dr_core.experiment.comparison import Comparison
+from dr_core.experiment.cost import plan_seconds
+from dr_core.experiment.links import Order, read_link, write_link
+from dr_core.experiment.plan import Plan, make_plan
+from dr_core.experiment.recordings import EXAMPLES, recorded
+from dr_core.report import sentences
+from dr_core.report.confirmation import leads_sentence
+from dr_core.report.figures import curves_figure, difference_figure
+from dr_core.report.tables import score_table
+
+_CONFIRM = Slot("confirm")
+
+
+def show() -> None:
+    with page("Compare"):
+        viewer = current_viewer()
+        with st.container():
+            arrival.follow_link("compare", read_link, partial(_restore, viewer))
+        preview_area = st.container()
+        with st.sidebar:
+            answers = compare_form.ask(viewer, preview_area)
+            if sharing.opening_section(viewer):
+                COMPARISON.cancel()
+                st.rerun()
+        with st.container(), errors_shown():
+            if answers.run and answers.plan:
+                _start(viewer, answers.plan)
+            viewer.take_finished_run()
+        viewer.result = viewer.result.retest(alternative=answers.alternative, alpha=answers.alpha)
+        if COMPARISON.job:
+            COMPARISON.watch(verdict.partial_curves)
+        elif viewer.is_waiting:
+            st.info(arrival.WAITING)
+        else:
+            viewer.asked = None
+            _draw_result(viewer, is_stale=not answers.plan or not _is_result_of(answers.plan, viewer.result))
+        shown = Order.of(viewer.result)
+        arrival.show_address(
+            write_link(replace(viewer.asked or shown, alternative=shown.alternative, alpha=shown.alpha))
+        )
+
+
+def _restore(viewer: Viewer, order: Order) -> None:
+    assert order.source
+    arrival.ask_before_loading([order.source])
+    plan = make_plan(server.builtin(order.source), order.request)
+    viewer.fill_form(order)
+    example = next((each for each in map(recorded, EXAMPLES) if _is_result_of(plan, each)), None)
+    if example:
+        viewer.result, viewer.is_recorded = example.retest(margin=order.margin), True
+    elif COMPARISON.rejoin(server.job_key(plan)) or (plan_seconds(plan) <= LIGHT_SECONDS and server.can_admit(plan)):
+        _start(viewer, plan)
+    else:
+        viewer.asked, viewer.is_waiting = order, True
+
+
+def _is_result_of(plan: Plan, result: Comparison) -> bool:
+    data, source = result.curves.data, source_of(plan.data)
+    # A built-in's hash can differ in its last digits between machines.
+    is_same_data = data.source == source if source and source.builtin else data.hash == plan.data.fingerprint
+    return is_same_data and plan.request == replace(result.curves.request, confirm=False)
+
+
+def _start(viewer: Viewer, plan: Plan) -> None:
+    _CONFIRM.cancel()
+    COMPARISON.start_sweep(plan)
+    viewer.keep(plan)
+    viewer.asked, viewer.is_waiting = Order(source_of(plan.data), plan.request, margin=viewer.start.margin), False
+
+
+def _draw_result(viewer: Viewer, is_stale: bool) -> None:
+    result = viewer.result
+    verdict.headline(sentences.headline(result))
+    verdict.context(result.curves, viewer.is_recorded, is_stale)
+    verdict.numbers(result.test, *result.curves.reducer_labels)
+    chart(curves_figure(result.curves), "curves", "Quality of both reducers at each dimension")
+    st.caption(sentences.SCOPE)
+    chart(difference_figure(result), "difference", "B's score less A's at each dimension")
+    with st.container():
+        if not result.curves.request.confirm and (crossing := leads_sentence(result)):
+            st.markdown(plain(crossing))
+    with st.container(), errors_shown():
+        follow_up.confirmation_section(viewer, _CONFIRM)
+    result = viewer.result
+    follow_up.next_questions(result)
+    with st.container():
+        verdict.notes(result.notes, expanded=result.test.n_missing > 0)
+    if details := folded("Scores and test details"):
+        with details:
+            verdict.test_details(result.test)
+            table(score_table(result))
+            verdict.settings_and_versions(result.curves)
+    sharing.share_section(result)

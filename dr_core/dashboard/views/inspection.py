@@ -1,0 +1,85 @@
+"""Why the curves differ: both embeddings at one dimension."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from dr_core.dashboard import server
+from dr_core.dashboard.background import Slot
+from dr_core.dashboard.frame import chart, page
+from dr_core.dashboard.text import plain
+from dr_core.dashboard.viewer import current_viewer
+from dr_core.experiment.cost import fit_seconds
+from dr_core.experiment.curves import Curves
+from dr_core.experiment.inspection import Inspection, Portrait, inspect_at, tasks_at
+from dr_core.report import inspection_figures as figures
+from dr_core.report.style import Look, looks
+
+_FITS = Slot("inspect")
+# One at a time: each holds thousands of marks, and fills a projector.
+_VIEWS = ("Embeddings", "Shepard diagrams", "Co-ranking", "R_NX curves")
+
+
+def show() -> None:
+    with page("Inspect"):
+        viewer = current_viewer()
+        curves = viewer.result.curves
+        a, b = curves.reducer_labels
+        st.header(plain(f"{a} and {b} on {curves.data.name}"), anchor=False)
+        controls = st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
+        dim = controls.selectbox("Dimension", curves.dims, width=140)
+        plan = viewer.plan(curves, replace(curves.request, confirm=False))
+        seconds = 0.3 + sum(fit_seconds(plan, task) for task in tasks_at(plan, dim))
+        inspection = _FITS.on_demand(
+            (server.job_key(plan), dim), lambda *_: inspect_at(plan, dim), seconds, "Fit both again"
+        )
+        if not inspection:
+            return
+        view = controls.pills("View", _VIEWS, default=_VIEWS[0], required=True, wrap=True)
+        colour = None
+        if view == "Embeddings":
+            options = ["Label", "Distortion"] if figures.can_colour_by_label(inspection) else ["Distortion"]
+            colour = controls.segmented_control("Colour by", options, default=options[0], required=True)
+        _draw(view, inspection, curves, by_label=colour == "Label")
+        if any(choice.entry.supervised for choice in plan.reducers):
+            st.caption("A supervised reducer is fitted here on all labels, so its classes look cleaner than it scores.")
+
+
+def _draw(view: str, inspection: Inspection, curves: Curves, by_label: bool) -> None:
+    sides = looks(curves.request.reducers)
+
+    def side_by_side(title: str, draw: Callable[[Portrait, Look], go.Figure]) -> None:
+        shown = zip("AB", st.columns(2), curves.reducer_labels, inspection.portraits, sides, strict=True)
+        for side, column, name, portrait, look in shown:
+            with column:
+                st.markdown(f"**{side}:** {plain(name)}")
+                if isinstance(portrait, str):
+                    st.warning(plain(portrait))
+                else:
+                    chart(draw(portrait, look), f"{title} {side}", f"{title} of reducer {side}")
+
+    if view == "Embeddings":
+        side_by_side("Embedding", lambda portrait, _: figures.embedding_figure(inspection, portrait, by_label))
+        st.caption(_about_embeddings(inspection, curves.data.n_rows))
+    elif view == "Shepard diagrams":
+        side_by_side("Shepard diagram", figures.shepard_figure)
+        st.caption("A dot is a pair of rows. The tighter the dots follow the line, the better distances are kept.")
+    elif view == "Co-ranking":
+        side_by_side("Co-ranking matrix", lambda portrait, look: figures.coranking_figure(inspection, portrait, look))
+        st.caption(
+            "Stronger colour means more pairs than chance would give. A perfect embedding fills the diagonal only. "
+            "Below it lie false neighbours; above it, neighbours torn apart."
+        )
+    else:
+        chart(figures.r_nx_figure(inspection, curves.reducer_labels, sides), "r_nx", "R_NX curves of both reducers")
+        st.caption("The share of the K nearest neighbours that is kept, from 0 for chance to 1 for all.")
+
+
+def _about_embeddings(inspection: Inspection, n_rows: int) -> str:
+    axes = {1: "The one axis runs across; heights are random. ", 2: ""}.get(
+        inspection.dim, f"The two widest directions of the {inspection.dim} are shown. "
+    )
+    sample = f" A sample of {len(inspection.rows):,} rows is shown." if len(inspection.rows) < n_rows else ""
+    return f"{axes}Distortion is the share of a point's {inspection.k} nearest neighbours that it lost.{sample}"

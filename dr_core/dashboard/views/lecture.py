@@ -1,0 +1,75 @@
+"""LSA against Doc2Vec on 20 Newsgroups."""
+
+import streamlit as st
+
+from dr_core.dashboard import server, sharing, verdict
+from dr_core.dashboard.background import Slot
+from dr_core.dashboard.frame import chart, errors_shown, page
+from dr_core.dashboard.text import plain
+from dr_core.datasets.dataset import Source
+from dr_core.experiment.comparison import Comparison
+from dr_core.experiment.curves import Curves
+from dr_core.experiment.plan import make_plan
+from dr_core.experiment.recordings import BOTH_ACCURACIES, recorded
+from dr_core.experiment.request import Request, read_dims
+from dr_core.report import sentences
+from dr_core.report.figures import curves_figure
+from dr_core.stats.signed_rank import compare_columns
+
+_RUN = Slot("lecture")
+_GROUPS = ["comp.graphics", "rec.autos", "sci.med", "talk.politics.guns"]
+_SMALL = {
+    "600 posts from 4 newsgroups": Source("20newsgroups", {"rows": 600, "groups": _GROUPS}),
+    "600 SciPy docstrings (no download)": Source("scipy_docs", {"rows": 600}),
+}
+_SMALL_REQUEST = Request(("lsa", "doc2vec"), BOTH_ACCURACIES, read_dims("10:60:10"))
+
+
+def show() -> None:
+    with page("Lecture example"):
+        result = recorded("lecture")
+        st.markdown("The lecture asks: **does Doc2Vec represent documents better than LSA, for classification?**")
+        verdict.headline(sentences.lecture_answer(result.curves))
+        verdict.context(result.curves, is_recorded=True)
+        _side_by_side(result.curves, "recorded")
+        st.markdown(
+            "The lecture scores logistic regression on the posts that it was trained on, which flatters high "
+            "dimensions. The held-out score uses standardised features and posts that the classifier has not seen. "
+            "Doc2Vec keeps the lecture's settings, among them only three epochs, so this is a verdict on those "
+            "settings and not on the method at its best."
+        )
+        st.caption(f"{sentences.SCOPE} The experiment is from Anton Chen's STAT 461 lecture, UBC, 2024.")
+        verdict.settings_and_versions(result.curves)
+        verdict.notes(result.notes)
+        sharing.share_section(result, has_link=False)
+        _live()
+
+
+def _side_by_side(curves: Curves, name: str) -> None:
+    for measure, column in enumerate(st.columns(2, gap="medium")):
+        label = curves.measure_labels[measure]
+        with column:
+            st.subheader(plain(label), anchor=False)
+            a, b = curves.values[measure]
+            test = compare_columns(a, b, "greater", "exact", 0.05)
+            verdict.numbers(test, *curves.reducer_labels)
+            chart(curves_figure(curves, measure).update_yaxes(range=[0, 1.03]), f"{name} {measure}", label)
+
+
+def _live() -> None:
+    st.subheader("Run it live, smaller", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        size = st.selectbox("Documents", list(_SMALL), width=320)
+        is_wanted = st.button("Run at d = 10, 20, …, 60", key="run")
+    with st.container(), errors_shown():
+        if is_wanted:
+            _RUN.start_sweep(server.admit(make_plan(server.builtin(_SMALL[size]), _SMALL_REQUEST)))
+        if curves := _RUN.collect():
+            st.session_state["live lecture"] = Comparison(curves)
+    if _RUN.job:
+        _RUN.watch(verdict.partial_curves)
+    elif live := st.session_state.get("live lecture"):
+        st.markdown(f"**{plain(sentences.lecture_answer(live.curves))}**")
+        verdict.context(live.curves)
+        _side_by_side(live.curves, "live")
+        verdict.notes(live.notes)

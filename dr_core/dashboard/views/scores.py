@@ -1,0 +1,81 @@
+"""The test or the ranking, on scores computed elsewhere."""
+
+import pandas as pd
+import streamlit as st
+
+from dr_core.dashboard import controls, uploads, verdict
+from dr_core.dashboard.frame import chart, page
+from dr_core.dashboard.ranking_blocks import show_ranks
+from dr_core.dashboard.text import table
+from dr_core.datasets.files.formats import Upload
+from dr_core.datasets.scores import arrange_scores
+from dr_core.errors import DrCoreError
+from dr_core.experiment.own_scores import OwnScores
+from dr_core.experiment.recordings import recorded
+from dr_core.experiment.saving import to_json
+from dr_core.report import ranking, sentences
+from dr_core.report.figures import own_scores_figure
+from dr_core.report.tables import to_csv
+from dr_core.stats.ranking import RankResult
+
+_FORM = controls.Form("scores")
+_MOST_ROWS_SHOWN = 300
+
+
+def show() -> None:
+    with page("Your scores"):
+        answer = st.container()
+        with st.sidebar:
+            scores = _ask_scores()
+            is_lower_better = st.checkbox("Lower is better", **_FORM("lower"))
+            if scores.shape[1] == 2:
+                alternative, alpha = controls.pick_test("greater", 0.05, _FORM)
+            else:
+                alternative, alpha = "two-sided", controls.pick_alpha(0.05, _FORM)
+        with answer:
+            _draw(OwnScores(scores, not is_lower_better, alternative, alpha))
+
+
+def _ask_scores() -> pd.DataFrame:
+    about = "Wide, with a column a method, or long, with a row a score."
+    example = to_csv(recorded("clear_win").scores.round(4))
+    pasted = st.text_area("Paste scores", example, height=200, max_chars=1_000_000, help=about, **_FORM("pasted"))
+    file = uploads.ask_file("Or upload them", "scores", about)
+    if not file:
+        if not pasted.strip():
+            raise DrCoreError("Paste scores into the sidebar, or upload a file of them.")
+        file = uploads.OwnFile(Upload("pasted.csv", pasted.encode(errors="replace")), "pasted")
+    form = _FORM.within(file.identity)
+    row = st.container(horizontal=True)
+    with row:
+        source, columns = file.columns(uploads.ask_dialect(form))
+    with row.popover("Columns"):
+        named = [
+            st.selectbox(f"{role} column", uploads.column_names(columns), None, placeholder="Detect", **form(role))
+            for role in ("Method", "Unit", "Score")
+        ]
+    names = list(arrange_scores(source, columns, None, *named).columns)
+    methods = st.multiselect("Methods", names, placeholder="All", help="Of two, A comes first.", **form("methods"))
+    return arrange_scores(source, columns, methods if len(methods) > 1 else None, *named)
+
+
+def _draw(result: OwnScores) -> None:
+    test, names = result.test, result.names
+    if isinstance(test, RankResult):
+        labels = dict(zip(names, names, strict=True))
+        verdict.headline(ranking.headline(test, labels, result.unit))
+        show_ranks(test, labels, names, result.unit)
+    else:
+        verdict.headline(sentences.own_scores_headline(result, test))
+        verdict.numbers(test, *names)
+    if len(result.scores) <= _MOST_ROWS_SHOWN:
+        chart(own_scores_figure(result.scores), "scores", "Each method's scores")
+    st.caption("The test takes the rows as independent. Neighbouring dimensions of one run are not.")
+    verdict.notes(result.notes, expanded=True)
+    with st.expander("Scores as they were read"):
+        if not isinstance(test, RankResult):
+            verdict.test_details(test)
+        table(result.scores.head(_MOST_ROWS_SHOWN))
+    with st.container(horizontal=True):
+        st.download_button("Scores (CSV)", lambda: to_csv(result.scores), "scores.csv", on_click="ignore")
+        st.download_button("Result (JSON)", lambda: to_json(result.to_dict()), "test.json", on_click="ignore")
