@@ -1,0 +1,34 @@
+import os
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.serving import QUIET_BROWSER, find_browser, free_port, serving
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not find_browser():
+        pytest.skip("needs Chromium on the path, or named by DR_CORE_BROWSER")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_browser(), args=QUIET_BROWSER)
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(viewport={"width": 1280, "height": 1000})
+    context.set_default_timeout(60_000)
+    yield context.new_page()
+    context.close()
+
+
+@pytest.fixture
+def site(browser, tmp_path):
+    """A server that has only just started."""
+    port = free_port()
+    command = [sys.executable, "-m", "dr_core", "--port", str(port), "--no-browser"]
+    with serving(command, port, env=os.environ | {"DR_CORE_CACHE": str(tmp_path / "store")}):
+        yield f"http://127.0.0.1:{port}"

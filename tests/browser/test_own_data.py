@@ -1,0 +1,67 @@
+import csv
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+import dr_core
+from tests.browser.actions import headline, metric, run, select, visit, wait_until_idle
+
+ACTIVE_TEXTS = ["**bold** $x^2$", "<b>tag</b> <a href='#'>a</a>", "=SUM(A1) :smile:", "![i](x.png) a->b www.x.org"]
+RENDERED = ".katex, a[href='#'], a[href*='x.org'], img[src*='x.png'], .js-plotly-plot tspan[style*='bold']"
+
+
+def upload(page, name, text):
+    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+    page.locator("input[type=file]").set_input_files(file)
+    wait_until_idle(page)
+
+
+def test_upload_a_semicolon_file_pick_the_label_and_read_the_decision(page, site, browser):
+    wine = dr_core.load_dataset("wine")
+    table = pd.DataFrame(wine.X).add_prefix("m").assign(grower=wine.labels, batch=np.resize(["x", "y"], 178))
+    visit(page, site)
+    select(page, "Data set", "Your own file")
+    upload(page, "cellar.csv", table.to_csv(sep=";", decimal=",", index=False))
+    expect(page.get_by_text("178 rows, 13 features, 2 classes in batch")).to_be_visible()
+    select(page, "Label column", "grower")
+    expect(page.get_by_text("178 rows, 13 features, 3 classes in grower")).to_be_visible()
+    select(page, "Reducer A", "Random projection")
+    select(page, "Reducer B", "PCA")
+    select(page, "Quality measure", "Held-out accuracy")
+    run(page)
+    expect(headline(page)).to_contain_text("PCA is better than Random projection in held-out accuracy")
+    expect(metric(page, "Decision")).to_have_text("Reject H₀")
+    other = browser.new_page()
+    visit(other, page.url)
+    expect(other.get_by_text("cellar.csv")).to_have_count(0)
+    other.close()
+
+
+def test_names_labels_and_file_names_stay_text(page, site):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)), columns=ACTIVE_TEXTS)
+    name = "$a$ *b* <i>c.csv"
+    visit(page, site)
+    select(page, "Data set", "Your own file")
+    upload(page, name, table.assign(label=ACTIVE_TEXTS * 10).to_csv(index=False))
+    for text in ACTIVE_TEXTS:
+        expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
+    run(page)
+    expect(headline(page)).to_contain_text("of 4 dimensions")
+    expect(page.get_by_test_id("stCaptionContainer").filter(has_text=name)).to_be_visible()
+    page.get_by_role("link", name="Inspect").click()
+    expect(page.locator(".legendtext")).to_contain_text(sorted(ACTIVE_TEXTS))
+    expect(headline(page)).to_contain_text(name)
+    expect(page.locator(RENDERED)).to_have_count(0)
+
+    page.get_by_role("link", name="Your scores").click()
+    box = page.get_by_role("textbox", name="Paste scores")
+    box.fill((table + np.arange(4) * 3).to_csv(index=False))
+    box.blur()
+    expect(headline(page)).to_contain_text(f"{ACTIVE_TEXTS[-1]} ranks first")
+    expect(page.locator(".legendtext")).to_have_text(ACTIVE_TEXTS)
+    expect(page.locator(RENDERED)).to_have_count(0)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Scores (CSV)").click()
+    header = next(csv.reader(download.value.path().read_text().splitlines()))
+    assert header[1:] == [f"'{text}" if text.startswith("=") else text for text in ACTIVE_TEXTS]

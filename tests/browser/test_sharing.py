@@ -1,0 +1,61 @@
+from playwright.sync_api import expect
+
+import dr_core
+from tests.browser.actions import enter, headline, metric, run, select, visit
+
+LINK = "v=1&data=wine&a=isomap:n_neighbors=7&b=pca&measure=continuity:k=5&dims=2:9&seed=4&alternative=two-sided"
+
+
+def download(page, label, folder):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    path = folder / started.value.suggested_filename
+    started.value.save_as(path)
+    return path
+
+
+def test_a_cold_deep_link_restores_the_request(page, site):
+    visit(page, f"{site}/?{LINK}")
+    expected = dr_core.compare("wine", "isomap:n_neighbors=7", "pca", "continuity:k=5", "2:9", alternative="two-sided")
+    expect(headline(page)).to_contain_text("Isomap (n_neighbors=7) and PCA in continuity (k=5)")
+    expect(metric(page, "p-value")).to_have_text(f"{expected.test.p_value:.3g}")
+    expect(page.get_by_label("To d", exact=True)).to_have_value("9")
+    expect(page.get_by_text("The settings have changed")).to_have_count(0)
+
+
+def test_a_cold_link_to_another_page(page, site):
+    visit(page, f"{site}/rank?v=1&data=wine&reducers=pca;ica;random_projection&measure=q_nx&dims=2:9")
+    expect(headline(page)).to_contain_text("PCA ranks first over 8 dimensions")
+
+
+def test_the_report_opens_with_no_network_and_the_saved_result_opens_again(page, site, browser, tmp_path):
+    visit(page, f"{site}/?{LINK}")
+    expect(page.locator(".st-key-confirmation")).to_contain_text("Mean difference")
+    page.get_by_text("Share and download").click()
+    report, saved = download(page, "Report (HTML)", tmp_path), download(page, "Saved result (JSON)", tmp_path)
+
+    offline, requests = browser.new_context(offline=True).new_page(), []
+    offline.on("request", lambda request: requests.append(request.url))
+    offline.goto(report.as_uri())
+    expect(offline.locator("h1")).to_contain_text("in continuity (k=5)")
+    assert offline.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True, True]
+    assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
+    offline.close()
+
+    visit(page, site)
+    page.get_by_text("Open an example or a saved result").click()
+    page.locator("input[type=file]").set_input_files(saved)
+    expect(headline(page)).to_contain_text("in continuity (k=5)")
+
+
+def test_a_reload_in_mid_run_finds_the_run_again(page, site):
+    visit(page, site)
+    select(page, "Data set", "SciPy docstrings")
+    enter(page, "Step", 1)
+    run(page)
+    expect(page.get_by_text("of 102 done")).to_be_visible()
+    page.wait_for_url("**scipy_docs**")
+    page.reload()
+    # Too heavy for a link to start, so this progress is the first run's.
+    expect(page.get_by_text("of 102 done")).to_be_visible()
+    expect(page.locator(".scatterlayer .point").first).to_be_visible()

@@ -1,0 +1,64 @@
+import os
+import runpy
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import dr_core
+from dr_core.experiment.store import Store, default_folder
+from tests.support import SHARED
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("DR_CORE_FORBID_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"Skips are forbidden here: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def spare_the_users_store(tmp_path_factory):
+    os.environ["DR_CORE_CACHE"] = str(tmp_path_factory.mktemp("store"))
+
+
+@pytest.fixture(autouse=True)
+def compute_afresh(request, monkeypatch, tmp_path_factory):
+    """Stored scores would make any two runs agree, so only a test that asks for the store writes to it."""
+    monkeypatch.setenv("DR_CORE_CACHE", str(tmp_path_factory.mktemp("store")))
+    if "store" not in request.fixturenames:
+        monkeypatch.setattr(Store, "write", lambda *_: None)
+
+
+@pytest.fixture
+def store(compute_afresh):
+    """The path of an empty score store."""
+    return default_folder() / "scores-v1.sqlite"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the public data sets in ../shared/data")
+    return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def newsgroups(public_data):
+    runpy.run_path(str(SHARED / "tools" / "prime_20newsgroups.py"), run_name="__main__")
+    return dr_core.load_dataset("20newsgroups")
+
+
+@pytest.fixture(scope="session")
+def wine():
+    return dr_core.load_dataset("wine")
+
+
+@pytest.fixture(scope="session")
+def digits():
+    return dr_core.load_dataset("digits", rows=300)

@@ -1,0 +1,36 @@
+"""Driving the pages without a browser, to test their wiring."""
+
+from streamlit.testing.v1 import AppTest
+
+from tests.support import ROOT
+
+
+def open_page(path="app.py", **query):
+    app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
+    app.query_params.update(query)
+    return settle(app if path == "app.py" else app.switch_page(path))
+
+
+def settle(app):
+    """Rerun until no background job is left, as the page's polling would."""
+    while True:
+        app.run()
+        assert not app.exception
+        jobs = [job for key, job in app.session_state.items() if key.startswith("job:")]
+        if not jobs:
+            return app
+        assert all(job.finished.wait(120) for job in jobs)
+
+
+def widget(elements, label):
+    return next(each for each in elements if each.label == label)
+
+
+def choose(app, **values):
+    for label, value in values.items():
+        widget([*app.selectbox, *app.number_input], label.replace("_", " ")).set_value(value).run()
+    return app
+
+
+def metrics(app):
+    return [each.value for each in app.metric]

@@ -1,0 +1,64 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import dr_core
+from dr_core.cli import main
+from dr_core.datasets.builtin import DATASETS
+from dr_core.measures.table import MEASURES
+from dr_core.reducers.table import REDUCERS
+from tests.support import run_command
+
+
+def test_scores_do_not_depend_on_the_hash_seed():
+    arguments = ["compare", "scipy_docs", "lsa", "doc2vec", "--rows", 200, "--dims", "4,8", "--json", "--no-cache"]
+    first, second = (json.loads(run_command(*arguments, PYTHONHASHSEED=seed).stdout) for seed in ("1", "2"))
+    assert first["scores"] == second["scores"]
+    assert None not in first["scores"][0] + first["scores"][1]
+
+
+def test_the_built_in_corpus_does_not_depend_on_the_hash_seed():
+    command = [sys.executable, "-c", "import dr_core; print(dr_core.load_dataset('scipy_docs').fingerprint)"]
+    assert len({subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"}) == 1
+
+
+def test_json_is_what_save_writes(capsys, tmp_path):
+    path = tmp_path / "result.json"
+    assert main(["compare", "wine", "pca", "isomap", "--dims", "2:8:2", "--json", "--save", str(path)]) == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out) == json.loads(path.read_text())
+    assert dr_core.load_result(path).dims == [2, 4, 6, 8]
+    assert "at least 5 dimensions" in printed.err
+
+
+def test_compare_prints_a_decision(capsys):
+    assert main(["compare", "wine", "random_projection", "pca"]) == 0
+    printed = capsys.readouterr().out
+    assert printed.startswith("PCA is better than Random projection")
+    assert "Reject H₀" in printed
+
+
+def test_list_shows_every_key(capsys):
+    assert main(["list"]) == 0
+    assert set(capsys.readouterr().out.split()) >= {*DATASETS, *REDUCERS, *MEASURES}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("compare wine pca", "required"),
+        ("compare wien pca pca", "wine"),
+        ("compare wine pca pca --dims 2:99", "limit is 13"),
+        ("compare wine pca pca --strip", "does not take strip"),
+        ("compare wine pca pca --save no/such/folder.json", "folder that exists"),
+        ("--port 99999", "65535"),
+    ],
+)
+def test_a_mistake_exits_with_one_message(capsys, line, message):
+    assert main(line.split()) == 2
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err

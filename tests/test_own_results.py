@@ -1,0 +1,125 @@
+"""Scores and embeddings computed elsewhere."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.decomposition import PCA
+
+from dr_core import DrCoreError, compare, load_dataset, load_scores
+from dr_core.cli import main
+from tests.support import CASES, case_table
+
+WIDE = case_table("scores_three_methods").set_index("d")
+LONG = WIDE.reset_index().melt("d", var_name="method", value_name="score")
+
+
+def result_of(capsys, *arguments):
+    assert main([*map(str, arguments), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        WIDE.to_csv(sep=";", decimal=","),
+        WIDE.to_csv(index=False),
+        WIDE.to_csv().replace("\n", "\n,(%),,\n", 1),
+        WIDE.reset_index().to_csv(),
+        WIDE.T.rename_axis("method").add_prefix("d").to_csv(),
+        LONG.to_csv(index=False),
+        LONG.set_axis(["size", "who", "f1"], axis=1).assign(year=2024).to_csv(),
+        WIDE.to_csv() + "Mean,1,1,1\nStd,0,0,0\n",
+        WIDE.T.add_prefix("d").assign(Avg=1).rename_axis("model").to_csv(),
+        WIDE.set_axis(range(90, 10, -10)).rename_axis("width").reset_index().to_csv(),
+        WIDE.to_csv(sep=" ", decimal=",", index=False),
+    ],
+    ids=[
+        "semicolons",
+        "no units",
+        "units row",
+        "saved index",
+        "a row a method",
+        "long",
+        "long, other names",
+        "summary rows",
+        "summary column",
+        "falling units",
+        "spaces",
+    ],
+)
+def test_every_layout_gives_the_same_scores(tmp_path, text):
+    (tmp_path / "scores.csv").write_text(text)
+    scores = load_scores(tmp_path / "scores.csv")
+    assert list(scores) == list(WIDE)
+    np.testing.assert_array_equal(scores, WIDE)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (pd.concat([LONG, LONG]), "one score for each unit"),
+        (LONG.drop(columns="method"), "a row a score"),
+        (LONG.rename(columns={"score": "acc"}).assign(time=np.arange(24) ** 2), "is the score"),
+    ],
+)
+def test_unpaired_scores_are_refused(tmp_path, table, message):
+    table.to_csv(tmp_path / "scores.csv", index=False)
+    with pytest.raises(DrCoreError, match=message):
+        load_scores(tmp_path / "scores.csv")
+
+
+def test_the_test_command(capsys):
+    ties = CASES / "scores_float_ties.csv"
+    assert result_of(capsys, "test", ties, "--alternative", "two-sided")["test"]["p_value"] == 0.09375
+    assert result_of(capsys, "test", ties, "--lower-is-better")["test"]["statistic"] < 0
+    three = CASES / "scores_three_methods.csv"
+    assert result_of(capsys, "test", three)["test"]["names"] == ["best", "mid", "worst"]
+    assert result_of(capsys, "test", three, "--methods", "worst,mid")["test"]["reject"]
+    assert main(["test", str(CASES / "scores_identical.csv")]) == 0
+    assert capsys.readouterr().out.startswith("The scores are identical")
+
+
+def test_glue_in_long_form(public_data, capsys):
+    test = result_of(capsys, "test", public_data / "files" / "glue.csv")["test"]
+    assert (test["names"][:3], round(test["statistic"], 4)) == (["ERNIE", "T5", "RoBERTa"], 52.4478)
+
+
+def test_embeddings_stand_as_a_side(wine, tmp_path, capsys):
+    embeddings = {dim: PCA(dim).fit_transform(wine.X) for dim in (2, 3, 5)}
+    np.savez(tmp_path / "all.npz", *embeddings.values())
+    (tmp_path / "folder").mkdir()
+    for dim, values in embeddings.items():
+        pd.DataFrame(values).to_csv(tmp_path / "folder" / f"d{dim}.csv")
+    for side in (embeddings, tmp_path / "all.npz", tmp_path / "folder"):
+        result = compare(wine, "pca", side)
+        assert (result.dims, result.test.n_zero) == ([2, 3, 5], 3)
+    assert result_of(capsys, "compare", "wine", "pca", tmp_path / "all.npz")["test"]["n_zero"] == 3
+    for side, options, message in [
+        (embeddings, {"dims": [2, 4]}, "no embedding at d = 4"),
+        (embeddings, {"confirm": True}, "cannot be fitted on halves"),
+        ({2: embeddings[3]}, {}, "has 3 columns"),
+        ([embeddings[2][:9]], {}, "has 9 rows"),
+        (str(tmp_path / "all.npz"), {}, "Unknown reducer"),
+    ]:
+        with pytest.raises(DrCoreError, match=message):
+            compare(wine, "pca", side, **options)
+
+
+def test_embeddings_follow_the_rows_that_the_reader_kept(tmp_path):
+    values = np.random.default_rng(0).normal(size=(40, 2))
+    pd.DataFrame(values, columns=["u", "v"]).drop(7).reindex(range(40)).to_csv(
+        tmp_path / "x.csv", index=False, na_rep="?"
+    )
+    assert compare(load_dataset(tmp_path / "x.csv"), "pca", [values]).scores.iloc[0].tolist() == [1, 1]
+
+
+def test_a_file_of_embeddings_brings_no_label_and_no_other_order(wine, tmp_path):
+    frame = pd.DataFrame(wine.X[:, :2])
+    frame.assign(grower=np.unique(wine.labels, return_inverse=True)[1]).add_prefix("u").to_csv(tmp_path / "two.csv")
+    frame[[0]].to_csv(tmp_path / "one.csv", index=False)
+    assert compare(wine, "pca", tmp_path).dims == [1, 2]
+    frame.sample(frac=1, random_state=0).to_csv(tmp_path / "two.csv")
+    with pytest.raises(DrCoreError, match="shuffled"):
+        compare(wine, "pca", tmp_path)

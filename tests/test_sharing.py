@@ -1,0 +1,110 @@
+import json
+import shlex
+from dataclasses import replace
+from urllib.parse import parse_qsl
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dr_core
+from dr_core import DrCoreError, compare, load_dataset
+from dr_core.cli import main
+from dr_core.datasets.dataset import Source
+from dr_core.experiment.links import Order, RankOrder, read_link, read_rank_link, write_link, write_rank_link
+from dr_core.experiment.recordings import FOLDER, RECORDINGS, recorded
+from dr_core.experiment.request import Request
+from dr_core.report.document import html_report, main_figures
+from dr_core.report.images import render
+from dr_core.report.methods import command_line, latex_table, methods_paragraph, python_code
+from tests.support import ROOT
+
+LINK = "v=1&data=20newsgroups&rows=300&groups=sci.med;sci.space&strip=true&a=lsa&b=doc2vec:window=3,epochs=9"
+LINK += "&measure=knn_error:k=3&dims=2,5,9&seed=7&score_rows=0&baselines=true&robustness=false"
+LINK += "&alternative=two-sided&alpha=0.01&margin=0.02"
+QUERY = dict(parse_qsl(LINK))
+
+
+def test_a_version_1_link_carries_the_whole_request():
+    source = Source("20newsgroups", {"rows": 300, "groups": ["sci.med", "sci.space"], "strip": True})
+    request = Request(("lsa", "doc2vec:window=3,epochs=9"), ("knn_error:k=3",), (2, 5, 9), 7, None, baselines=True)
+    order = Order(source, request, "two-sided", 0.01, 0.02)
+    assert (read_link(QUERY), write_link(order)) == (order, QUERY)
+    assert write_link(replace(order, source=Source("mine.csv", builtin=False))) == {}
+    ranking = RankOrder(["wine", "iris"], ["pca", "lle:n_neighbors=5", "ica"], ["mean:of=q_nx+mrre"], "1:3", 0.1)
+    assert read_rank_link(write_rank_link(ranking)) == ranking
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"v": "2"}, "version 2"),
+        ({"data": "data.csv"}, "Unknown data set"),
+        ({"alpah": "1"}, "alpha"),
+        ({"alpha": "nan"}, "alpha"),
+    ],
+)
+def test_bad_links(changes, message):
+    with pytest.raises(DrCoreError, match=message):
+        read_link(QUERY | changes)
+
+
+@given(st.sampled_from(sorted(QUERY)), st.text(max_size=12) | st.text("0123456789:,-.e", max_size=8))
+def test_any_link_is_read_or_refused(name, value):
+    try:
+        order = read_link(QUERY | {name: value})
+    except DrCoreError:
+        return
+    assert read_link(write_link(order)) == order
+
+
+def test_the_code_and_the_command_repeat_the_run(tmp_path, monkeypatch, capsys, wine):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame(wine.X).add_prefix("m ").assign(kind=wine.labels).to_csv("my wine.csv", index=False)
+    data = load_dataset("my wine.csv", label=-1, ignore=["m 1", "m 2"], text=False, rows=150, na=["-9"])
+    options = {"seed": 3, "confirm": True, "alternative": "less", "alpha": 0.1, "score_rows": None, "baselines": True}
+    result = compare(data, "random_projection", "isomap:n_neighbors=15", "q_nx:k=4", [2, 3, 7], **options)
+    assert main([*shlex.split(command_line(result))[1:], "--json"]) == 0
+    printed, scope = json.loads(capsys.readouterr().out), {}
+    exec(python_code(result), scope)
+    for repeated in (printed, scope["result"].to_dict()):
+        for field in ("scores", "test", "confirmation", "baselines", "notes"):
+            assert repeated[field] == result.to_dict()[field]
+
+
+def test_names_stay_text_in_every_export():
+    name = r"<script>x</script> $\alpha_{1}$ & 50%"
+    result = recorded("crossover")
+    result = replace(result, curves=replace(result.curves, reducer_labels=(name, "_b")))
+    assert "<script" not in html_report(result)
+    assert r"\$\textbackslash{}alpha\_\{1\}\$ \& 50\%" in latex_table(result)
+    assert name in methods_paragraph(result)
+    texts = set(ElementTree.fromstring(render(main_figures(result), "svg")).itertext())
+    assert {f"A: {name}", "_b ahead"} <= texts
+    assert render(main_figures(result), "png").startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_cheap_cells_of_the_recorded_runs(name, request):
+    recording, result = RECORDINGS[name], dr_core.load_result(FOLDER / f"{name}.json")
+    curves = result.curves[0] if name == "ranking" else result.curves
+    assert (curves.request, curves.data.source) == (recording.request, Source(recording.data))
+    data = request.getfixturevalue("newsgroups") if name == "lecture" else recording.data
+    asked = curves.request
+    again = compare(data, *asked.reducers[:2], asked.measures[0], asked.dims[:1], seed=asked.seed)
+    # Another processor or a narrower approximate solver moves a few predictions.
+    np.testing.assert_allclose(
+        again.scores.iloc[0], curves.values[0, :2, 0], atol=0.015 if name == "lecture" else 0.003
+    )
+
+
+@pytest.mark.parametrize("kind", ["comparison", "ranking"])
+def test_version_1_results_open_whole(kind):
+    path = ROOT / "tests" / "data" / "saved" / f"{kind}_v1.json"
+    saved, opened = json.loads(path.read_text()), dr_core.load_result(path).to_dict()
+    assert (opened["scores"], opened["notes"]) == (saved["scores"], saved["notes"])
+    assert opened["test"]["p_value"] == pytest.approx(saved["test"]["p_value"])
+    assert len(opened["confirmation"]) >= len(saved["confirmation"]) > 0
