@@ -1,0 +1,1 @@
+"""Speed, memory and calibration studies. Run one with ``python -m benchmarks.NAME``."""

@@ -1,0 +1,163 @@
+"""How often the lecture's test and the confirmation reject, through ``dr_core.compare``.
+
+Each simulation draws fresh rows, noise and seeds. Both tests are two-sided at alpha = 0.05.
+"""
+
+import argparse
+import time
+import zlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+from sklearn.base import BaseEstimator
+
+import dr_core
+from dr_core.arrays import Array
+from dr_core.stats.confirmation import A_BETTER, B_BETTER, N_SPLITS, standard_error
+
+STRUCTURE, ACCURACY = "q_nx:k=5", "knn_error:k=3"
+Setting = tuple[dr_core.Dataset, Any, Any, str, tuple[int, ...]]
+
+
+class View(BaseEstimator):
+    """PCA, or one nested random projection, of the left (0) or right (1) half of the columns."""
+
+    def __init__(self, side: int, is_random: bool = False, n_components: int = 2) -> None:
+        self.side, self.is_random, self.n_components = side, is_random, n_components
+
+    def fit(self, X: Array) -> "View":
+        return self
+
+    def transform(self, X: Array) -> Array:
+        view = np.hsplit(X, 2)[self.side]
+        view = view - view.mean(axis=0)
+        if self.is_random:
+            # Seeded by the rows: fresh for each side and half, yet the same at every dimension.
+            axes = np.random.default_rng([self.side, zlib.crc32(X.tobytes())]).normal(size=(view.shape[1],) * 2)
+        else:
+            axes = np.linalg.eigh(view.T @ view)[1][:, ::-1]
+        return view @ axes[:, : self.n_components]
+
+
+@cache
+def _source(key: str, whitened: bool = False) -> tuple[Array, Any]:
+    data = dr_core.load_dataset(key, standardize=key != "digits")
+    if whitened:
+        return np.linalg.svd(data.X, full_matrices=False)[0] * np.sqrt(data.n_rows), data.labels
+    return data.X / data.X.std(), data.labels
+
+
+def views(
+    key: str, n_rows: int, noise: tuple[float, float], measure: str, random: tuple[bool, bool] = (False, False),
+    whitened: bool = False,
+) -> Callable[[np.random.Generator], Setting]:  # fmt: skip
+    def draw(rng: np.random.Generator) -> Setting:
+        X, labels = _source(key, whitened)
+        rows = rng.choice(len(X), n_rows, replace=False)
+        both = np.hstack([X[rows] + rng.normal(0, level, X[rows].shape) for level in noise])
+        dims = tuple(np.linspace(2, min(X.shape[1] - 1, 22), 6).astype(int).tolist())
+        return dr_core.Dataset(both, labels[rows]), View(0, random[0]), View(1, random[1]), measure, dims
+
+    return draw
+
+
+def _fresh_seeds(rng: np.random.Generator) -> Setting:
+    data, _, _, measure, dims = views("digits", 200, (0, 0), STRUCTURE)(rng)
+    return data, "random_projection", "random_projection", measure, dims
+
+
+@cache
+def _documents() -> tuple[list[str], Any]:
+    data = dr_core.load_dataset("scipy_docs")
+    return [" ".join(text.split()[:60]) for text in data.X], data.labels
+
+
+def _doc2vec_twins(rng: np.random.Generator) -> Setting:
+    texts, labels = _documents()
+    rows = rng.choice(len(texts), 120, replace=False)
+    reducer = "doc2vec:min_count=2,epochs=10"
+    return dr_core.Dataset([texts[row] for row in rows], labels[rows]), reducer, reducer, ACCURACY, (2, 4, 6, 8, 10, 12)
+
+
+BOTH_RANDOM = (True, True)
+NULLS = {
+    "views_structure": views("digits", 400, (0.5, 0.5), STRUCTURE),
+    "views_accuracy": views("wine", 178, (0.5, 0.5), ACCURACY),
+    "nested_seeds": views("breast_cancer", 300, (0, 0), STRUCTURE, BOTH_RANDOM),
+    "unstable": views("breast_cancer", 569, (0.5, 0.5), ACCURACY, whitened=True),
+    "fresh_seeds": _fresh_seeds,
+    "doc2vec": _doc2vec_twins,
+}
+SCENARIOS = {
+    **NULLS,
+    "power_structure": views("wine", 178, (0.65, 0.5), STRUCTURE),
+    "power_accuracy": views("digits", 400, (0.65, 0.5), ACCURACY),
+    "power_seed_noise": views("breast_cancer", 300, (0.5, 0), ACCURACY, BOTH_RANDOM),
+}
+
+
+def candidate_errors(means: Array) -> dict[str, float]:
+    """Other standard errors from the same ten means, of shape (split, half).
+
+    Averaging five splits removes four fifths of the variance between them, which is where seed noise lies.
+    The product's estimate takes no credit for that; these take all of the credit, or half.
+    """
+    one_split, between = float(standard_error(means)) ** 2, means.mean(axis=1).var(ddof=1)
+    return {
+        name: float(np.sqrt(max(one_split - share * 0.8 * between, one_split / N_SPLITS, between / N_SPLITS)))
+        for name, share in (("full credit", 1.0), ("half credit", 0.5))
+    }
+
+
+def simulate(name: str, number: int) -> tuple[dict[str, int], float]:
+    """Each method's verdict (+1 for B, -1 for A, 0 for neither), and the difference on all rows."""
+    data, a, b, measure, dims = SCENARIOS[name](np.random.default_rng([zlib.crc32(name.encode()), number]))
+    result = dr_core.compare(
+        data, a, b, measure, dims, seed=number, confirm=True, alternative="two-sided", jobs=1, cache=False
+    )
+    found, halves = result.confirmation, result.curves.halves
+    assert found and found.p_value is not None and halves is not None
+    sign = int(np.sign(found.estimate))
+    verdicts = {
+        "lecture": int(np.sign(result.test.statistic)) * result.test.reject,
+        "confirmation": sign * (found.p_value < 0.05),
+        "winner named by default": {B_BETTER: 1, A_BETTER: -1}.get(
+            getattr(result.retest(alternative="greater").confirmation, "outcome", ""), 0
+        ),
+    }
+    means = (halves[0, 1] - halves[0, 0]).mean(axis=1).reshape(N_SPLITS, 2)
+    for method, error in candidate_errors(means).items():
+        verdicts[method] = sign * bool(abs(found.estimate) > stdtrit(N_SPLITS, 0.975) * error)
+    return verdicts, found.all_rows_difference
+
+
+def study(name: str, simulations: int, minutes: float) -> None:
+    deadline = time.monotonic() + 60 * minutes
+    runs = [simulate(name, number) for number in range(simulations) if time.monotonic() < deadline]
+    # The true winner is the side that is ahead on all rows, averaged over all simulations.
+    truth = float(np.mean([difference for _, difference in runs]))
+    rates = []
+    for method in runs[0][0]:
+        verdicts = np.array([each[method] for each, _ in runs])
+        if name in NULLS:
+            rates.append(f"{method} {np.mean(verdicts != 0):.1%}")
+        else:
+            rates.append(f"{method} {np.mean(verdicts * truth > 0):.1%} ({np.sum(verdicts * truth < 0)} wrong winners)")
+    print(f"{name}, {len(runs)} simulations, B - A = {truth:+.4f}: {', '.join(rates)}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenarios", nargs="*", default=[name for name in SCENARIOS if name != "doc2vec"])
+    parser.add_argument("--simulations", type=int, default=500)
+    parser.add_argument("--minutes", type=float, default=60, help="for each scenario at most")
+    options = parser.parse_args()
+    for name in options.scenarios:
+        study(name, options.simulations, options.minutes)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""Two workers against one on a Doc2Vec sweep, and ten times the documents against 1,800. Linux only."""
+
+import pickle
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+from sklearn.datasets import fetch_20newsgroups
+
+import dr_core
+from benchmarks.timing import measured, report_speed_up, timed
+
+
+def posts(n_rows: int) -> dr_core.Dataset:
+    everything = fetch_20newsgroups(subset="all")
+    return dr_core.Dataset(everything.data[:n_rows], everything.target[:n_rows])
+
+
+def two_workers() -> None:
+    def run(jobs: int) -> tuple[float, dr_core.Comparison]:
+        data, reducers = posts(4000), ("doc2vec", "doc2vec:window=3")
+        return timed(lambda: dr_core.compare(data, *reducers, "logistic_train", "50:190:20", jobs=jobs, cache=False))
+
+    (one, alone), (two, shared) = run(1), run(2)
+    np.testing.assert_array_equal(alone.scores, shared.scores)
+    report_speed_up("Doc2Vec on two workers", two, {"one process": one}, 1.7)
+
+
+def compare_once() -> None:
+    def run(data: dr_core.Dataset) -> None:
+        dr_core.compare(data, "lsa", "doc2vec", "logistic_train", [50, 100], jobs=1, cache=False)
+
+    run(dr_core.load_dataset("scipy_docs", rows=150))  # the imports
+    data = dr_core.Dataset(*pickle.load(sys.stdin.buffer))
+    print(*measured(lambda: run(data)))
+
+
+def words_trained(data: dr_core.Dataset) -> int:
+    counts = Counter(word for text in data.X for word in text.split())
+    return sum(count for count in counts.values() if count >= 5)
+
+
+def more_documents() -> None:
+    # A fresh process for each, which has never held the whole corpus.
+    corpora = posts(1800), posts(18_000)
+    runs = [
+        subprocess.check_output(
+            [sys.executable, "-m", __spec__.name, "once"], input=pickle.dumps((data.X, data.labels))
+        )
+        for data in corpora
+    ]
+    small, large = np.array([each.split() for each in runs], float)
+    print(
+        f"1,800 and 18,000 documents: {small[0]:.1f} s and {large[0]:.1f} s ({large[0] / small[0]:.1f}×); "
+        f"{small[1]:.0f} MB and {large[1]:.0f} MB ({large[1] / small[1]:.1f}×). Target: at most 12×."
+    )
+    print(f"The words that Doc2Vec trains on grow {words_trained(corpora[1]) / words_trained(corpora[0]):.1f}×.")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        compare_once()
+    else:
+        two_workers()
+        more_documents()

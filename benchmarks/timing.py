@@ -1,0 +1,68 @@
+"""Timing, memory and the table that benchmarks print."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+
+
+def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
+    """The shortest wall time, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def peak_megabytes(process: int | str = "self") -> float:
+    """Linux only. Unlike getrusage, this does not inherit the parent's peak."""
+    line = next(each for each in Path(f"/proc/{process}/status").read_text().splitlines() if each.startswith("VmHWM"))
+    return int(line.split()[1]) * 1024 / 1e6
+
+
+def megabytes_in_use(process: psutil.Process) -> float:
+    """Resident memory of the process and all its children."""
+    total = 0
+    for each in (process, *process.children(recursive=True)):
+        with suppress(psutil.Error):
+            total += each.memory_info().rss
+    return total / 1e6
+
+
+@contextmanager
+def memory_samples(process: psutil.Process) -> Iterator[list[float]]:
+    """Yields the list to which the megabytes in use are added every 10 ms."""
+    samples, stop = [megabytes_in_use(process)], threading.Event()
+
+    def watch() -> None:
+        while not stop.wait(0.01):
+            samples.append(megabytes_in_use(process))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield samples
+    finally:
+        stop.set()
+        watcher.join()
+
+
+def measured(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds, and the megabytes by which the work raised this process's peak above its starting size."""
+    before = megabytes_in_use(psutil.Process())
+    return timed(work)[0], peak_megabytes() - before
+
+
+def report_speed_up(title: str, ours: float, peers: dict[str, float], target: float) -> None:
+    theirs = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in peers.items())
+    print(
+        f"{title}: dr-core {ours:.2f} s; {theirs}; {min(peers.values()) / ours:.1f}× (target {target:g}×)", flush=True
+    )
