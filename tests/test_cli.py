@@ -10,7 +10,7 @@ from dr_core.cli import main
 from dr_core.datasets.builtin import DATASETS
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.table import REDUCERS
-from tests.support import run_command
+from tests.support import CASES, run_command
 
 
 def test_scores_do_not_depend_on_the_hash_seed():
@@ -54,6 +54,8 @@ def test_list_shows_every_key(capsys):
         ("compare wine pca pca --dims 2:99", "limit is 13"),
         ("compare wine pca pca --strip", "does not take strip"),
         ("compare wine pca pca --save no/such/folder.json", "folder that exists"),
+        ("compare wine pca pca --quality 90", "0 to 1"),
+        ("inspect ~nobody.csv", "no file"),
         ("--port 99999", "65535"),
     ],
 )
@@ -62,3 +64,11 @@ def test_a_mistake_exits_with_one_message(capsys, line, message):
     printed = capsys.readouterr()
     assert (printed.out, printed.err.count("\n")) == ("", 1)
     assert message in printed.err
+
+
+def test_saving_never_overwrites_the_data(capsys, tmp_path):
+    path, text = tmp_path / "data.csv", (CASES / "gauss_40x30.csv").read_text()
+    path.write_text(text)
+    assert main(["compare", str(path), "pca", "pca", "--save", str(path)]) == 2
+    assert "write over" in capsys.readouterr().err
+    assert path.read_text() == text

@@ -34,6 +34,9 @@ def result_of(capsys, *arguments):
         WIDE.T.add_prefix("d").assign(Avg=1).rename_axis("model").to_csv(),
         WIDE.set_axis(range(90, 10, -10)).rename_axis("width").reset_index().to_csv(),
         WIDE.to_csv(sep=" ", decimal=",", index=False),
+        WIDE.T.rename_axis(columns=None).to_csv(),
+        LONG.assign(d=LONG["d"].map("set {}".format)).set_axis(["dataset", "approach", "f1"], axis=1).to_csv(),
+        WIDE.assign(diff=0.1, best_std=0.01).to_csv(),
     ],
     ids=[
         "semicolons",
@@ -47,6 +50,9 @@ def result_of(capsys, *arguments):
         "summary column",
         "falling units",
         "spaces",
+        "dimensions on top",
+        "long, units first",
+        "derived columns",
     ],
 )
 def test_every_layout_gives_the_same_scores(tmp_path, text):
@@ -70,6 +76,22 @@ def test_unpaired_scores_are_refused(tmp_path, table, message):
         load_scores(tmp_path / "scores.csv")
 
 
+def test_columns_that_are_no_scores(tmp_path):
+    def read(text, **options):
+        (tmp_path / "scores.csv").write_text(text)
+        return load_scores(tmp_path / "scores.csv", **options)
+
+    marks = "student,before,after\n" + "".join(f"{n},{50 + n**3 % 7},{60 + n**2 % 5}\n" for n in range(1, 9))
+    assert list(read(marks)) == ["before", "after"]
+    assert "Left out as empty: ‘mid’." in read(WIDE.assign(mid=np.nan).to_csv()).attrs["notes"]
+    failed = WIDE.assign(mid=["OOM", *WIDE["mid"].iloc[1:]]).to_csv()
+    assert list(read(failed, methods=["worst", "best"])) == ["worst", "best"]
+    with pytest.raises(DrCoreError, match="different units"):
+        read(WIDE.assign(mid=WIDE["mid"].map("{:.1%}".format)).to_csv())
+    with pytest.raises(DrCoreError, match="one number, unlike"):
+        read(WIDE.map("{} ± 0.01".format).to_csv())
+
+
 def test_the_test_command(capsys):
     ties = CASES / "scores_float_ties.csv"
     assert result_of(capsys, "test", ties, "--alternative", "two-sided")["test"]["p_value"] == 0.09375
@@ -88,8 +110,9 @@ def test_glue_in_long_form(public_data, capsys):
 
 def test_embeddings_stand_as_a_side(wine, tmp_path, capsys):
     embeddings = {dim: PCA(dim).fit_transform(wine.X) for dim in (2, 3, 5)}
-    np.savez(tmp_path / "all.npz", *embeddings.values())
+    np.savez(tmp_path / "all.npz", *embeddings.values(), y=np.unique(wine.labels, return_inverse=True)[1])
     (tmp_path / "folder").mkdir()
+    (tmp_path / "folder" / "README.txt").write_text("From the autoencoder.")
     for dim, values in embeddings.items():
         pd.DataFrame(values).to_csv(tmp_path / "folder" / f"d{dim}.csv")
     for side in (embeddings, tmp_path / "all.npz", tmp_path / "folder"):

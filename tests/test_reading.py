@@ -323,6 +323,8 @@ HUGE_HEADER = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
         (FRAME.assign(rare=[1.5] + [None] * 11).to_csv(index=False), {}, "most of them in ‘rare’"),
         ("a;b\n850;1\n2.608;2\n1.100;7\n", {}, "may mark thousands"),
         (zipped({"train.csv": CLEAN, "test.csv": CLEAN, "README.txt": "about"}), {}, "holds tables"),
+        (FRAME.assign(kind=None, label=["a", "b"] + [None] * 10).to_csv(), {}, "10 of 12 rows have no value"),
+        (CLEAN, {"standardize": "no"}, "True or False"),
         (pickle.dumps(FRAME), {}, "pickle"),
         (written(lambda file: np.save(file, np.array([{}, {}]))), {}, "never unpickled"),
         (written(lambda file: np.savez(file, **BAD_INDICES)), {}, "damaged"),
@@ -349,3 +351,66 @@ def test_errors_name_the_cause(contents, options, message):
 def test_limits(name, limit):
     with pytest.raises(DrCoreError, match=f"{limit.replace('_', ' ')}, and the limit is 2"):
         read(SAVED[name], name, Limits(**{limit: 2}))
+
+
+LONGER = pd.DataFrame(np.random.default_rng(1).normal(5, 2, (24, 3)).round(2), columns=list("abc"))
+KINDED = LONGER.assign(kind=KINDS * 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("x.csv", KINDED.set_axis([400.5, 401, 401.5, "variety"], axis=1).to_csv(index=False)),
+        ("x.csv", KINDED.set_axis([4000, 3998, 3996, "variety"], axis=1).to_csv(index=False)),
+        ("x.csv", KINDED.reset_index(names="X").to_csv()),
+        ("x.csv", KINDED.assign(Subject=np.arange(24)[::-1] ** 2).to_csv(index=False)),
+        ("x.xlsx", written(lambda file: KINDED[::-1].to_excel(file, startrow=3, startcol=2))),
+        ("x.txt", KINDED.assign(u="x", v="y", w="z").to_csv(sep=" ", index=False)),
+        ("x.zip", zipped({"x.data": KINDED.to_csv(), "x.names": "About", "README": "Read", "LICENSE": "MIT"})),
+        ("x.npz", written(lambda file: np.savez(file, LONGER, np.array(KINDS * 2, "U40")))),
+    ],
+    ids=["fractions", "falling", "saved twice", "subject", "offset", "mostly words", "with a README", "long labels"],
+)
+def test_no_header_index_or_label_ends_up_among_the_values(name, contents):
+    data = read(contents, name)
+    assert sorted(zip(data.X.tolist(), data.labels, strict=True)) == sorted(
+        zip(LONGER.to_numpy().tolist(), KINDS * 2, strict=True)
+    )
+
+
+def test_a_guessed_header_is_noted():
+    assert has_note(read(SAVED["numbered_header.csv"]), "Line 1", "column names")
+    texts = tuple(f"It rained on day {day} of the trip" for day in range(12))
+    data = read("\n".join(["Comment", *texts]))
+    assert (data.X, has_note(data, "Line 1", "column names")) == (texts, True)
+
+
+@pytest.mark.parametrize("dialect", [{}, {"sep": ";", "decimal": ",", "float_format": "%.2f"}])
+def test_a_missing_value_code_is_found_however_it_is_written(dialect):
+    text = FRAME.assign(mass=[-99, *VALUES[1:, 2]]).to_csv(index=False, **dialect)
+    np.testing.assert_array_equal(read(text, na=-99).X, VALUES[1:])
+
+
+@pytest.mark.parametrize("labels", [["1.1", "1.10", "2.1"], ["none", "1", "2"]])
+def test_labels_that_look_like_numbers_keep_their_classes(labels):
+    assert read(FRAME.drop(columns="kind").assign(label=labels * 4).to_csv(index=False)).labels.tolist() == labels * 4
+
+
+def test_numbers_in_other_conventions():
+    assert read("a;b\n1,080;2,500\n3,920;1,125\n").X.tolist() == [[1.08, 2.5], [3.92, 1.125]]
+    assert read("a,b,code\n$5,1,0a\n-$7,2,1b\n$6,#NV,2a\n$1,4,3b\n").X.tolist() == [[5, 1], [-7, 2], [1, 4]]
+
+
+def test_a_column_of_an_array_can_be_the_label():
+    data = read(written(lambda file: np.save(file, np.c_[VALUES, [0, 1] * 6])), "x.npy", label=-1)
+    assert (data.X.tolist(), data.labels.tolist()) == (VALUES.tolist(), [0, 1] * 6)
+
+
+def test_a_sheet_by_its_number():
+    assert read(workbook(first=FRAME, second=FRAME[:5]), "x.xlsx", sheet=2).n_rows == 5
+
+
+@pytest.mark.parametrize(("name", "contents"), [("x.dta", written(FRAME.to_stata)), ("x.xls", FRAME.to_html())])
+def test_other_formats_do_not_pass_for_documents(name, contents):
+    with pytest.raises(DrCoreError, match="is not read"):
+        read(contents, name)

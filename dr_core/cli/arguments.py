@@ -58,10 +58,16 @@ def build_parser() -> argparse.ArgumentParser:
     test = add("test", help="test or rank scores computed elsewhere")
     test.add_argument("file", metavar="SCORES_FILE", help="wide (a column a method) or long (a row a score)")
     flag = test.add_argument_group("the scores").add_argument
-    flag("--methods", metavar="LIST", help="the methods to use; of two, A comes first")
+    flag(
+        "--methods",
+        action="append",
+        default=[],
+        metavar="LIST",
+        help="the methods to use, A first; repeat it for names that hold a comma",
+    )
     flag("--lower-is-better", action="store_true", help="the scores are errors or losses")
     for role in ("method", "unit", "score"):
-        flag(f"--{role}-column", metavar="COL")
+        flag(f"--{role}-column", metavar="COL", help=f"the column that gives each row's {role}")
     _dialect_flags(test)
     _test_flags(test)
     test.set_defaults(run=commands.test)
@@ -80,13 +86,13 @@ def _sweep_flags(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument_group("the sweep").add_argument
     flag("--measure", action="append", metavar="KEY", help="as in trustworthiness:k=5; repeat it for several")
     flag("--dims", metavar="RANGE", help="start:stop[:step] with stop included, or a comma list")
-    flag("--seed", type=int, default=0, metavar="N")
+    flag("--seed", type=int, default=0, metavar="N", help="every fit's seed derives from this (default: 0)")
     flag(
         "--score-rows", type=int, default=DEFAULT_SCORE_ROWS, metavar="N",
         help="rows that quadratic measures score; 0 for all (default: %(default)s)",
     )  # fmt: skip
     flag("--confirm", action="store_true", help="test on split halves whether it holds on new data")
-    flag("--save", metavar="FILE", help="also write the result to this file")
+    flag("--save", metavar="FILE", help="also write the result to this file, as JSON")
     flag = parser.add_argument_group("where it runs (the scores are the same)").add_argument
     flag("--jobs", type=int, metavar="N", help="worker processes; by default as many as cores and memory allow")
     flag("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, as in tcp://127.0.0.1:8786")
@@ -96,11 +102,11 @@ def _sweep_flags(parser: argparse.ArgumentParser) -> None:
 def _data_flags(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument_group("the data").add_argument
     flag("--label", metavar="COL", help="a column's name, or its number from 1 (-1 is the last)")
-    flag("--no-label", dest="label", action="store_const", const=False)
+    flag("--no-label", dest="label", action="store_const", const=False, help="no column is the label")
     flag("--text", metavar="COL", help="the column of documents")
-    flag("--no-text", dest="text", action="store_const", const=False)
+    flag("--no-text", dest="text", action="store_const", const=False, help="no column holds documents")
     flag("--features", metavar="COLS", help="use these columns and no others")
-    flag("--ignore", metavar="COLS", help="leave these columns out")
+    flag("--ignore", metavar="COLS", help="leave these columns out; write --ignore=-2,-1 for the last two")
     for name, allowed in OPTIONS.items():
         flag(f"--{name}", choices=allowed, help=f"default: {allowed[0]}")
     flag("--rows", type=int, metavar="N", help="use a fixed random sample of this many rows")
@@ -113,11 +119,11 @@ def _data_flags(parser: argparse.ArgumentParser) -> None:
 def _dialect_flags(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument_group("how the file was saved (detected unless given)").add_argument
     flag("--header", type=int, metavar="LINE", help="the line of the column names")
-    flag("--no-header", dest="header", action="store_const", const=0)
+    flag("--no-header", dest="header", action="store_const", const=0, help="the first line is data")
     flag("--separator", metavar="CHAR", help="a character, or tab or space")
-    flag("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
-    flag("--encoding", metavar="NAME")
-    flag("--sheet", metavar="NAME")
+    flag("--decimal", metavar="MARK", help="point or comma")
+    flag("--encoding", metavar="NAME", help="as in utf-8, utf-16 or cp1252")
+    flag("--sheet", metavar="NAME", help="a workbook's sheet, by name or by number from 1")
     flag("--na", action="append", metavar="WORD", help="a further word for a missing value; repeat it for several")
 
 
@@ -126,5 +132,5 @@ def _test_flags(parser: argparse.ArgumentParser, has_direction: bool = True) -> 
     if has_direction:
         flag("--alternative", choices=ALTERNATIVES, default="greater", help="greater: B is better (the default)")
         flag("--method", choices=METHODS, default="exact", help="normal is the lecture's formula")
-    flag("--alpha", type=float, default=0.05, metavar="P")
+    flag("--alpha", type=float, default=0.05, metavar="P", help="the significance level (default: 0.05)")
     flag("--json", action="store_true", help="print the result as one JSON object")

@@ -60,7 +60,9 @@ def dashboard(options: Namespace) -> None:
 def compare(options: Namespace) -> None:
     check_settings(options.alternative, options.alpha, options.method)
     check_margin(options.margin)
-    _check_destination(options.save)
+    if options.quality is not None and not 0 <= options.quality <= 1:
+        raise DrCoreError(f"--quality is a score from 0 to 1, not {options.quality:g}.")
+    _check_destination(options.save, [options.data, options.a, options.b])
     runner = Runner(options.jobs, options.scheduler, options.cache)
     extras = {"baselines": options.baselines, "robustness": options.robustness}
     data, reducers = _load(options.data, options), [_side(options.a), _side(options.b)]
@@ -73,9 +75,9 @@ def compare(options: Namespace) -> None:
 
 def rank(options: Namespace) -> None:
     check_settings("two-sided", options.alpha)
-    _check_destination(options.save)
+    sources = [options.data] if os.path.lexists(options.data) else [each.strip() for each in options.data.split(",")]
+    _check_destination(options.save, [*sources, *options.reducers])
     runner = Runner(options.jobs, options.scheduler, options.cache)
-    sources = [options.data] if os.path.lexists(options.data) else options.data.split(",")
     datasets = [_load(source, options) for source in sources]
     plans = ranking_plans(
         datasets, [*map(_side, options.reducers)], options.measure, options.dims, **_request_options(options)
@@ -87,7 +89,8 @@ def rank(options: Namespace) -> None:
 
 def test(options: Namespace) -> None:
     names = ("method_column", "unit_column", "score_column", *DIALECT_OPTIONS)
-    scores = load_scores(options.file, methods=options.methods, **{name: getattr(options, name) for name in names})
+    methods = options.methods[0] if len(options.methods) == 1 else options.methods
+    scores = load_scores(options.file, methods=methods, **{name: getattr(options, name) for name in names})
     result = OwnScores(scores, not options.lower_is_better, options.alternative, options.alpha, options.method)
     print(to_json(result.to_dict()).rstrip() if options.json else terminal.own_scores_text(result))
 
@@ -96,7 +99,8 @@ def inspect(options: Namespace) -> None:
     if options.file in DATASETS:
         found = describe(_load(options.file, options))
     else:
-        reading = read_file(existing_path(options.file), {name: getattr(options, name) for name in _DATA_OPTIONS})
+        path = existing_path(options.file, "data set", DATASETS)
+        reading = read_file(path, {name: getattr(options, name) for name in _DATA_OPTIONS})
         found = describe(reading.data, reading)
     print(to_json(found).rstrip() if options.json else terminal.reading_text(found))
 
@@ -142,7 +146,11 @@ def _load(source: str, options: Namespace) -> Dataset:
     return load_dataset(source, **{name: getattr(options, name) for name in _DATA_OPTIONS})
 
 
-def _check_destination(path: str | None) -> None:
+def _check_destination(path: str | None, inputs: list[str]) -> None:
     """Before the run, so that a typing mistake does not cost its result."""
     if path and (Path(path).is_dir() or not Path(path).absolute().parent.is_dir()):
         raise DrCoreError(f"Cannot write {path}. Give a file name in a folder that exists.")
+    if path and os.path.realpath(path) in map(os.path.realpath, inputs) and Path(path).exists():
+        raise DrCoreError(
+            f"--save would write over {path}, which this run reads. Give another name, as in result.json."
+        )

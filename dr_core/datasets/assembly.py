@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
-from dr_core.datasets.columns import Column, simplified
+from dr_core.datasets.columns import Column, remark_notes, simplified
 from dr_core.datasets.dataset import MIN_ROWS, Dataset, Preparation, Source, duplicate_groups, loaded, sample_rows
 from dr_core.datasets.files.table import Limits, Table, quoted, some
 from dr_core.datasets.roles import Roles, Selection
@@ -58,7 +58,14 @@ def assemble(table: Table, roles: Roles, chosen: Selection, source: Source, limi
     if is_dense and len(X) > 5 and X[-1].all() and np.allclose(X[-1], np.nansum(X[:-1], axis=0), rtol=1e-5, atol=0):
         kept = drop(kept == kept[-1], "holding the columns' totals")
     if roles.label:
-        kept = drop(pd.isna(roles.label.categories[kept]), "with no label")
+        unlabelled = pd.isna(roles.label.labels[kept])
+        if unlabelled.mean() > 0.5 and chosen.label is None:
+            raise DrCoreError(
+                f"{unlabelled.sum():,} of {len(kept):,} rows have no value in {quoted(roles.label.name)}, which looks "
+                "like the label. Fill it in (merged cells count once), go without (--no-label), or name it (--label) "
+                "to drop those rows."
+            )
+        kept = drop(unlabelled, "with no label")
     if is_dense and chosen.missing == "drop":
         incomplete = ~np.all(np.isfinite(X), axis=1)[kept]
         _refuse_to_drop_most(incomplete, roles)
@@ -86,9 +93,7 @@ def _column_notes(roles: Roles) -> list[str]:
     for reason in dict.fromkeys(roles.left_out.values()):
         names = [quoted(column.name) for column, why in roles.left_out.items() if why == reason]
         notes.append(f"Left out {reason}: {some(names, 12)}.")
-    for remark in dict.fromkeys(each.remark for each in roles.features if each.remark):
-        notes.append(f"In {some([quoted(each.name) for each in roles.features if each.remark == remark])}, {remark}.")
-    return notes
+    return notes + remark_notes(roles.features)
 
 
 def _features(table: Table, roles: Roles, notes: list[str], limits: Limits) -> Matrix:
@@ -138,7 +143,7 @@ def _preparation(X: Array, chosen: Selection, notes: list[str]) -> Preparation:
 
 
 def _labels(column: Column, kept: Array, notes: list[str]) -> Array:
-    labels = column.categories[kept]
+    labels = column.labels[kept]
     if labels.dtype != object:
         return labels.astype(np.int64) if column.is_whole and np.abs(labels).max() < 2**53 else labels
     spellings: dict[str, list[str]] = {}

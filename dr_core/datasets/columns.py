@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from dr_core.arrays import Array
 from dr_core.datasets.files import numbers
-from dr_core.datasets.files.table import Dialect, Table, quoted
+from dr_core.datasets.files.table import Dialect, Table, quoted, some
 from dr_core.errors import DrCoreError, unknown
 
 _SAMPLE = 300
@@ -32,6 +32,7 @@ class Column:
     numbers: Array | None = None  # NaN where missing
     problem: str = ""  # why a column of mostly numbers cannot be used as it is
     remark: str = ""
+    unit: str = ""
 
     @cached_property
     def strings(self) -> Array:
@@ -45,6 +46,19 @@ class Column:
         """The cells as classes: numbers if they all are, otherwise tidied words; NaN or None where missing."""
         if self.numbers is not None and not self.remark and not self.problem:
             return self.numbers
+        return self._words
+
+    @cached_property
+    def labels(self) -> Array:
+        """The categories, or the words if reading them as numbers loses a class: 1.10 beside 1.1, none beside 1."""
+        if isinstance(self.cells, np.ndarray) or self.categories.dtype == object:
+            return self.categories
+        n_spellings = len(set(self._words[~np.isnan(self.categories)]))
+        loses_class = "none" in self._words or (not self.is_whole and n_spellings > self.n_distinct)
+        return self._words if loses_class else self.categories
+
+    @cached_property
+    def _words(self) -> Array:
         codes, distinct = pd.factorize(self.strings)
         tidy = [unicodedata.normalize("NFC", word.strip()) for word in distinct]
         return np.array([None if word in (*numbers.MISSING_WORDS, *self.na) else word for word in tidy], object)[codes]
@@ -87,9 +101,17 @@ def find_column(columns: Sequence[Column], reference: str | int) -> Column:
     raise DrCoreError(f"{error} Or give its number, counting from 1.")
 
 
+def remark_notes(columns: Sequence[Column]) -> list[str]:
+    return [
+        f"In {some([quoted(each.name) for each in columns if each.remark == remark])}, {remark}."
+        for remark in dict.fromkeys(each.remark for each in columns if each.remark)
+    ]
+
+
 def typed_columns(table: Table, dialect: Dialect) -> list[Column]:
-    if dialect.decimal not in (None, *_MARK_NAMES):
-        raise unknown("decimal mark", dialect.decimal, map(repr, _MARK_NAMES))
+    decimal = {name: mark for mark, name in _MARK_NAMES.items()}.get(str(dialect.decimal), dialect.decimal)
+    if decimal not in (None, *_MARK_NAMES):
+        raise unknown("decimal mark", decimal, _MARK_NAMES.values())
     columns = [
         Column(name, position, cells, table.has_header and bool(table.names[position]), dialect.na)
         for position, (name, cells) in enumerate(zip(_unique(table.names), table.columns, strict=True))
@@ -97,22 +119,36 @@ def typed_columns(table: Table, dialect: Dialect) -> list[Column]:
     written = {}
     for column in columns:
         if isinstance(column.cells, np.ndarray):
-            codes = [float(word) for word in dialect.na if re.fullmatch(r"-?\d+(\.\d+)?", word)]
-            column.numbers = np.where(np.isin(column.cells, codes), np.nan, column.cells)
+            column.numbers = _without_codes(column.cells, dialect.na)
         else:
             written[column] = _marks_shown(column, dialect.na)
     shown = set().union(*written.values())
     # Numbers stored as numbers show a point whatever the text cells beside them mean.
     agreed = next(iter(shown)) if len(shown) == 1 and not (table.is_typed and "." in shown) else None
     for column, marks in written.items():
-        mark = dialect.decimal or (next(iter(marks)) if len(marks) == 1 else agreed)
+        mark = decimal or (next(iter(marks)) if len(marks) == 1 else agreed)
+        if not mark and not shown and table.separator == ";" and _always_has_comma(column):
+            mark, column.remark = ",", "the comma is read as a decimal mark, as is usual between semicolons"
         _read_numbers(column, mark, table.lines)
+        if column.numbers is not None:
+            column.numbers = _without_codes(column.numbers, dialect.na)
         if not mark and not column.problem and _points_are_in_doubt(column, is_contested=len(shown) == 2):
             column.problem = (
                 f"The points in {quoted(column.name)} may mark thousands or decimals, and the file does not settle "
                 "which. Set the decimal mark (--decimal)."
             )
     return columns
+
+
+def _without_codes(values: Array, na: Sequence[str]) -> Array:
+    """A code for a missing value, such as -99, is the same code when written -99.0."""
+    codes = [float(word.replace(",", ".")) for word in na if re.fullmatch(r"-?\d+([.,]\d+)?", word)]
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+
+def _always_has_comma(column: Column) -> bool:
+    known = [cell for cell in _spread_sample(column.cells, 40) if not numbers.is_missing(cell, column.na)]
+    return bool(known) and all(re.fullmatch(r"\s*-?\d+,\d{3}\s*", cell) for cell in known)
 
 
 def _points_are_in_doubt(column: Column, is_contested: bool) -> bool:
@@ -163,7 +199,8 @@ def _read_numbers(column: Column, mark: str | None, lines: Array) -> None:
         return
     parts = [numbers.split_number(word) for word in words]
     units = Counter(part[1] for part in parts if part)
-    if len(units) > 2 and units.most_common(1)[0][1] < 0.9 * units.total():
+    are_letters = all(len(unit) == 1 and unit.isalpha() for unit in units)
+    if (len(units) > 2 or are_letters) and units.most_common(1)[0][1] < 0.9 * units.total():
         return  # codes such as 1a, 2b, 3c
     unit = units.most_common(1)[0][0]
     fits = [numbers.marks_that_fit(part[0]) if part and part[1] == unit else set() for part in parts]
@@ -178,7 +215,8 @@ def _read_numbers(column: Column, mark: str | None, lines: Array) -> None:
         for part, marks in zip(parts, fits, strict=True)
     ]
     column.numbers = np.array([*values, np.nan])[rows]
-    column.remark = f"the unit {quoted(unit)} was dropped" if unit else ""
+    if unit:
+        column.unit, column.remark = unit, f"the unit {quoted(unit)} was dropped"
     if (stray := next((at for at, value in enumerate(values) if np.isnan(value)), None)) is not None:
         how = f"is not one with a decimal {_MARK_NAMES[mark]}" if fits[stray] and mark else "is not one"
         complain(stray, f"{how}. Correct it, name it as a word for missing (--na), or leave the column out (--ignore).")

@@ -25,9 +25,13 @@ def read_embeddings(files: Iterable[Path | Upload], data: Dataset, limits: Limit
     for file in files:
         with explained(file.name):
             members = _members(file, limits)
-            uploads = [Upload(path.name, read()) for path, read in folders.visible(members).items()]
-        for upload in uploads:
-            embedding = _read_one(upload, data, limits)
+            uploads = {path: Upload(path.name, read()) for path, read in folders.visible(members).items()}
+        for path, upload in uploads.items():
+            is_other = folders.is_about_the_rest(path) or _is_label_name(path.stem.lower())
+            embedding = None if is_other else _read_one(upload, data, limits)
+            if not embedding or (embedding.n_features == 1 and _equals_labels(embedding.X[:, 0], data)):
+                notes.append(f"{upload.name} was left out, as labels or a description and no embedding.")
+                continue
             arrays.append(embedding.X)
             notes += [f"{upload.name}: {note}" for note in embedding.notes if note.startswith(("Left out", "Line"))]
     return arrays, notes
@@ -58,10 +62,16 @@ def _read_one(upload: Upload, data: Dataset, limits: Limits) -> Dataset:
 
 
 def _is_label(column: Column, data: Dataset) -> bool:
-    if column.key in LABEL_NAMES and column.key != "y":
-        return True
+    return _is_label_name(column.key) or _equals_labels(column.categories, data)
+
+
+def _is_label_name(name: str) -> bool:
+    return name in LABEL_NAMES and name != "y"
+
+
+def _equals_labels(values: Array, data: Dataset) -> bool:
     codes = label_codes(data)
-    return codes is not None and np.array_equal(pd.factorize(column.categories)[0], pd.factorize(codes)[0])
+    return codes is not None and np.array_equal(pd.factorize(values)[0], pd.factorize(codes)[0])
 
 
 def _members(file: Path | Upload, limits: Limits) -> folders.Members:

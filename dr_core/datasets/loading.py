@@ -1,16 +1,20 @@
 """One way in for every data set: the page, the command and Python all come through here."""
 
+import os
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from dr_core.datasets.assembly import STANDARDISED, Reading, assemble, limit_rows
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.columns import Column, typed_columns
 from dr_core.datasets.dataset import Dataset, Preparation, Source, loaded
 from dr_core.datasets.files.formats import Upload, explained, read_table
+from dr_core.datasets.files.numpy_files import split_matrix
 from dr_core.datasets.files.table import Dialect, Limits, Table
 from dr_core.datasets.roles import Selection, assign_roles
 from dr_core.errors import DrCoreError, unknown, whole_number
@@ -34,7 +38,9 @@ def load_dataset(source: str | PathLike[str], **options: Any) -> Dataset:
 
 
 def existing_path(source: str | PathLike[str], kind: str = "file", keys: Mapping[str, object] | None = None) -> Path:
-    path = Path(source).expanduser()
+    if not isinstance(source, str | PathLike):
+        raise DrCoreError(f"A {kind} is named by its path, not by a {type(source).__name__}.")
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises on a name such as ~data.csv)
     try:
         if str(source) and path.exists():
             return path.resolve() if path.is_dir() else path
@@ -58,6 +64,11 @@ def _given(options: Mapping[str, Any], allowed: tuple[str, ...], owner: str) -> 
             given[name] = [each if isinstance(each, int) and name != "na" else str(each) for each in listed]
         elif name in ("rows", "header"):
             given[name] = whole_number(name, int(value) if isinstance(value, bool) else value, 0)
+        elif name in ("standardize", "strip"):
+            if value not in (True, False):
+                raise DrCoreError(f"{name} must be True or False, not {value!r}.")
+        elif name in ("separator", "encoding") and not isinstance(value, str):
+            raise DrCoreError(f"{name} must be a string, not {value!r}.")
     return given
 
 
@@ -87,6 +98,9 @@ def interpret(name: str, table: Table, columns: list[Column], options: Mapping[s
     given = _given(options, FILE_OPTIONS, "A file")
     chosen = Selection(**{key: value for key, value in given.items() if key not in DIALECT_OPTIONS})
     try:
+        if isinstance(table.matrix, np.ndarray) and not columns and (chosen.label or chosen.ignore or chosen.features):
+            table = split_matrix(table, limits)
+            columns, chosen = typed_columns(table, Dialect()), replace(chosen, label=chosen.label or False)
         roles = assign_roles(table, columns, chosen)
         return Reading(assemble(table, roles, chosen, Source(name, given, builtin=False), limits), columns, roles)
     except DrCoreError as error:

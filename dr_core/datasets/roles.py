@@ -14,6 +14,8 @@ from dr_core.errors import DrCoreError
 
 Reference = str | int
 _ID_NAME = re.compile(r"(.* )?(id|uuid)|id .*|index|idx|row|rowid|row (number|no|names?)|unnamed \d+|index level \d+")
+# An ID only if no two rows share a value.
+_CASE_NAME = re.compile(r"(subject|participant|patient|respondent|sample|case|record)( ?(id|no|nr|num|number))?|no|nr")
 _MAX_ONE_HOT = 100
 _SURE_LABEL_NAMES = ("label", "labels", "class", "target")
 
@@ -83,9 +85,15 @@ def _why_useless(column: Column, columns: list[Column]) -> str | None:
     words = re.sub(r"(?<=[a-z])(?=I[Dd]\b)", " ", column.name)
     if _ID_NAME.fullmatch(column.key) or words.endswith((" ID", " Id")):
         return "as an ID"
-    if column.position or len(columns) < 2 or column.numbers is None or not column.is_whole:
+    if len(columns) < 2 or column.numbers is None or np.isnan(column.numbers).all():
         return None
     values, n_rows = column.numbers, len(column.numbers)
+    if _CASE_NAME.fullmatch(column.key) and column.is_whole and column.n_distinct == n_rows:
+        return "as an ID"
+    if n_rows >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        return "as a row number"
+    if column is not next(each for each in columns if not each.is_empty) or not column.is_whole:
+        return None
     if not column.was_named and any(each.was_named for each in columns) and column.n_distinct > n_rows / 5:
         return "as a saved index"
     if n_rows >= 5 and (np.diff(values) == 1).all():
@@ -93,7 +101,7 @@ def _why_useless(column: Column, columns: list[Column]) -> str | None:
     may_be_code = not column.was_named or re.search(r"\b(code|number|no|nr)\b", column.key)
     others = [
         np.nanmax(np.abs(each.numbers))
-        for each in columns[1:50]
+        for each in columns[column.position + 1 :][:49]
         if each.numbers is not None and np.isfinite(each.numbers).any()
     ]
     is_long = np.nanmedian(values) >= max(10_000, 100 * np.median(others or [0]))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dr_core.datasets.columns import Column, find_column
+from dr_core.datasets.columns import Column, find_column, remark_notes
 from dr_core.datasets.files.layout import SUMMARY
 from dr_core.datasets.files.table import Limits, Table, quoted, some
 from dr_core.datasets.loading import DIALECT_OPTIONS, existing_path, read_columns
@@ -22,6 +22,7 @@ _UNIT_NAMES = (
 )  # fmt: skip
 _UNIT_WORD = re.compile(r"\b(dims?|dimensions?|components|size|index|unnamed)\b")
 _SCORE_NAMES = ("score", "value", "quality", "accuracy", "error", "loss", "result")
+_DERIVED = re.compile(r"diff(erence)?|delta|.+[ _.(-](std|stdev|sd|sem|se|stderr|ci)\)?", re.IGNORECASE)
 
 
 def load_scores(
@@ -52,29 +53,55 @@ def arrange_scores(
     )
     usable = [each for each in columns if not each.is_empty]
     notes = list(table.notes)
+    methods = [name.strip() for name in methods.split(",")] if isinstance(methods, str) else methods
+    if empty := [quoted(each.name) for each in columns if each.is_empty and each.was_named]:
+        notes.append(f"Left out as empty: {some(empty)}.")
     scores = _long(usable, method, unit, score, notes)
     if scores is None:
-        scores = _wide(usable, table, method, unit, notes)
+        scores = _wide(_without_unwanted(usable, methods), table, method, unit, notes)
     summaries = [name for name in (*scores.index, *scores.columns) if SUMMARY.fullmatch(str(name))]
+    summaries += [name for name in scores.columns if _DERIVED.fullmatch(name) and scores.shape[1] > 2]
     if summaries and not methods:
         scores = scores.drop(index=summaries, columns=summaries, errors="ignore")
         notes.append(f"Left out as summaries of the other scores: {some([quoted(name) for name in summaries])}.")
-    methods = [name.strip() for name in methods.split(",")] if isinstance(methods, str) else methods
+    by_name = {each.name: each for each in usable}
     for name in methods or ():
         if name not in scores.columns:
+            if name in by_name:
+                _values(by_name[name])
             raise unknown("method", name, scores.columns)
     scores = scores[list(dict.fromkeys(methods))] if methods else scores
     if scores.shape[1] < 2:
+        example = next((each for each in reversed(usable) if each.numbers is None and each.position), None)
+        hint = f" Each score must be one number, unlike {quoted(example.strings[0])}." if example else ""
         raise DrCoreError(
-            f"Scores of two or more methods are needed, and there is {scores.shape[1]}. {' '.join(notes)}"
+            f"Scores of two or more methods are needed, and there is {scores.shape[1]}. {' '.join(notes)}{hint}"
         )
-    scores.attrs["notes"] = notes
+    _refuse_mixed_units([by_name[name] for name in scores.columns if name in by_name])
+    scores.attrs["notes"] = notes + remark_notes(usable)
     return scores
+
+
+def _without_unwanted(columns: list[Column], methods: Sequence[str] | None) -> list[Column]:
+    """A bad cell does not matter in a method that was not asked for."""
+    if not methods or not set(methods) <= {each.name for each in columns}:
+        return columns
+    return [each for each in columns if each.name in methods or not each.problem or not each.position]
+
+
+def _refuse_mixed_units(columns: list[Column]) -> None:
+    if other := next((each for each in columns if each.unit != columns[0].unit), None):
+        a, b = (f"{quoted(each.strings[0])} in {quoted(each.name)}" for each in (columns[0], other))
+        raise DrCoreError(f"The scores have different units: {a}, and {b}. Write them all in the same one.")
 
 
 def _values(column: Column) -> np.ndarray:
     if column.problem or column.numbers is None:
-        raise DrCoreError(column.problem or f"Column {quoted(column.name)} holds words, not scores. Choose another.")
+        raise DrCoreError(
+            column.problem
+            or f"Column {quoted(column.name)} holds words such as {quoted(column.strings[0])}. "
+            "Give one number a cell, or choose another."
+        )
     return column.numbers
 
 
@@ -108,9 +135,9 @@ def _long(
     methods = (
         [method]
         if method
-        else _named_first(
-            [each for each in keys if (each.numbers is None or each.key in _METHOD_NAMES) and each is not unit],
-            _METHOD_NAMES,
+        else sorted(
+            (each for each in keys if (each.numbers is None or each.key in _METHOD_NAMES) and each is not unit),
+            key=lambda each: (each.key not in _METHOD_NAMES, each.key in _UNIT_NAMES, each.n_distinct),
         )
     )
     methods = [each for each in methods if each in repeating]
@@ -156,8 +183,11 @@ def _wide(
             return True
         if _UNIT_WORD.search(column.key) or column.key in _UNIT_NAMES:
             return column.is_whole
-        is_ordered = column.is_whole and abs(np.sign(np.diff(column.numbers)).sum()) == len(column.numbers) - 1
-        return column in named[:1] and is_ordered and len(named) > 2 and not all(each.is_whole for each in named)
+        if column not in named[:1] or len(named) < 3 or not column.is_whole:
+            return False
+        steps = np.diff(column.numbers)
+        is_ordered = abs(np.sign(steps).sum()) == len(steps)
+        return is_ordered and (not all(each.is_whole for each in named) or (len(steps) > 3 and not np.ptp(steps)))
 
     others = [each for each in columns if each in (unit, method) or is_index(each)]
     if lone := next((each for each in columns if each.key in ("score", "value") and each not in others), None):
@@ -170,7 +200,17 @@ def _wide(
     scores = pd.DataFrame({each.name: _values(each) for each in columns if each not in others}, units)
     if unused := [quoted(each.name) for each in others if each is not index]:
         notes.append(f"Not used: {some(unused)}.")
-    if index and not unit and (method or index.key in _METHOD_NAMES):
+    # 2, 4, 8 across the top are dimensions; 0, 1, 2 are methods that pandas had no names for.
+    has_dims_on_top = scores.shape[1] > 1 and all(re.fullmatch(r"[1-9]\d*", name) for name in scores.columns)
+    if (
+        index
+        and not unit
+        and (
+            method
+            or index.key in _METHOD_NAMES
+            or (has_dims_on_top and index.numbers is None and index.key not in _UNIT_NAMES)
+        )
+    ):
         notes.append(f"Read with a row a method, named in {quoted(index.name)}.")
         return scores.set_axis(units.astype(str)).T.rename_axis(index="unit", columns=None)
     notes.append("Read with a column a method" + (f" and units in {quoted(index.name)}." if index else "."))

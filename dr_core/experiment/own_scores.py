@@ -45,6 +45,10 @@ class OwnScores:
             notes.append("Lower is better, so the scores were negated: a positive W or difference favours B.")
         if isinstance(self.test, SignedRankResult):
             return [*notes, f"A is {self.names[0]} and B is {self.names[1]}.", *self.test.notes]
+        if self.alternative == "less" or self.method != "exact":
+            notes.append(
+                "The alternative and the method are for two methods. A ranking's tests are two-sided and exact."
+            )
         return notes + [f"{self.test.n_missing} row(s) lack a score and are left out."] * bool(self.test.n_missing)
 
     def to_dict(self) -> dict[str, Any]:

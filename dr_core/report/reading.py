@@ -18,11 +18,8 @@ def describe(data: Dataset, reading: Reading | None = None) -> dict[str, Any]:
     """For text, ``n_features`` counts the distinct words."""
     shape = Prepared.of(data).shape
     label, text = (reading.roles.label, reading.roles.text) if reading else (None, None)
-    columns = [
-        {"name": each.name, "role": reading.role_of(each), "first_values": _first_values(each)}
-        for each in (reading.columns if reading else ())
-        if reading
-    ]
+    roles = {each: reading.role_of(each) for each in reading.columns} if reading else {}
+    columns = [{"name": each.name, "role": role, "first_values": _first_values(each)} for each, role in roles.items()]
     contents = {
         "n_rows": data.n_rows,
         "n_features": shape.n_features,

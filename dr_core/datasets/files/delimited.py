@@ -34,6 +34,7 @@ def read_delimited(text: str, dialect: Dialect, limits: Limits, may_be_prose: bo
     if separator is None and may_be_prose:
         return _document_lines(text, limits)
     table = _parse(text, separator or _NO_SEPARATOR, dialect, limits)
+    table.separator = separator
     if separator not in (None, ",", _NO_SEPARATOR):
         table.notes.insert(0, f"Fields are separated by: {SEPARATORS.get(str(separator), separator)}.")
     return table
@@ -126,7 +127,7 @@ def _detect(text: str, may_be_prose: bool) -> str | None:
             continue
         cells = [cell for row in body[:30] for cell in row[:50]]
         numeric_share[separator] = sum(split_number(cell) is not None for cell in cells) / len(cells)
-        is_numeric = numeric_share[separator] >= 0.5
+        is_numeric = numeric_share[separator] >= 0.5 or _has_named_numbers(rows)
         ends = [{row[end] for row in body} for end in (0, -1)]
         has_class = separator != "," and width == 2 and any(1 < len(each) <= len(body) / 3 for each in ends)
         is_named = len(rows[0]) == width and any(cell.strip().lower() in TEXT_NAMES + LABEL_NAMES for cell in rows[0])
@@ -138,6 +139,14 @@ def _detect(text: str, may_be_prose: bool) -> str | None:
     if " " in merits and numeric_share[" "] > numeric_share.get(",", 1):
         merits.pop(",", None)  # decimal commas between spaces
     return max(merits, key=merits.__getitem__, default=None)
+
+
+def _has_named_numbers(rows: list[list[str]]) -> bool:
+    """Every line has the same fields, and two or more are numbers under a word."""
+    if len(rows) < 4 or len(set(map(len, rows))) > 1:
+        return False
+    columns = islice(zip(*rows, strict=True), 50)
+    return sum(not split_number(name) and all(map(split_number, cells)) for name, *cells in columns) >= 2
 
 
 def _document_lines(text: str, limits: Limits) -> Table:

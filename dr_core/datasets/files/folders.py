@@ -17,7 +17,8 @@ from dr_core.errors import DrCoreError
 Members = dict[PurePosixPath, Callable[[], bytes]]
 _SYSTEM_FILES = {"__MACOSX", "Thumbs.db", "desktop.ini"}
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|test(ing)?|val(id(ation)?)?|dev)(?![a-z])", re.IGNORECASE)
-_TABLES = {".csv", ".tsv", ".parquet", ".jsonl", ".xlsx", ".npy", ".npz"}
+_ABOUT = re.compile(r"(readme|licen[cs]e|copying|citation|index)(\.(txt|md|rst|cff))?|.*\.names", re.IGNORECASE)
+_TABLES = {".csv", ".tsv", ".data", ".parquet", ".jsonl", ".xlsx", ".npy", ".npz"}
 _NOT_PLAIN_TEXT = {".pdf", ".doc", ".docx", ".xlsx", ".png", ".jpg", ".jpeg", ".gif", ".zip", ".npy"}
 
 
@@ -59,13 +60,18 @@ def visible(members: Members) -> Members:
     return {path: members[path] for path in sorted(members) if not is_hidden(path)}
 
 
+def is_about_the_rest(path: PurePosixPath) -> bool:
+    """A README, a licence or the like."""
+    return bool(_ABOUT.fullmatch(path.name))
+
+
 def documents_table(everything: Members, dialect: Dialect) -> Table:
     members = visible(everything)
     notes = [f"{len(everything) - len(members):,} hidden or system file(s) were skipped."] * (
         len(members) < len(everything)
     )
     tables = [path for path in members if path.suffix.lower() in _TABLES]
-    if tables and 2 * len(tables) >= len(members):
+    if tables and 2 * len(tables) >= sum(not is_about_the_rest(path) for path in members):
         raise DrCoreError(f"It holds tables, not documents: {some(tables)}. Give one of them on its own.")
     level = _class_level(list(members))
     texts, labels, outside, binary = [], [], [], []

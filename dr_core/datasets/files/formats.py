@@ -12,12 +12,17 @@ from pathlib import Path, PurePath
 from dr_core.datasets.files import folders, numpy_files, structured
 from dr_core.datasets.files.decoding import decode
 from dr_core.datasets.files.delimited import read_delimited
-from dr_core.datasets.files.table import Dialect, Limits, Table
+from dr_core.datasets.files.table import Dialect, Limits, Table, some
 from dr_core.errors import DrCoreError
 
 _ZIP, _OLD_EXCEL, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 _OTHER_ARCHIVES = (b"\xfd7zXZ", b"BZh91AY", b"7z\xbc\xaf", b"Rar!\x1a")
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".data", ".dat"}
+# Some of these decode as text, and would pass for documents.
+_FOREIGN_SUFFIXES = {
+    ".dta", ".sav", ".sas7bdat", ".mat", ".rds", ".rdata", ".h5", ".hdf5", ".h5ad", ".feather", ".libsvm", ".mtx",
+    ".html", ".htm",
+}  # fmt: skip
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 
 
@@ -83,10 +88,7 @@ def _read(data: bytes, name: PurePath, dialect: Dialect, limits: Limits, depth: 
         if members and all(path.suffix == ".npy" for path in members):
             arrays = {path.stem: numpy_files.read_array(read(), limits) for path, read in members.items()}
             return numpy_files.arrays_table(arrays, limits)
-        if len(shown := folders.visible(members)) == 1:
-            ((inner, read),) = shown.items()
-            return _read(read(), inner, dialect, limits, depth + 1)
-        return folders.documents_table(members, dialect)
+        return _read_archive(members, dialect, limits, depth)
     if data.startswith(numpy_files.MAGIC):
         return numpy_files.arrays_table({"array": numpy_files.read_array(data, limits)}, limits)
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or name.suffix.lower() == ".parquet"):
@@ -96,7 +98,21 @@ def _read(data: bytes, name: PurePath, dialect: Dialect, limits: Limits, depth: 
     return _read_text(data, name.suffix.lower(), dialect, limits)
 
 
+def _read_archive(members: folders.Members, dialect: Dialect, limits: Limits, depth: int) -> Table:
+    shown = list(folders.visible(members))
+    contents = [path for path in shown if not folders.is_about_the_rest(path)] or shown
+    if len(contents) != 1:
+        return folders.documents_table(members, dialect)
+    table = _read(members[contents[0]](), contents[0], dialect, limits, depth + 1)
+    if others := [path for path in shown if path != contents[0]]:
+        table.notes.insert(0, f"{contents[0]} is read. The archive's other files are not: {some(others)}.")
+    return table
+
+
 def _read_text(data: bytes, suffix: str, dialect: Dialect, limits: Limits) -> Table:
+    if suffix in _FOREIGN_SUFFIXES or (suffix == ".xls" and data.lstrip().startswith(b"<")):
+        kind = "a web page named .xls" if suffix == ".xls" else f"a {suffix} file"
+        raise DrCoreError(f"It is {kind}, which is not read. Save it as CSV, .xlsx, Parquet or NumPy.")
     text, encoding = decode(data, dialect.encoding)
     if suffix in _JSON_SUFFIXES or re.match(r'\s*\[?\s*\{\s*"[^"]*"\s*:', text):
         table = structured.read_json(text, limits)

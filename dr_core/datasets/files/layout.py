@@ -37,11 +37,20 @@ def _at(cells: Sequence[str], column: int) -> str:
     return cells[column].strip() if column < len(cells) else ""
 
 
+def _rough_value(cell: str) -> float:
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
+    return value if abs(value) < 1e100 else np.nan
+
+
 class _Top:
     """The first rows of a file, from which its layout is judged."""
 
     def __init__(self, rows: list[Row], dialect: Dialect) -> None:
         self.rows, self._na = rows, dialect.na
+        self.is_header_in_doubt = False
         body = [cells for _, cells in rows[len(rows) // 3 :]]
         self.width = Counter(map(len, body)).most_common(1)[0][0]
         self._usual_fill = float(np.median([_filled(cells) for cells in body]))
@@ -70,6 +79,7 @@ class _Top:
         named = [at for at in range(first) if self._is_full(at) and self._row_lean(at) < 0]
         if not named:
             if self._names_despite_numbers(first):
+                self.is_header_in_doubt = not self._has_known_name(first)
                 return first, first + 1
             while first and not self._row_lean(first - 1) < 0 and self._is_data_shaped(first - 1):
                 first -= 1
@@ -101,11 +111,23 @@ class _Top:
         is_count = (np.diff(names) == 1).all() and (names[0] <= 1 or 1900 < names[0] < 2100)
         return bool((is_count and (len(names) > 3 or any(has_fractions))) or (len(names) > 2 and all(has_fractions)))
 
+    def _numbers_are_a_scale(self, cells: list[str], below: list[list[str]]) -> bool:
+        """Wavelengths or years: in order, and each far from all the values under it."""
+        values = np.array([[_rough_value(_at(row, column)) for column in self._numeric] for row in (cells, *below)])
+        values = values[:, np.isfinite(values).sum(axis=0) > 5]
+        values = values[:, np.isfinite(values[0])]
+        if values.shape[1] < 3 or len(set(np.sign(np.diff(values[0])))) > 1 or values[0, 0] == values[0, 1]:
+            return False
+        low, high = np.nanmin(values[1:], axis=0), np.nanmax(values[1:], axis=0)
+        return bool((np.maximum(low - values[0], values[0] - high) > 3 * (high - low)).all())
+
     def _names_despite_numbers(self, position: int) -> bool:
         """A header that is mostly numbers, such as 0, 1, 2 or years, or that stands over text columns only."""
         cells, below = self.rows[position][1], [each for _, each in self.rows[position + 1 :]]
         over_numbers = [_at(cells, column) for column in self._numeric]
         if any(cell.lower() in _COLUMN_NAMES for cell in over_numbers) or self._numbers_are_names(cells, below):
+            return True
+        if self._numbers_are_a_scale(cells, below):
             return True
         wordy = [column for column in self._judged if column not in self._numeric and _at(cells, column)]
         values = {column: [_at(each, column) for each in below] for column in wordy}
@@ -115,7 +137,9 @@ class _Top:
         if not below or self._has_known_name(position):
             return True
         repeats = any(1 < len(set(column)) <= len(column) / 5 for column in values.values())
-        return repeats and not self._numeric and all(len(cell) <= 30 and len(cell.split()) <= 3 for cell in cells)
+        is_prose = all(np.mean([len(cell.split()) > 3 for cell in column]) > 0.9 for column in values.values())
+        are_short = all(len(cell) <= 30 and len(cell.split()) <= 3 for cell in cells)
+        return (repeats or is_prose) and are_short and not self._numeric
 
 
 def tabulate(rows: Iterable[Row], dialect: Dialect, limits: Limits, is_ragged: bool = False) -> Table:
@@ -141,6 +165,8 @@ def tabulate(rows: Iterable[Row], dialect: Dialect, limits: Limits, is_ragged: b
         notes.append(f"The file has no header, so its columns are named column 1 to column {top.width}.")
     else:
         names = _names(head[header][1], top.width, head[start:])
+        if top.is_header_in_doubt:
+            notes.append(f"Line {head[header][0]} is read as the column names. If it is data, set no header.")
     columns, lines = _collect(
         _without_footer(chain(head[start:], stream), notes, len(names)), len(names), limits, [] if is_ragged else notes
     )

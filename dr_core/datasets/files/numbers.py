@@ -15,11 +15,12 @@ from dr_core.arrays import Array
 MISSING_WORDS = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "<NA>")
 _MISSING_NUMBERS = (
     *MISSING_WORDS, "na", "NAN", "None", "none", "missing", "-", "--", "–", "—", ".", "\\N", "#DIV/0!", "#VALUE!",
-    "#NUM!", "#REF!", "#NAME?", "#NULL!",
+    "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV", "#WERT!", "#ZAHL!",
 )  # fmt: skip
 _NUMBER = re.compile(
     r"([$€£¥]?) ?([+-]?(?:\d[\d.,' ’]*|[.,]\d+)(?:[eE][+-]?\d+)?|[+-]?[iI]nf(?:inity)?) ?([^\d\s.,+-][^\d\s]{0,7})?"
 )
+_DEBTS = ("-$", "-€", "-£", "-¥")
 _GROUPED = {".": r"\d{1,3}(?:[,' ’]\d{3})+", ",": r"\d{1,3}(?:[.' ’]\d{3})+"}
 _VALID = {
     mark: re.compile(
@@ -37,7 +38,8 @@ def split_number(cell: str) -> tuple[str, str] | None:
     """A cell's digits and its unit, if it is a number in some convention."""
     if len(cell) > 60:
         return None
-    match = _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell).replace("−", "-").strip())
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
+    match = _NUMBER.fullmatch(f"{cell[1]}-{cell[2:]}" if cell.startswith(_DEBTS) else cell)
     if not match or not marks_that_fit(match[2].strip()):
         return None
     return match[2].strip(), match[1] + (match[3] or "")

@@ -2,6 +2,7 @@
 
 import io
 import math
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +35,7 @@ def arrays_table(arrays: dict[str, Array], limits: Limits) -> Table:
         name, main = "the sparse matrix", _take_sparse(arrays, limits)
     else:
         name = next((key for key in ("X", "x", "data") if key in arrays), None) or max(
-            arrays, key=lambda key: arrays[key].nbytes
+            arrays, key=lambda key: (key.lower() not in LABEL_NAMES, arrays[key].size, arrays[key].nbytes)
         )
         main = arrays.pop(name)
     if main.ndim == 0 or not main.shape[0]:
@@ -66,6 +67,13 @@ def arrays_table(arrays: dict[str, Array], limits: Limits) -> Table:
     if unused := [key for key in arrays if key not in beside]:
         table.notes.append(f"The data is {name}. These arrays are not used: {some(unused)}.")
     return table
+
+
+def split_matrix(table: Table, limits: Limits) -> Table:
+    """A bare array as numbered columns, so that one of them can be the label or be left out."""
+    limits.check_shape(*table.matrix.shape)
+    names = [f"column {number}" for number in range(1, table.matrix.shape[1] + 1)]
+    return replace(table, names=names, columns=list(table.matrix.T), matrix=None, has_header=False)
 
 
 def _as_column(values: Array) -> object:

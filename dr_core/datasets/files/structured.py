@@ -50,12 +50,13 @@ def read_xls(data: bytes, dialect: Dialect, limits: Limits) -> Table:
 
 
 def _read_sheet(sheets: dict[str, Iterator[Any]], dialect: Dialect, limits: Limits) -> Table:
-    if dialect.sheet is not None and dialect.sheet not in sheets:
+    known = {str(number): name for number, name in enumerate(sheets, 1)} | {name: name for name in sheets}
+    if dialect.sheet is not None and str(dialect.sheet) not in known:
         raise unknown("sheet", dialect.sheet, sheets)
     streams = {
         name: ((line, [_as_cell(value) for value in row]) for line, row in enumerate(rows, 1))
         for name, rows in sheets.items()
-        if dialect.sheet in (None, name)
+        if dialect.sheet is None or known[str(dialect.sheet)] == name
     }
     tops = {name: list(islice(rows, _ROWS_TO_JUDGE)) for name, rows in streams.items()}
     # The first sheet that holds a table, so that a cover sheet is passed over.

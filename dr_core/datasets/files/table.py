@@ -37,7 +37,7 @@ class Dialect:
     separator: str | None = None
     decimal: str | None = None
     header: int | None = None  # the line of the column names, from 1; 0 if there is none
-    sheet: str | None = None
+    sheet: str | int | None = None
     na: Sequence[str] = ()  # further words for a missing value
 
 
@@ -49,6 +49,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     has_header: bool = True
     is_typed: bool = False  # numbers were stored as numbers, so no decimal mark holds for the whole file
+    separator: str | None = None
     # Some formats say what the columns are for. Then nothing is guessed.
     matrix: Matrix = None  # all the features
     text: str | None = None
