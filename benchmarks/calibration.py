@@ -69,6 +69,11 @@ def _fresh_seeds(rng: np.random.Generator) -> Setting:
     return data, "random_projection", "random_projection", measure, dims
 
 
+def _fine_grid(rng: np.random.Generator) -> Setting:
+    data, a, b, measure, _ = views("digits", 200, (0.5, 0.5), STRUCTURE)(rng)
+    return data, a, b, measure, tuple(range(2, 33))
+
+
 @cache
 def _documents() -> tuple[list[str], Any]:
     data = dr_core.load_dataset("scipy_docs")
@@ -89,6 +94,7 @@ NULLS = {
     "nested_seeds": views("breast_cancer", 300, (0, 0), STRUCTURE, BOTH_RANDOM),
     "unstable": views("breast_cancer", 569, (0.5, 0.5), ACCURACY, whitened=True),
     "fresh_seeds": _fresh_seeds,
+    "fine_grid": _fine_grid,
     "doc2vec": _doc2vec_twins,
 }
 SCENARIOS = {

@@ -132,6 +132,8 @@ def choose(
     if key not in table:
         raise unknown(kind, key, table)
     entry = table[key]
+    if twice := next((name for name in more or () if name in written), None):
+        raise DrCoreError(f"{twice} is set both in {text!r} and as a keyword. Give it once.")
     given = {**written, **(more or {})}
     declared = {each.name: each for each in entry.parameters}
     for name in given:

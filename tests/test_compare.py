@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 from dataclasses import replace
@@ -125,6 +126,10 @@ def test_a_library_warning_lands_in_the_notes(recwarn):
         ({"a": "isomap:10"}, "name=value"),
         ({"a": "doc2vec"}, "reads documents"),
         ({"measure": "logistic_cv"}, "needs labels"),
+        ({"a": "kernel_pca:degree=2"}, "has no degree"),
+        ({"a": "hessian_lle:n_neighbors=2"}, "Raise that"),
+        ({"measure": "mean:of=trustworthiness:k=5"}, "share its k"),
+        ({"measure": np.array(["q_nx", "lcmc"])}, "not a measure"),
         ({"dims": "5:2"}, "no dimension"),
         ({"dims": "2:9:0"}, "step"),
         ({"dims": [2, 2]}, "twice"),
@@ -174,3 +179,14 @@ def test_unreadable_results(wine, tmp_path, changes, message):
 def test_importing_loads_neither_streamlit_nor_gensim():
     code = "import sys, dr_core; print({'streamlit', 'gensim'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_cancelled_run_crosses_processes(wine):
+    with pytest.raises(dr_core.Cancelled) as raised:
+        compare(wine, "pca", "pca", cancel=lambda: True)
+    assert_frame_equal(pickle.loads(pickle.dumps(raised.value)).scores, raised.value.scores)
+
+
+def test_every_measure_that_counts_brings_its_caution(wine):
+    assert has_note(compare(wine, "pca", "pca", "mean:of=trustworthiness+logistic_train", [2]), "training score")
+    assert has_note(dr_core.rank(wine, ["pca"] * 3, ["trustworthiness", "logistic_train"], [2]), "training score")

@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.manifold import SpectralEmbedding
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
@@ -147,3 +149,19 @@ def test_any_transformer_is_a_reducer(wine, texts):
 
 def test_the_reference_page_is_current():
     assert (ROOT / "docs" / "reference.md").read_text(encoding="utf-8") == reference_page(), "run make reference"
+
+
+def test_laplacian_eigenmaps_is_scikit_learns_on_sparse_rows_too(wine):
+    expected = score(wine, SpectralEmbedding(2, n_neighbors=10, random_state=0).fit_transform(wine.X)).value
+    for X in (wine.X, sparse.csr_matrix(wine.X)):
+        assert compare(X, "pca", "laplacian_eigenmaps", dims=[2]).scores.iloc[0, 1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("key", ["classical_mds", "mds", "diffusion_maps"])
+def test_distances_survive_far_from_the_origin(wine, key):
+    near, far = (compare(wine.X + shift, "pca", key, dims=[2]).scores.iloc[0, 1] for shift in (0, 1e8))
+    assert far == pytest.approx(near, abs=1e-4)
+
+
+def test_a_collapsed_embedding_is_noted(wine):
+    assert has_note(compare(wine, "pca", "ltsa", dims=[2]), "one point")

@@ -22,7 +22,7 @@ _UNIT_NAMES = (
 )  # fmt: skip
 _UNIT_WORD = re.compile(r"\b(dims?|dimensions?|components|size|index|unnamed)\b")
 _SCORE_NAMES = ("score", "value", "quality", "accuracy", "error", "loss", "result")
-_DERIVED = re.compile(r"diff(erence)?|delta|.+[ _.(-](std|stdev|sd|sem|se|stderr|ci)\)?", re.IGNORECASE)
+_DERIVED = re.compile(r"b - a|diff(erence)?|delta|.+[ _.(-](std|stdev|sd|sem|se|stderr|ci)\)?", re.IGNORECASE)
 
 
 def load_scores(
@@ -146,6 +146,8 @@ def _long(
     for by_method, by_unit in product(methods, [unit] if unit else _named_first(keys, _UNIT_NAMES)):
         if by_method is by_unit or pd.DataFrame({0: by_method.categories, 1: by_unit.categories}).duplicated().any():
             continue
+        if not (method or by_method.key in _METHOD_NAMES) and 2 * n_rows < by_method.n_distinct * by_unit.n_distinct:
+            continue  # most pairs are absent, so these two columns are distinct by chance
         rest = [each for each in columns if each not in (by_method, by_unit)]
         numeric = [each for each in rest if each.numbers is not None and (each.was_named or each.position)]
         varying = [each for each in numeric if not any(_follows(each, key) for key in (by_method, by_unit))]

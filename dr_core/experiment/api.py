@@ -98,7 +98,7 @@ def ranking_plans(
     data: Any, reducers: Sequence[Any], measure: Any, dims: str | Iterable[int] | None, **options: Any
 ) -> list[Plan]:
     datasets = [as_dataset(each) for each in (data if isinstance(data, list | tuple) else [data])]
-    if isinstance(reducers, str) or not 3 <= len(reducers) <= MAX_METHODS:
+    if not isinstance(reducers, list | tuple) or not 3 <= len(reducers) <= MAX_METHODS:
         raise DrCoreError(f"Ranking takes a list of 3 to {MAX_METHODS} reducers. For two, use compare.")
     if not datasets or len({each.fingerprint for each in datasets}) < len(datasets):
         raise DrCoreError("Give at least one data set, and each of them once.")
@@ -126,8 +126,8 @@ def score(X: Any, Y: Any, measure: Any = "trustworthiness", labels: Any = None, 
     prepared = Prepared.of(data)
     for member in members_of(choice):
         check_measure(member, data.n_rows, prepared.shape.n_classes)
-    folds = prepared.folds(seed=0)
-    return evaluate(choice, Pair(Space(prepared.inputs.matrix), Space(embedding), prepared.labels, folds))
+    spaces = Space(prepared.inputs.matrix), Space(embedding)
+    return evaluate(choice, Pair(*spaces, prepared.labels, prepared.folds(seed=0), given_labels=data.labels))
 
 
 def as_dataset(data: Any) -> Dataset:
@@ -141,7 +141,9 @@ def plan_for(
 ) -> Plan:
     dataset = as_dataset(data)
     chosen = _told_apart([as_reducer(each, dataset) for each in reducers])
-    listed = measure if isinstance(measure, list | tuple) else [measure or default_measure(dataset)]
+    listed = (
+        measure if isinstance(measure, list | tuple) else [default_measure(dataset) if measure is None else measure]
+    )
     measures = _told_apart([_measure(each, {}) for each in listed])
     if not measures or len({choice.identity for choice in measures}) < len(measures):
         raise DrCoreError("Give at least one measure, and each of them once.")

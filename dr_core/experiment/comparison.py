@@ -1,5 +1,6 @@
 """Two reducers' curves and the test between them."""
 
+import numbers
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -7,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from dr_core.errors import DrCoreError
 from dr_core.experiment.curves import Curves
 from dr_core.experiment.robustness import robustness_grid
 from dr_core.experiment.saving import curves_to_dict, envelope, write_json
@@ -69,6 +71,8 @@ class Comparison:
 
     def smallest_dim(self, quality: float) -> dict[str, int | None]:
         """The first dimension at which each reducer scores at least this; None if it never does."""
+        if not isinstance(quality, numbers.Real) or not 0 <= quality <= 1:
+            raise DrCoreError(f"The quality is a score from 0 to 1, not {quality!r}.")
         reached = self.scores.round(DECIMALS) >= quality
         return {str(name): int(column.idxmax()) if column.any() else None for name, column in reached.items()}
 

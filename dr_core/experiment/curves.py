@@ -132,7 +132,7 @@ def _labels(plan: Plan) -> tuple[str, ...]:
 
 def _notes_from(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> list[str]:
     """One note for each distinct failure or warning, with the dimensions at which it came up."""
-    found: dict[tuple[str, str], tuple[str, set[int]]] = {}
+    found: dict[tuple[str, str], dict[int, str]] = {}
     labels = _labels(plan)
     for cell, outcome in sorted(outcomes.items()):
         reducer, measure = labels[cell.side], plan.measures[cell.measure].label
@@ -144,5 +144,11 @@ def _notes_from(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> list[str]:
         for subject, text in remarks:
             # Messages that differ only in their figures are one kind of event.
             kind = (subject, re.sub(r"[-+]?\d[\d.e+-]*", "#", text))
-            found.setdefault(kind, (text, set()))[1].add(cell.dim)
-    return [f"{subject} at {describe_dims(sorted(dims))}: {text}" for (subject, _), (text, dims) in found.items()]
+            found.setdefault(kind, {}).setdefault(cell.dim, text)
+    return [_merged(subject, texts) for (subject, _), texts in found.items()]
+
+
+def _merged(subject: str, texts: dict[int, str]) -> str:
+    first = min(texts)
+    which = f" (The figures are those at d = {first}.)" if len(set(texts.values())) > 1 else ""
+    return f"{subject} at {describe_dims(sorted(texts))}: {texts[first]}{which}"

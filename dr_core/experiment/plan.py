@@ -56,10 +56,10 @@ class Plan:
         if self.shape.is_text and any(measure.subsampled for measure in measures):
             notes.append("Distances between the original documents are those of L2-normalised TF-IDF vectors.")
         notes += duplicate_note(self.data)
-        tested = self.measures[0].entry
-        if tested.caution:
-            notes.append(f"{tested.label}: {tested.caution}")
-        return notes
+        asked = [
+            member.entry for choice in self.measures[: len(self.request.measures)] for member in members_of(choice)
+        ]
+        return notes + list(dict.fromkeys(f"{each.label}: {each.caution}" for each in asked if each.caution))
 
     @property
     def confirmation_notes(self) -> list[str]:

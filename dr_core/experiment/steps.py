@@ -96,9 +96,10 @@ def _count_distinct(embedding: Array) -> int:
 
 def _embed(workspace: Workspace, task: Task, width: int, held_out: int | None) -> Matrix:
     call = Fit(workspace.inputs, width, task.seed)
-    if task.reducer.entry.supervised and workspace.labels is not None:
+    labels = workspace.given_labels if task.reducer.entry.user_supplied else workspace.labels
+    if task.reducer.entry.supervised and labels is not None:
         rows = np.flatnonzero(workspace.folds != held_out)
-        call = replace(call, train_rows=rows, train_labels=workspace.labels[rows])
+        call = replace(call, train_rows=rows, train_labels=labels[rows])
     result = task.reducer.entry.fit(call, **task.reducer.settings)
     if task.reducer.entry.key == UNREDUCED.key:
         return result

@@ -6,6 +6,8 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
+import pandas as pd
+
 from dr_core.errors import DrCoreError
 from dr_core.experiment.agenda import Agenda, Progress, count_embeddings, curves_so_far
 from dr_core.experiment.cost import total_seconds
@@ -22,9 +24,13 @@ _REPORT_SECONDS = 2  # between reports of the time left, while no step finishes
 class Cancelled(DrCoreError):
     """The ``cancel`` callback stopped the run. ``scores`` holds what was finished."""
 
-    def __init__(self, progress: Progress) -> None:
-        super().__init__(f"Cancelled after {progress.done} of {progress.total} embeddings.")
-        self.scores = progress.scores
+    scores: pd.DataFrame
+
+
+def _cancelled_at(progress: Progress) -> Cancelled:
+    error = Cancelled(f"Cancelled after {progress.done} of {progress.total} embeddings.")
+    error.scores = progress.scores
+    return error
 
 
 def sweep(
@@ -53,7 +59,7 @@ def sweep(
             if agenda.is_finished:
                 return curves_so_far(agenda.progress(executor.n_slots))
             if cancel and cancel():
-                raise Cancelled(agenda.progress(executor.n_slots))
+                raise _cancelled_at(agenda.progress(executor.n_slots))
             while agenda.n_waiting and agenda.n_running < executor.n_slots:
                 executor.submit(agenda.take())
             for step, result in executor.collect():
@@ -88,4 +94,4 @@ def sweep_each(
     try:
         return tuple(sweep(plan, runner, partial(report, position), cancel) for position, plan in enumerate(plans))
     except Cancelled:
-        raise Cancelled(latest[0]) from None
+        raise _cancelled_at(latest[0]) from None

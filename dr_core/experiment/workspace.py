@@ -60,6 +60,7 @@ class Workspace:
     def __init__(self, data: Dataset, seed: int, score_rows: int | None) -> None:
         prepared = Prepared.of(data)
         self.inputs, self.labels = prepared.inputs, prepared.labels
+        self.given_labels = data.labels
         self.folds = prepared.folds(seed)
         self.sample = sample_rows(data.n_rows, score_rows or data.n_rows, derive_seed(seed, "sample"))
         self._everything = np.arange(data.n_rows)
@@ -78,4 +79,5 @@ class Workspace:
             None if self.labels is None else self.labels[rows],
             None if self.folds is None else self.folds[rows],
             held_out,
+            None if self.given_labels is None else self.given_labels[rows],
         )

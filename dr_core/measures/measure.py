@@ -58,6 +58,7 @@ class Pair:
     labels: Any = None  # codes 0, 1, 2, ...; present for every measure that declares a use of them
     folds: Any = None  # each row's fold
     held_out: int | None = None  # the one fold whose labels the reducer did not see
+    given_labels: Any = None  # as the user wrote them, for the user's own function
 
     @property
     def n(self) -> int:

@@ -1,5 +1,7 @@
 """Every measure, in menu order, and the mean of several."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dr_core.choices import Choice, Parameter, choose
@@ -19,6 +21,8 @@ _SAME_QUANTITY = {"lcmc": "q_nx", "r_nx": "q_nx"}
 
 def _members(settings: Settings) -> tuple[Choice[Measure], ...]:
     keys = settings["of"].replace("+", " ").split()
+    if any(":" in key for key in keys):
+        raise DrCoreError("The members of a mean share its k and take no other setting. Write mean:of=a+b,k=5.")
     members = [choose(AVERAGEABLE, "measure for a mean", key) for key in keys]
     quantities = [_SAME_QUANTITY.get(key, key) for key in keys]
     if not keys or len(set(quantities)) < len(keys):
@@ -44,7 +48,7 @@ _MEAN = Measure(
             "of", "stress_scale_optimal+spearman_rho+trust_continuity+auc_r_nx+procrustes_conformal",
             "The measures, joined by +.",
         ),
-        K,
+        replace(K, help="Size of each point's neighbourhood, for every member that has a k."),
     ),
     our_reading=True, members=_members,
 )  # fmt: skip

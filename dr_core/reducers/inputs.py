@@ -69,6 +69,11 @@ class Inputs:
     def dense(self) -> Array:
         return self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
 
+    @property
+    def centred(self) -> Matrix:
+        """For distances from matrix products, which lose their digits far from the origin."""
+        return self.matrix if sparse.issparse(self.matrix) else self.matrix - self.matrix.mean(axis=0)
+
     def shared(self, key: Hashable, build: Callable[[], T]) -> T:
         """Whatever ``build`` makes of these rows, kept for the fits at other dimensions."""
         if key not in self._shared:

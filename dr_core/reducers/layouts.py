@@ -28,14 +28,14 @@ _NUMBA_BYTES = 4e8
 
 
 def _classical_mds(fit: Fit) -> Array:
-    return ClassicalMDS(fit.width, metric="precomputed").fit_transform(euclidean_distances(fit.inputs.matrix))
+    return ClassicalMDS(fit.width, metric="precomputed").fit_transform(euclidean_distances(fit.inputs.centred))
 
 
 def _metric_mds(fit: Fit, max_iter: int) -> Array:
     model = MDS(fit.width, metric="precomputed", init="random", max_iter=max_iter, random_state=fit.seed)
     # The principal components are the classical solution, without its dense eigendecomposition.
     start = principal_components(fit.inputs.matrix, fit.width)
-    return model.fit_transform(euclidean_distances(fit.inputs.matrix), init=start)
+    return model.fit_transform(euclidean_distances(fit.inputs.centred), init=start)
 
 
 def _tsne(fit: Fit, perplexity: float, max_iter: int) -> Array:

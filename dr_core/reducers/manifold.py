@@ -8,13 +8,14 @@ from scipy.linalg import eigh
 from sklearn.decomposition import KernelPCA
 from sklearn.manifold import Isomap, LocallyLinearEmbedding, SpectralEmbedding
 from sklearn.metrics import euclidean_distances
+from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 
 from dr_core.arrays import Array
 from dr_core.choices import Parameter
-from dr_core.errors import DrCoreError
-from dr_core.reducers.inputs import Shape
+from dr_core.errors import DrCoreError, note
+from dr_core.reducers.inputs import Inputs, Shape
 from dr_core.reducers.reducer import (
     Fit,
     Limit,
@@ -29,6 +30,7 @@ from dr_core.reducers.reducer import (
 NEIGHBOURS = Parameter("n_neighbors", 10, "Neighbours joined to each point.", low=2, high=1000)
 # Above this many rows a dense eigendecomposition costs more than the rest of the fit.
 _DENSE_EIGEN_ROWS = 2000
+_DEGREE = 3
 
 
 def _kernel_pca(fit: Fit, kernel: str, gamma: float, degree: int) -> Array:
@@ -36,6 +38,16 @@ def _kernel_pca(fit: Fit, kernel: str, gamma: float, degree: int) -> Array:
     gamma = gamma or 1 / StandardScaler(with_mean=False).fit(matrix).var_.sum()
     model = KernelPCA(fit.width, kernel=kernel, gamma=gamma, degree=degree, random_state=fit.seed)
     return model.fit_transform(matrix)
+
+
+def _check_kernel(inputs: Inputs, largest_dim: int, settings: Settings) -> None:
+    kernel = settings["kernel"]
+    for name, is_idle in (
+        ("degree", kernel != "poly" and settings["degree"] != _DEGREE),
+        ("gamma", kernel == "cosine" and settings["gamma"]),
+    ):
+        if is_idle:
+            raise DrCoreError(f"Kernel PCA's {kernel} kernel has no {name}. Remove that setting, or set kernel=poly.")
 
 
 def _isomap(fit: Fit, n_neighbors: int) -> Array:
@@ -56,16 +68,23 @@ def _locally_linear(method: str, fit: Fit, n_neighbors: int) -> Array:
     model = LocallyLinearEmbedding(
         n_neighbors=n_neighbors, n_components=fit.width, method=method, eigen_solver=solver, random_state=fit.seed
     )
-    return model.fit_transform(fit.inputs.dense)
+    embedding = model.fit_transform(fit.inputs.dense)
+    spread = np.linalg.norm(embedding - np.median(embedding, axis=0), axis=1)
+    if np.median(spread) < 1e-9 * spread.max():
+        note("Most rows fell onto one point, so the score says little. Raise n_neighbors.")
+    return embedding
 
 
 def _laplacian_eigenmaps(fit: Fit, n_neighbors: int) -> Array:
-    model = SpectralEmbedding(fit.width, n_neighbors=n_neighbors, random_state=fit.seed)
-    return model.fit_transform(fit.inputs.matrix)
+    # Given sparse rows, SpectralEmbedding would drop the graph for an RBF kernel.
+    graph = kneighbors_graph(fit.inputs.matrix, n_neighbors, include_self=True)
+    return SpectralEmbedding(fit.width, affinity="precomputed", random_state=fit.seed).fit_transform(
+        (graph + graph.T) / 2
+    )
 
 
 def _diffusion_maps(fit: Fit, n_neighbors: int, alpha: float, t: int) -> Array:
-    kernel = euclidean_distances(fit.inputs.matrix, squared=True)
+    kernel = euclidean_distances(fit.inputs.centred, squared=True)
     bandwidth = 2 * np.partition(kernel, n_neighbors, axis=1)[:, n_neighbors].mean()
     if bandwidth <= 1e-12 * kernel.max():
         raise DrCoreError(f"Every row has {n_neighbors} duplicates or more. Raise n_neighbors or drop them.")
@@ -124,10 +143,10 @@ MANIFOLD = (
         (
             Parameter("kernel", "rbf", "The kernel.", options=("rbf", "poly", "cosine")),
             Parameter("gamma", 0.0, "The kernel's scale; 0 means one over the data's total variance.", 0.0, 1e6),
-            Parameter("degree", 3, "Degree of the polynomial kernel.", high=10),
+            Parameter("degree", _DEGREE, "Degree of the polynomial kernel.", high=10),
         ),
         nested=True, max_dim=centred_rank_limit, max_rows=10_000, peak_bytes=square_matrices(3),
-        partial_solver=lambda s: True,
+        partial_solver=lambda s: True, check=_check_kernel,
     ),
     _local_variant(
         "lle", "LLE", "Keeps each point's reconstruction from its neighbours.", "Roweis and Saul 2000",
@@ -148,7 +167,7 @@ MANIFOLD = (
     Reducer(
         "laplacian_eigenmaps", "Laplacian eigenmaps", "Keeps joined points close.", "Belkin and Niyogi 2003",
         _laplacian_eigenmaps, lambda s, d, p: 0.02 + 6e-8 * s.n_rows**2, (NEIGHBOURS,), nested=True,
-        approximate=True, max_dim=spectral_limit, max_rows=20_000, peak_bytes=square_matrices(1),
+        approximate=True, max_dim=spectral_limit, max_rows=20_000, peak_bytes=square_matrices(1), revision=2,
     ),
     Reducer(
         "diffusion_maps", "Diffusion maps", "Keeps the distances of a random walk over the data.",

@@ -116,8 +116,13 @@ def check_reducer(choice: Choice[Reducer], inputs: Inputs, shape: Shape, largest
         )
     limit = reducer.max_dim(shape, settings)
     if largest_dim > limit.largest:
+        fix = (
+            f"End the range at {limit.largest} or below"
+            if limit.largest > 0
+            else "Raise that, or choose another reducer"
+        )
         raise DrCoreError(
             f"{choice.label} cannot give {largest_dim} dimensions on this data: its limit is "
-            f"{limit.largest}, {limit.reason}. End the range at {limit.largest} or below."
+            f"{limit.largest}, {limit.reason}. {fix}."
         )
     reducer.check(inputs, largest_dim, settings)

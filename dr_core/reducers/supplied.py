@@ -1,11 +1,13 @@
 """A user's own scikit-learn transformer or embeddings as a reducer."""
 
 import hashlib
+import inspect
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.cross_decomposition import CCA, PLSSVD, PLSCanonical, PLSRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -14,24 +16,49 @@ from dr_core.errors import DrCoreError, note
 from dr_core.reducers.linear import svd_seconds
 from dr_core.reducers.reducer import Fit, Limit, Reducer
 
+_SUPERVISED_BUT_UNTAGGED = (CCA, PLSCanonical, PLSRegression, PLSSVD)
+
 
 def reducer_from(transformer: Any) -> Reducer:
-    is_instance = not isinstance(transformer, type)
-    if not (is_instance and hasattr(transformer, "get_params") and hasattr(transformer, "fit")):
+    can_reduce = hasattr(transformer, "transform") or hasattr(transformer, "fit_transform")
+    if isinstance(transformer, type) or not (can_reduce and hasattr(transformer, "get_params")):
         raise DrCoreError(
             f"{transformer!r} is not a reducer. Give a key such as 'pca', or a scikit-learn transformer such as PCA()."
         )
-    steps = [step for _, step in transformer.steps] if isinstance(transformer, Pipeline) else [transformer]
-    tags = [get_tags(step) for step in steps if hasattr(step, "__sklearn_tags__")]
-    name = " + ".join(type(step).__name__ for step in steps)
+    steps = _steps(transformer)
+    name = " + ".join(map(_spelled, steps))
+    label = name.replace("()", "")
     widths = _parameters_named(transformer, "n_components")
     if not widths:
-        raise DrCoreError(f"{name} has no n_components, so its dimension cannot be set. Choose one that has.")
-    reads_text = bool(tags) and tags[0].input_tags.string
+        raise DrCoreError(f"{label} has no n_components, so its dimension cannot be set. Choose one that has.")
+    reads_text = hasattr(steps[0], "__sklearn_tags__") and get_tags(steps[0]).input_tags.string
     return Reducer(
-        f"{name}()", name, "", "", partial(_fit, clone(transformer), widths[-1], reads_text), svd_seconds,
-        supervised=any(each.target_tags.required for each in tags), user_supplied=True,
+        name, label, "", "", partial(_fit, clone(transformer), widths[-1], reads_text), svd_seconds,
+        supervised=any(map(_needs_labels, steps)), user_supplied=True,
     )  # fmt: skip
+
+
+def _steps(transformer: Any) -> list[Any]:
+    if isinstance(transformer, Pipeline):
+        return [step for _, part in transformer.steps for step in _steps(part)]
+    return [] if transformer in (None, "passthrough") else [transformer]
+
+
+def _spelled(step: Any) -> str:
+    """With its changed settings. The name decides the seed, so objects, whose repr may vary, are left out."""
+    defaults = {name: each.default for name, each in inspect.signature(type(step)).parameters.items()}
+    settings = step.get_params(deep=False) if hasattr(step, "get_params") else {}
+    changed = [
+        f"{name}={value!r}"
+        for name, value in settings.items()
+        if name != "n_components" and isinstance(value, str | int | float) and repr(value) != repr(defaults.get(name))
+    ]
+    return f"{type(step).__name__}({', '.join(changed)})"
+
+
+def _needs_labels(step: Any) -> bool:
+    is_tagged = hasattr(step, "__sklearn_tags__") and get_tags(step).target_tags.required
+    return is_tagged or isinstance(step, _SUPERVISED_BUT_UNTAGGED)
 
 
 def _parameters_named(transformer: Any, name: str) -> list[str]:

@@ -5,6 +5,7 @@ import numbers
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
@@ -51,10 +52,19 @@ def signed_rank_test(
     lecture's formula, with no tie or continuity correction. Zero differences and pairs with a
     missing value are left out and counted.
     """
+    if isinstance(x, pd.Series) and isinstance(y, pd.Series) and _are_reordered(x.index, y.index):
+        raise DrCoreError(
+            "x and y have the same index in different orders, and are paired by position. "
+            "Pass y.loc[x.index], or arrays."
+        )
     result = compare_columns(x, y, alternative, method, alpha)
     if result.n + result.n_zero == 0:
         raise DrCoreError("There is no pair with both scores, so there is nothing to test.")
     return result
+
+
+def _are_reordered(first: pd.Index, second: pd.Index) -> bool:
+    return not first.equals(second) and len(first) == len(second) and set(first) == set(second)
 
 
 def compare_columns(x: ArrayLike, y: ArrayLike, alternative: str, method: str, alpha: float) -> SignedRankResult:
