@@ -1,3 +1,6 @@
+import io
+
+import numpy as np
 import pytest
 
 from tests.pages import choose, metrics, open_page, settle, widget
@@ -33,3 +36,15 @@ def test_bad_settings_are_explained_and_erase_nothing():
     assert "limit is 64" in app.error[0].value
     assert app.button(key="run").disabled
     assert app.header[0].value.startswith("Isomap is better than PCA")
+
+
+def test_uploaded_embeddings_outlive_a_change_of_page(wine):
+    file = io.BytesIO()
+    np.savez(file, wine.X[:, :2], wine.X[:, :3])
+    app = choose(open_page(), Data_set="wine", Reducer_B="file")
+    app.file_uploader(key="embeddings B").upload("mine.npz", file.getvalue()).run()
+    settle(app.button(key="run").click().run())
+    app.switch_page("pages/learn.py").run().switch_page("app.py").run()
+    assert not app.error
+    assert "mine.npz" in app.header[0].value
+    assert "have changed" not in app.main.caption[0].value

@@ -46,6 +46,12 @@ def test_a_run_too_large_for_the_host_is_refused_and_a_smaller_one_offered(monke
     assert "700 rows" in app.main.caption[0].value
 
 
+def test_a_links_settings_stay_in_the_address_and_count_as_current():
+    app = open_page(**WINE | {"rows": "50", "margin": "0.02", "standardize": "true"})
+    assert app.query_params["margin"] in ("0.02", ["0.02"])
+    assert "have changed" not in app.main.caption[0].value
+
+
 def test_a_containers_limit_counts(monkeypatch, tmp_path):
     (tmp_path / "groups").write_text("0::/app/worker\n")
     (tmp_path / "app" / "worker").mkdir(parents=True)

@@ -14,12 +14,14 @@ import dr_core
 from dr_core import DrCoreError, compare, load_dataset
 from dr_core.cli import main
 from dr_core.datasets.dataset import Source
-from dr_core.experiment.links import Order, RankOrder, read_link, read_rank_link, write_link, write_rank_link
+from dr_core.experiment.links import Order, RankOrder, link_to, read_link, read_rank_link, write_link, write_rank_link
 from dr_core.experiment.recordings import FOLDER, RECORDINGS, recorded
 from dr_core.experiment.request import Request
 from dr_core.report.document import html_report, main_figures
 from dr_core.report.images import render
 from dr_core.report.methods import command_line, latex_table, methods_paragraph, python_code
+from dr_core.report.sentences import p_text
+from dr_core.report.tables import score_table, to_csv
 from tests.support import ROOT
 
 LINK = "v=1&data=20newsgroups&rows=300&groups=sci.med;sci.space&strip=true&a=lsa&b=doc2vec:window=3,epochs=9"
@@ -34,7 +36,7 @@ def test_a_version_1_link_carries_the_whole_request():
     order = Order(source, request, "two-sided", 0.01, 0.02)
     assert (read_link(QUERY), write_link(order)) == (order, QUERY)
     assert write_link(replace(order, source=Source("mine.csv", builtin=False))) == {}
-    ranking = RankOrder(["wine", "iris"], ["pca", "lle:n_neighbors=5", "ica"], ["mean:of=q_nx+mrre"], "1:3", 0.1)
+    ranking = RankOrder(["wine", "iris"], ["pca", "lle:n_neighbors=5", "ica"], ["mean:of=q_nx+mrre"], "1:3", 0.1, 99, 4)
     assert read_rank_link(write_rank_link(ranking)) == ranking
 
 
@@ -108,3 +110,27 @@ def test_version_1_results_open_whole(kind):
     assert (opened["scores"], opened["notes"]) == (saved["scores"], saved["notes"])
     assert opened["test"]["p_value"] == pytest.approx(saved["test"]["p_value"])
     assert len(opened["confirmation"]) >= len(saved["confirmation"]) > 0
+
+
+def test_the_scores_file_reads_back_as_two_methods(tmp_path):
+    result = recorded("clear_win")
+    (tmp_path / "scores.csv").write_text(to_csv(score_table(result)))
+    np.testing.assert_allclose(dr_core.load_scores(tmp_path / "scores.csv"), result.scores)
+
+
+def test_another_measure_exports_as_its_own_run_would(wine):
+    both = compare(wine, "pca", "isomap", ["continuity", "q_nx"], [2, 3], confirm=True, alternative="less")
+    second = replace(both, curves=both.curves.led_by(1))
+    alone = compare(wine, "pca", "isomap", "q_nx", [2, 3], confirm=True, alternative="less")
+    assert (latex_table(second), methods_paragraph(second)) == (latex_table(alone), methods_paragraph(alone))
+
+
+def test_a_link_is_withheld_if_it_would_give_another_test():
+    assert link_to(recorded("clear_win"))
+    assert not link_to(recorded("clear_win").retest(method="normal"))
+
+
+def test_a_lead_against_the_alternative_is_quoted_with_its_own_p_value(wine):
+    result = compare(wine, "pca", "random_projection", dims="2:5", confirm=True)
+    reverse = result.retest(alternative="less").confirmation.p_value
+    assert f"p = {p_text(reverse)} for A being better" in methods_paragraph(result)

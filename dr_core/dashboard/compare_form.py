@@ -147,12 +147,17 @@ def _ask_reducer(side: str, first: str, data: Dataset, menu: controls.Menu, form
     text = controls.pick(f"Reducer {side}", menu, _OWN if first.startswith(f"{_OWN}:") else first, form.within(side))
     if text != _OWN:
         return choose(REDUCERS, "reducer", text)
-    sent = uploads.file_picker(f"Embeddings for {side}", f"embeddings {side}", accept_multiple_files=True)
-    if not sent:
-        raise DrCoreError(f"Upload the embeddings for {side}: one .npz or zip, or a file for each dimension.")
-    inputs, held = (data.fingerprint, [each.file_id for each in sent]), f"embeddings read {side}"
-    if st.session_state.get(held, [None])[0] != inputs:
-        files = [Upload(each.name, each.getvalue()) for each in sent]
-        st.session_state[held] = inputs, as_reducer(files, data, server.upload_limits())
-    choice: Choice[Reducer] = st.session_state[held][1]
+    held = f"embeddings {side} held"
+    sent = uploads.file_picker(
+        f"Embeddings for {side}", f"embeddings {side}", accept_multiple_files=True,
+        on_change=lambda: st.session_state.pop(held, None),
+    )  # fmt: skip
+    fingerprint, choice = st.session_state.get(held, (None, None))
+    if fingerprint != data.fingerprint:
+        if not sent:
+            raise DrCoreError(f"Upload the embeddings for {side}: one .npz or zip, or a file for each dimension.")
+        choice = as_reducer([Upload(each.name, each.getvalue()) for each in sent], data, server.upload_limits())
+        st.session_state[held] = data.fingerprint, choice  # a change of page empties the widget
+    elif not sent:
+        st.caption(plain(f"Using {choice.label}"))
     return choice

@@ -1,15 +1,17 @@
 """Taking a result away, and opening one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from urllib.parse import urlencode
 
 import streamlit as st
 
 from dr_core.dashboard import uploads
 from dr_core.dashboard.frame import errors_shown, folded
-from dr_core.dashboard.viewer import Viewer
+from dr_core.dashboard.text import plain
+from dr_core.dashboard.viewer import RANKING, Viewer
 from dr_core.experiment.comparison import Comparison
-from dr_core.experiment.links import Order, write_link
+from dr_core.experiment.links import link_to
 from dr_core.experiment.opening import read_result
 from dr_core.experiment.recordings import EXAMPLES, RECORDINGS, recorded
 from dr_core.experiment.saving import to_json
@@ -36,8 +38,13 @@ def share_section(result: Comparison, has_link: bool = True) -> None:
     if not (section := folded("Share and download")):
         return
     with section:
+        curves = result.curves
+        if len(measures := range(len(curves.request.measures))) > 1:
+            labels = [plain(label) for label in curves.measure_labels]
+            measure = st.radio("Measure to export", measures, format_func=labels.__getitem__, horizontal=True)
+            result = replace(result, curves=curves.led_by(measure))
         downloads(result)
-        query = write_link(Order.of(result)) if has_link else {}
+        query = link_to(result) if has_link else {}
         texts = {
             "Link": query and f"{st.context.url or ''}?{urlencode(query, safe=':,')}",
             "Methods": methods.methods_paragraph(result),
@@ -67,6 +74,7 @@ def opening_section(viewer: Viewer) -> bool:
             if isinstance(result, Comparison):
                 viewer.open(result)
                 return True
-            viewer.ranking = result
+            RANKING.cancel()
+            viewer.ranks.open(result)
             st.switch_page("pages/rank.py")
     return False

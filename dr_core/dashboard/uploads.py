@@ -55,12 +55,18 @@ def file_picker(label: str, key: str, **options: Any) -> Any:
 def ask_file(label: str, key: str, help: str) -> OwnFile | None:
     """The upload outlives its widget, which a change of page empties."""
     held = f"file:{key}"
-    sent = file_picker(label, key, help=help, on_change=lambda: st.session_state.pop(held, None))
+
+    def forget() -> None:
+        st.session_state.pop(held, None)
+
+    sent = file_picker(label, key, help=help, on_change=forget)
     if sent and getattr(st.session_state.get(held), "identity", None) != sent.file_id:
         st.session_state[held] = OwnFile(Upload(sent.name, sent.getvalue()), sent.file_id)
     file: OwnFile | None = st.session_state.get(held)
     if file and not sent:
-        st.caption(plain(f"Using {file.upload.name}"))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(plain(f"Using {file.upload.name}"))
+            st.button("Remove", f"remove {key}", on_click=forget, type="tertiary")
     return file
 
 

@@ -18,7 +18,10 @@ def headline(sentence: str) -> None:
 
 
 def context(curves: Curves, is_recorded: bool = False, is_stale: bool = False) -> None:
-    parts = [curves.data.name, f"{curves.data.n_rows:,} rows", describe_dims(curves.dims)]
+    caption([curves.data.name, f"{curves.data.n_rows:,} rows", describe_dims(curves.dims)], is_recorded, is_stale)
+
+
+def caption(parts: list[str], is_recorded: bool, is_stale: bool) -> None:
     reminder = " · :orange[**The settings have changed since: press Run.**]" if is_stale else ""
     st.caption(plain(" · ".join(parts + (["recorded run"] if is_recorded else []))) + reminder)
 

@@ -12,13 +12,41 @@ from dr_core.datasets.dataset import source_of
 from dr_core.errors import DrCoreError
 from dr_core.experiment.comparison import Comparison
 from dr_core.experiment.curves import Curves
-from dr_core.experiment.links import Order, read_link, write_link
+from dr_core.experiment.links import Order, RankOrder, read_link, write_link
 from dr_core.experiment.plan import Plan, make_plan
 from dr_core.experiment.ranking import Ranking
-from dr_core.experiment.recordings import recorded
+from dr_core.experiment.recordings import recorded, recorded_ranking
 from dr_core.experiment.request import Request
 
-COMPARISON = Slot("compare")
+COMPARISON, RANKING = Slot("compare"), Slot("rank")
+
+
+def _example_order() -> RankOrder:
+    request = recorded_ranking().curves[0].request
+    return RankOrder(["digits"], request.reducers, request.measures, "")
+
+
+@dataclass
+class Ranks:
+    """The Rank page's part."""
+
+    result: Ranking | None = None  # None while the recorded one is shown
+    start: RankOrder = field(default_factory=_example_order)
+    asked: RankOrder | None = None
+    is_waiting: bool = False
+    _fills: int = 0
+
+    @property
+    def form(self) -> Form:
+        return Form(f"rank{self._fills}")
+
+    def open(self, result: Ranking) -> None:
+        self.result, self.asked, self.is_waiting = result, None, False
+        self.fill_form(RankOrder.of(result) or replace(self.start, alpha=result.alpha))
+
+    def fill_form(self, order: RankOrder) -> None:
+        self.start = order
+        self._fills += 1
 
 
 @dataclass
@@ -28,7 +56,7 @@ class Viewer:
     is_recorded: bool = True
     asked: Order | None = None  # the request on its way to becoming the result
     is_waiting: bool = False  # for the viewer to start a link's heavy run
-    ranking: Ranking | None = None
+    ranks: Ranks = field(default_factory=Ranks)
     own_plans: deque[Plan] = field(default_factory=lambda: deque(maxlen=3))
     _fills: int = 0
 
@@ -55,7 +83,8 @@ class Viewer:
 
     def take_finished_run(self) -> None:
         if curves := COMPARISON.collect():
-            self.result, self.is_recorded = replace(self.result, curves=curves, method="exact"), False
+            margin = (self.asked or self.result).margin
+            self.result, self.is_recorded = replace(self.result, curves=curves, method="exact", margin=margin), False
 
     def open(self, result: Comparison, is_recorded: bool = False) -> None:
         """Shows a finished result. The form takes its settings as far as a link could carry them."""

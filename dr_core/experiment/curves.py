@@ -56,6 +56,30 @@ class Curves:
         columns = numbered(self.request.reducers)
         return pd.DataFrame(self.values[measure].T, pd.Index(self.dims, name="dimension"), columns, copy=True)
 
+    def led_by(self, measure: int) -> "Curves":
+        """The same scores with another of the request's measures first, where it is tested."""
+        if not measure:
+            return self
+        order = [measure, *(each for each in range(len(self.values)) if each != measure)]
+        asked = order[: len(self.request.measures)]
+        return replace(
+            self,
+            request=replace(
+                self.request, measures=tuple(self.request.measures[each] for each in asked), baselines=False
+            ),
+            measure_labels=tuple(self.measure_labels[each] for each in order),
+            values=self.values[order],
+            baselines=None,
+            halves=None if self.halves is None else self.halves[asked],
+        )
+
+    def answer(self, plan: Plan) -> bool:
+        """Whether running the plan would give these curves, or those of their first measures."""
+        source, measures = source_of(plan.data), self.request.measures[: len(plan.request.measures)]
+        # A built-in's hash can differ in its last digits between machines.
+        is_same = self.data.source == source if source and source.builtin else self.data.hash == plan.data.fingerprint
+        return is_same and plan.request == replace(self.request, measures=measures, confirm=False)
+
     def confirm(
         self, a: int, b: int, alternative: str, alpha: float, margin: float, measures: slice = _ALL
     ) -> Confirmation | None:

@@ -9,6 +9,7 @@ from dr_core.datasets.builtin import DATASETS, NEWSGROUPS
 from dr_core.datasets.dataset import MIN_ROWS, Source
 from dr_core.errors import DrCoreError, unknown
 from dr_core.experiment.comparison import Comparison
+from dr_core.experiment.ranking import Ranking
 from dr_core.experiment.request import DEFAULT_SCORE_ROWS, Request, read_dims, spell_dims
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.table import REDUCERS
@@ -33,7 +34,7 @@ _FIELDS = {
     )
 }
 _COMPARE_KEYS = ("v", "data", "groups", "a", "b", "measure", "dims", *_FIELDS)
-_RANK_KEYS = ("v", "data", "reducers", "measure", "dims", "alpha")
+_RANK_KEYS = ("v", "data", "reducers", "measure", "dims", "alpha", "rows", "seed")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,23 @@ class RankOrder:
     measures: Sequence[str]
     dims: str  # empty for each data set's usual range
     alpha: float = 0.05
+    rows: int | None = None  # of each built-in data set
+    seed: int = 0
+
+    @classmethod
+    def of(cls, ranking: Ranking) -> "RankOrder | None":
+        """None if it needs something that the Rank page cannot ask for."""
+        request, sources = ranking.curves[0].request, [each.data.source for each in ranking.curves]
+        rows = sources[0].options.get("rows") if sources[0] else None
+        data = [source.key for source in sources if source]
+        is_even = all(each.dims == request.dims for each in ranking.curves)
+        dims = spell_dims(request.dims) if is_even else ""
+        order = cls(data, request.reducers, request.measures, dims, ranking.alpha, rows, request.seed)
+        is_usual = sources == [order.source(key) for key in data] and request.score_rows == DEFAULT_SCORE_ROWS
+        return order if is_usual and write_rank_link(order) else None
+
+    def source(self, key: str) -> Source:
+        return Source(key, {"rows": self.rows} if self.rows else {})
 
 
 def is_link(query: Mapping[str, str]) -> bool:
@@ -84,6 +102,11 @@ def write_link(order: Order) -> dict[str, str]:
     return _if_readable({name: spell_value(value) for name, value in fields.items()}, read_link)
 
 
+def link_to(result: Comparison) -> dict[str, str]:
+    """A link gives the exact test, so a result by the normal formula has none."""
+    return write_link(Order.of(result)) if result.method == "exact" else {}
+
+
 def read_link(query: Mapping[str, str]) -> Order:
     _check_keys(query, _COMPARE_KEYS, required=("data", "a", "b", "measure", "dims"))
     given: dict[str, Any] = {
@@ -105,15 +128,20 @@ def read_link(query: Mapping[str, str]) -> Order:
     check_settings(values["alternative"], values["alpha"])
     if query["data"] not in DATASETS:
         raise unknown("data set", query["data"], DATASETS)
+    for name, usual in (("standardize", DATASETS[query["data"]].standardize), ("strip", False)):
+        if options.get(name) == usual:
+            del options[name]
     return Order(Source(query["data"], options), request, values["alternative"], values["alpha"], values["margin"])
 
 
 def write_rank_link(order: RankOrder) -> dict[str, str]:
     lists = {"data": order.data, "reducers": order.reducers, "measure": order.measures}
     fields = {name: _LIST_MARK.join(items) for name, items in lists.items()}
-    return _if_readable(
-        {"v": str(LINK_VERSION), **fields, "dims": order.dims, "alpha": str(order.alpha)}, read_rank_link
+    settings = {"dims": order.dims, "alpha": order.alpha, "seed": order.seed} | (
+        {"rows": order.rows} if order.rows else {}
     )
+    query = {"v": LINK_VERSION, **fields, **settings}
+    return _if_readable({name: str(value) for name, value in query.items()}, read_rank_link)
 
 
 def read_rank_link(query: Mapping[str, str]) -> RankOrder:
@@ -126,6 +154,8 @@ def read_rank_link(query: Mapping[str, str]) -> RankOrder:
         [choose(MEASURES, "measure", text).text for text in query["measure"].split(_LIST_MARK)],
         spell_dims(read_dims(query["dims"])) if query.get("dims") else "",
         alpha,
+        int(_FIELDS["rows"].read(query["rows"], "the link")) if "rows" in query else None,
+        int(_FIELDS["seed"].read(query.get("seed", 0), "the link")),
     )
 
 

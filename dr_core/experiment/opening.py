@@ -30,6 +30,8 @@ def read_result(contents: bytes, name: str) -> Comparison | Ranking:
         raise DrCoreError(
             f"{name} has format version {version}, and this dr-core reads up to {FORMAT_VERSION}. Upgrade it."
         )
+    if saved.get("kind") in ("test", "table", "text"):
+        raise DrCoreError(f"{name} reports on a file, and holds no run. Choose a saved comparison or ranking.")
     try:
         return _build(saved)
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
 from dr_core.experiment.comparison import Comparison
 from dr_core.report.sentences import p_text, signed
@@ -12,6 +13,7 @@ from dr_core.stats.confirmation import (
     A_BETTER,
     B_BETTER,
     DEPENDS_ON_SAMPLE_SIZE,
+    N_SPLITS,
     NO_SPREAD,
     PRACTICALLY_EQUAL,
     TOO_LITTLE_EVIDENCE,
@@ -43,12 +45,24 @@ def outcome_sentence(found: Confirmation, a: str, b: str) -> str:
 
 def figures_line(found: Confirmation) -> str:
     low, high = map(signed, found.interval)
-    p_value = "no p-value" if found.p_value is None else f"p = {p_text(found.p_value)} ({found.alternative})"
     return (
         f"Mean difference B − A at {found.n_rows:,} rows: {signed(found.estimate)}, "
-        f"{100 * (1 - found.alpha):g}% interval {low} to {high}, {p_value}. "
+        f"{100 * (1 - found.alpha):g}% interval {low} to {high}, {_p_values(found)}. "
         f"On all rows: {signed(found.all_rows_difference)}."
     )
+
+
+def _p_values(found: Confirmation) -> str:
+    """A one-sided p-value says nothing for a lead on the other side, so that side's is given too."""
+    if found.p_value is None:
+        return "no p-value"
+    if found.alternative == "two-sided":
+        return f"p = {p_text(found.p_value)} (two-sided)"
+    asked, other = "BA" if found.alternative == "greater" else "AB"
+    if found.p_value <= 0.5:
+        return f"p = {p_text(found.p_value)} for {asked} being better"
+    reverse = float(stdtr(N_SPLITS, -abs(found.estimate) / found.standard_error))
+    return f"p = {p_text(reverse)} for {other} being better ({p_text(found.p_value)} for {asked})"
 
 
 def disagreement(result: Comparison) -> str | None:

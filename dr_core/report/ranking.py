@@ -46,11 +46,8 @@ def headline(test: RankResult | None, names: Names, unit: str) -> str:
         return f"All {len(test.names)} methods have the same mean rank over {test.n} {unit}s."
     beaten = sum(pair.reject and pair.ahead == best for pair in test.pairs)
     others = len(test.names) - 1
-    extent = (
-        "is shown to beat none of the others"
-        if not beaten
-        else f"beats {'all' if beaten == others else f'{beaten} of the'} {others} others"
-    )
+    share = f"{beaten} of the {others}" if beaten < others else "both" if others == 2 else f"all {others}"
+    extent = f"beats {share} others" if beaten else "is shown to beat none of the others"
     place = "ranks first" if test.mean_ranks[0] < test.mean_ranks[1] else "shares first place"
     return f"{names[best]} {place} over {test.n} {unit}s and {extent}."
 

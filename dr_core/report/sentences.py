@@ -33,7 +33,7 @@ def duration(seconds: float) -> str:
 
 def in_sentence(label: str) -> str:
     """A label as it reads in mid-sentence. Names and abbreviations keep their capital."""
-    common = ("Trust", "Contin", "Stress", "Held", "Train", "Neigh", "Class", "Dist", "Mean", "Rel", "Resid")
+    common = ("Trust", "Contin", "Stress", "Held", "Train", "Neigh", "Class", "Dist", "Mean", "Rel", "Resid", "Agree")
     return label[0].lower() + label[1:] if label.startswith(common) else label
 
 
@@ -87,6 +87,7 @@ def verdict(
     n_pairs = test.n + test.n_zero
     if not n_pairs:
         return f"There is no verdict: {a} and {b} never both have a score. The notes give the cause."
+    unit = unit.removesuffix("s") if n_pairs == 1 else unit
     if not test.n:
         return f"The scores are identical: {a} and {b} tie at all {n_pairs} {unit}."
     leader, other = (b, a) if test.statistic >= 0 else (a, b)
@@ -105,8 +106,15 @@ def verdict(
                 f"(p = {p_text(reverse.p_value)} in that direction)."
             )
     if too_few_pairs(test.n, test.alternative, test.alpha):
-        return f"{leader} is {lead}{respect}, but {test.n} differing pair(s) are too few for the test to decide."
-    return f"No difference is shown between {a} and {b}{respect}: {leader} is {lead} (p = {p_text(test.p_value)})."
+        return (
+            f"{leader} is ahead of {other} at {ahead} of {n_pairs} {unit}{respect}, but {test.n} differing pair(s) "
+            "are too few for the test to decide."
+        )
+    claim = f" for {b if test.alternative == 'greater' else a} being better" * (test.alternative != "two-sided")
+    return (
+        f"No difference is shown between {a} and {b}{respect}: {leader} is {lead} and {other} at {test.n - ahead} "
+        f"(p = {p_text(test.p_value)}{claim})."
+    )
 
 
 def statistics_line(test: SignedRankResult) -> str:

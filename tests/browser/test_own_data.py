@@ -65,3 +65,14 @@ def test_names_labels_and_file_names_stay_text(page, site):
         page.get_by_role("button", name="Scores (CSV)").click()
     header = next(csv.reader(download.value.path().read_text().splitlines()))
     assert header[1:] == [f"'{text}" if text.startswith("=") else text for text in ACTIVE_TEXTS]
+
+
+def test_a_file_outlives_a_change_of_page_until_it_is_removed(page, site):
+    visit(page, f"{site}/scores")
+    upload(page, "mine.csv", "d,old,new\n" + "".join(f"{d},0.5,0.{d + 50}\n" for d in range(2, 9)))
+    expect(headline(page)).to_contain_text("new is better than old")
+    for link, title in (("Learn", "Three steps"), ("Your scores", "new is better than old")):
+        page.get_by_role("link", name=link).click()
+        expect(headline(page)).to_contain_text(title)
+    page.get_by_role("button", name="Remove", exact=True).click()
+    expect(headline(page)).to_contain_text("isomap is better than pca")

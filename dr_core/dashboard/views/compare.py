@@ -11,9 +11,8 @@ from dr_core.dashboard.frame import chart, errors_shown, folded, page
 from dr_core.dashboard.text import plain, table
 from dr_core.dashboard.viewer import COMPARISON, Viewer, current_viewer
 from dr_core.datasets.dataset import source_of
-from dr_core.experiment.comparison import Comparison
 from dr_core.experiment.cost import plan_seconds
-from dr_core.experiment.links import Order, read_link, write_link
+from dr_core.experiment.links import Order, link_to, read_link, write_link
 from dr_core.experiment.plan import Plan, make_plan
 from dr_core.experiment.recordings import EXAMPLES, recorded
 from dr_core.report import sentences
@@ -46,11 +45,9 @@ def show() -> None:
             st.info(arrival.WAITING)
         else:
             viewer.asked = None
-            _draw_result(viewer, is_stale=not answers.plan or not _is_result_of(answers.plan, viewer.result))
-        shown = Order.of(viewer.result)
-        arrival.show_address(
-            write_link(replace(viewer.asked or shown, alternative=shown.alternative, alpha=shown.alpha))
-        )
+            _draw_result(viewer, is_stale=not answers.plan or not viewer.result.curves.answer(answers.plan))
+        asked = viewer.asked and replace(viewer.asked, alternative=answers.alternative, alpha=answers.alpha)
+        arrival.show_address(write_link(asked) if asked else link_to(viewer.result))
 
 
 def _restore(viewer: Viewer, order: Order) -> None:
@@ -58,20 +55,13 @@ def _restore(viewer: Viewer, order: Order) -> None:
     arrival.ask_before_loading([order.source])
     plan = make_plan(server.builtin(order.source), order.request)
     viewer.fill_form(order)
-    example = next((each for each in map(recorded, EXAMPLES) if _is_result_of(plan, each)), None)
+    example = next((each for each in map(recorded, EXAMPLES) if each.curves.answer(plan)), None)
     if example:
         viewer.result, viewer.is_recorded = example.retest(margin=order.margin), True
     elif COMPARISON.rejoin(server.job_key(plan)) or (plan_seconds(plan) <= LIGHT_SECONDS and server.can_admit(plan)):
         _start(viewer, plan)
     else:
         viewer.asked, viewer.is_waiting = order, True
-
-
-def _is_result_of(plan: Plan, result: Comparison) -> bool:
-    data, source = result.curves.data, source_of(plan.data)
-    # A built-in's hash can differ in its last digits between machines.
-    is_same_data = data.source == source if source and source.builtin else data.hash == plan.data.fingerprint
-    return is_same_data and plan.request == replace(result.curves.request, confirm=False)
 
 
 def _start(viewer: Viewer, plan: Plan) -> None:

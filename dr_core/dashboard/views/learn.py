@@ -46,10 +46,18 @@ def _source(*options: str) -> str:
 
 def _scores_and_test() -> tuple[pd.DataFrame, SignedRankResult, bool]:
     """The viewer's comparison, or a small table that they edit."""
-    result = current_viewer().result
+    viewer = current_viewer()
+    result = viewer.result
     if _source(_YOURS, _TABLE) == _YOURS:
+        verdict.context(result.curves, viewer.is_recorded)
         return result.scores.set_axis(result.curves.reducer_labels, axis=1), result.test, False
-    edited = st.data_editor(_SMALL_TABLE, num_rows="dynamic", hide_index=True, width=320, key="small table")
+    state = st.session_state
+    if "small table" not in state:  # the editor forgets its edits whenever it is off screen
+        state["small table start"] = state.get("small table edited", _SMALL_TABLE).reset_index(drop=True)
+    edited = st.data_editor(
+        state["small table start"], num_rows="dynamic", hide_index=True, width=320, key="small table"
+    )
+    state["small table edited"] = edited
     scores = edited.astype(float).set_axis(pd.RangeIndex(2, len(edited) + 2, name="dimension"))
     return scores, signed_rank_test(scores["A"], scores["B"], result.alternative, alpha=result.alpha), True
 

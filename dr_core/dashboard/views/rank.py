@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -11,16 +12,15 @@ from dr_core.dashboard.background import LIGHT_SECONDS, Slot
 from dr_core.dashboard.frame import chart, errors_shown, page
 from dr_core.dashboard.ranking_blocks import show_ranks
 from dr_core.dashboard.text import plain, table
-from dr_core.dashboard.viewer import Viewer, current_viewer
+from dr_core.dashboard.viewer import RANKING, Ranks, Viewer, current_viewer
 from dr_core.datasets.builtin import DATASETS
-from dr_core.datasets.dataset import Source
+from dr_core.datasets.dataset import MIN_ROWS
 from dr_core.experiment.api import ranking_plans
-from dr_core.experiment.cost import plan_seconds
+from dr_core.experiment.cost import TooCostlyError, plan_seconds
 from dr_core.experiment.links import RankOrder, read_rank_link, write_rank_link
 from dr_core.experiment.plan import Plan
 from dr_core.experiment.ranking import Ranking
 from dr_core.experiment.recordings import recorded_ranking
-from dr_core.experiment.request import spell_dims
 from dr_core.experiment.saving import to_json
 from dr_core.experiment.sweep import sweep_each
 from dr_core.measures.table import MEASURES
@@ -31,80 +31,110 @@ from dr_core.report.figures import curves_figure
 from dr_core.report.sentences import duration
 from dr_core.report.tables import to_csv
 
-_RUN, _CONFIRM = Slot("rank"), Slot("confirm ranking")
-_FORM = controls.Form("rank")
+_CONFIRM = Slot("confirm ranking")
 
 
 def show() -> None:
     with page("Rank"):
         viewer = current_viewer()
+        ranks, plans = viewer.ranks, []
         with st.container():
-            arrival.follow_link("rank", read_rank_link, _restore)
+            arrival.follow_link("rank", read_rank_link, partial(_restore, ranks))
         with st.sidebar:
-            order = _ask(st.session_state.get("rank start") or _example())
+            order = _ask(ranks.start, ranks.form)
             with errors_shown():
                 plans = _plans(order)
-                if warning := words.too_few_units_in(plans, order.alpha):
-                    st.warning(warning)
-                if st.button(f"Run (about {duration(_seconds(plans))})", key="run", type="primary", width="stretch"):
-                    viewer.keep(plans[0])
-                    _start(order, plans)
+                _offer_run(viewer, order, plans)
         with st.container():
-            if curves := _RUN.collect():
-                viewer.ranking = Ranking(curves)
+            if curves := RANKING.collect():
+                ranks.result = Ranking(curves)
                 _CONFIRM.cancel()
-        if _RUN.job:
-            _RUN.watch(verdict.partial_curves)
-        elif st.session_state.get("rank start") and not st.session_state.get("rank asked") and not viewer.ranking:
+        shown = (ranks.result or recorded_ranking()).retest(alpha=order.alpha)
+        if RANKING.job:
+            RANKING.watch(verdict.partial_curves)
+        elif ranks.is_waiting:
             st.info(arrival.WAITING)
-            return
         else:
-            _draw(viewer, (viewer.ranking or recorded_ranking()).retest(alpha=order.alpha))
-        asked = st.session_state.get("rank asked")
-        arrival.show_address(write_rank_link(replace(asked, alpha=order.alpha)) if asked else {})
+            ranks.asked = None
+            _draw(viewer, shown, is_stale=not _is_result_of(plans, shown))
+        linked = ranks.asked or RankOrder.of(shown)
+        arrival.show_address(write_rank_link(replace(linked, alpha=order.alpha)) if linked else {})
 
 
-def _example() -> RankOrder:
-    request = recorded_ranking().curves[0].request
-    return RankOrder(["digits"], request.reducers, request.measures, spell_dims(request.dims))
-
-
-def _restore(order: RankOrder) -> None:
-    arrival.ask_before_loading([Source(key) for key in order.data])
+def _restore(ranks: Ranks, order: RankOrder) -> None:
+    arrival.ask_before_loading([order.source(key) for key in order.data])
     plans = _plans(order)
-    st.session_state["rank start"] = order
-    if _RUN.rejoin(_key(plans)) or _seconds(plans) <= LIGHT_SECONDS:
-        _start(order, plans)
+    ranks.fill_form(order)
+    if _is_result_of(plans, recorded_ranking()):
+        ranks.result = None
+    elif RANKING.rejoin(_key(plans)) or (_seconds(plans) <= LIGHT_SECONDS and all(map(server.can_admit, plans))):
+        _start(ranks, order, plans)
+    else:
+        ranks.asked, ranks.is_waiting = order, True
 
 
-def _ask(start: RankOrder) -> RankOrder:
+def _is_result_of(plans: list[Plan], ranking: Ranking) -> bool:
+    return len(plans) == len(ranking.curves) and all(
+        curves.answer(plan) and curves.request.measures == plan.request.measures
+        for curves, plan in zip(ranking.curves, plans, strict=True)
+    )
+
+
+def _ask(start: RankOrder, form: controls.Form) -> RankOrder:
     own = uploads.uploaded_data()
     labels = {key: entry.label for key, entry in DATASETS.items()} | ({"file": own.data.name} if own else {})
-    about = "A file that you upload on the Compare page is offered here too."
-    return RankOrder(
-        st.multiselect("Data sets", list(labels), start.data, labels.__getitem__, help=about, **_FORM("data")),
-        _several("Reducers", REDUCERS, start.reducers, "Type one to set it up, as in isomap:n_neighbors=20."),
-        _several("Quality measures", MEASURES, start.measures, "Several count as their mean. Type one to set its k."),
+    about = "A file that you upload on the Compare page is offered here too, with the row limit that it has there."
+    order = RankOrder(
+        st.multiselect("Data sets", list(labels), start.data, labels.__getitem__, help=about, **form("data")),
+        _several("Reducers", REDUCERS, start.reducers, "Type one to set it up, as in isomap:n_neighbors=20.", form),
+        _several(
+            "Quality measures", MEASURES, start.measures, "Several count as their mean. Type one to set its k.", form
+        ),
         st.text_input(
             "Dimensions", start.dims, placeholder="Each data set's usual range",
-            help="As 2:20:2, or a list. Leave it empty for a range that suits each data set.", **_FORM("dims"),
+            help="As 2:20:2, or a list. Leave it empty for a range that suits each data set.", **form("dims"),
         ).strip(),
-        controls.pick_alpha(start.alpha, _FORM),
     )  # fmt: skip
+    alpha_place, rows_place, seed_place = st.columns([5, 5, 4], gap="xsmall")
+    with alpha_place:
+        alpha = controls.pick_alpha(start.alpha, form)
+    rows = rows_place.number_input("Row limit", MIN_ROWS, value=start.rows, step=100, placeholder="All", **form("rows"))
+    return replace(
+        order, alpha=alpha, rows=rows, seed=seed_place.number_input("Seed", 0, value=start.seed, **form("seed"))
+    )
 
 
-def _several(label: str, entries: Mapping[str, Any], start: Sequence[str], about: str) -> list[str]:
+def _offer_run(viewer: Viewer, order: RankOrder, plans: list[Plan]) -> None:
+    try:
+        for plan in plans:
+            server.admit(plan)
+    except TooCostlyError as error:
+        st.error(plain(error))
+        if error.rows and "file" not in order.data:
+            smaller = replace(order, rows=error.rows)
+            st.button(f"Use {error.rows:,} rows", on_click=viewer.ranks.fill_form, args=(smaller,), width="stretch")
+        return
+    if warning := words.too_few_units_in(plans, order.alpha):
+        st.warning(warning)
+    if st.button(f"Run (about {duration(_seconds(plans))})", key="run", type="primary", width="stretch"):
+        viewer.keep(plans[0])
+        _start(viewer.ranks, order, plans)
+
+
+def _several(
+    label: str, entries: Mapping[str, Any], start: Sequence[str], about: str, form: controls.Form
+) -> list[str]:
     def name(text: str) -> str:
         return controls.menu_label(entries[text]) if text in entries else text
 
     options = list(dict.fromkeys([*entries, *start]))
-    return st.multiselect(label, options, start, name, accept_new_options=True, help=about, **_FORM(label))
+    return st.multiselect(label, options, start, name, accept_new_options=True, help=about, **form(label))
 
 
 def _plans(order: RankOrder) -> list[Plan]:
     own = uploads.uploaded_data()
-    datasets = [own.data if own and key == "file" else server.builtin(Source(key)) for key in order.data]
-    return [server.admit(plan) for plan in ranking_plans(datasets, order.reducers, order.measures, order.dims or None)]
+    datasets = [own.data if own and key == "file" else server.builtin(order.source(key)) for key in order.data]
+    return ranking_plans(datasets, order.reducers, order.measures, order.dims or None, seed=order.seed)
 
 
 def _seconds(plans: list[Plan]) -> float:
@@ -115,16 +145,16 @@ def _key(plans: list[Plan]) -> Hashable:
     return ("ranking", *map(server.job_key, plans))
 
 
-def _start(order: RankOrder, plans: list[Plan]) -> None:
-    _RUN.start(_key(plans), lambda report, stop: sweep_each(plans, server.runner(), report, stop), _seconds(plans))
-    st.session_state["rank asked"] = order
+def _start(ranks: Ranks, order: RankOrder, plans: list[Plan]) -> None:
+    RANKING.start(_key(plans), lambda report, stop: sweep_each(plans, server.runner(), report, stop), _seconds(plans))
+    ranks.asked, ranks.is_waiting = order, False
 
 
-def _draw(viewer: Viewer, ranking: Ranking) -> None:
+def _draw(viewer: Viewer, ranking: Ranking, is_stale: bool) -> None:
     first = ranking.curves[0]
     verdict.headline(words.headline(ranking.test, ranking.labels, ranking.unit))
     about = [", ".join(each.data.name for each in ranking.curves), ", ".join(first.measure_labels)]
-    st.caption(plain(" · ".join(about + ([] if viewer.ranking else ["recorded run"]))))
+    verdict.caption(about, not viewer.ranks.result, is_stale)
     if ranking.test:
         show_ranks(ranking.test, ranking.labels, first.request.reducers, ranking.unit, ranking)
     for position, curves in enumerate(ranking.curves):

@@ -41,6 +41,8 @@ def _ask_scores() -> pd.DataFrame:
     example = to_csv(recorded("clear_win").scores.round(4))
     pasted = st.text_area("Paste scores", example, height=200, max_chars=1_000_000, help=about, **_FORM("pasted"))
     file = uploads.ask_file("Or upload them", "scores", about)
+    if file and pasted.strip() and pasted != example:
+        st.warning("The file is used, and the pasted scores are not. Remove the file to use them.")
     if not file:
         if not pasted.strip():
             raise DrCoreError("Paste scores into the sidebar, or upload a file of them.")
