@@ -4,6 +4,8 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	&& echo $$p && break; done)
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Most installed modules are never imported, so compiling them all is wasted time.
+INSTALL := $(BIN)/pip install --quiet --no-compile --editable
 
 .PHONY: run test lint extras reference record
 
@@ -32,9 +34,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.app: pyproject.toml requirements.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) .
 	@touch $@
 
 $(VENV)/.with-%: pyproject.toml requirements.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(INSTALL) ".[$*]"
 	@touch $@
