@@ -4,7 +4,8 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	&& echo $$p && break; done)
 VENV ?= .venv
 BIN := $(VENV)/bin
-# Most installed modules are never imported, so compiling them all is wasted time.
+# Most installed modules are never imported, so Python compiles the others on first use and keeps them.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --editable
 
 .PHONY: run test lint extras reference record
