@@ -134,3 +134,10 @@ def test_a_lead_against_the_alternative_is_quoted_with_its_own_p_value(wine):
     result = compare(wine, "pca", "random_projection", dims="2:5", confirm=True)
     reverse = result.retest(alternative="less").confirmation.p_value
     assert f"p = {p_text(reverse)} for A being better" in methods_paragraph(result)
+
+
+def test_a_library_warning_is_a_sentence_of_its_own_in_the_methods():
+    result = recorded("lecture")
+    unfinished = [note for note in result.notes if not note.endswith(".")]
+    assert unfinished
+    assert all(f"{note}. " in methods_paragraph(result) for note in unfinished)

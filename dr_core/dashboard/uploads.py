@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import streamlit as st
 
@@ -70,11 +70,11 @@ def ask_file(label: str, key: str, help: str) -> OwnFile | None:
     return file
 
 
-def ask_dialect(form: Form) -> dict[str, Any]:
+def ask_dialect(form: Form, width: Literal["content", "stretch"] = "content") -> dict[str, Any]:
     def detected(label: str, options: dict[str, str]) -> str | None:
         return st.selectbox(label, list(options), None, options.__getitem__, placeholder="Detect", **form(label))
 
-    with st.popover("How it was saved"):
+    with st.popover("How it was saved", width=width):
         return {
             "header": st.number_input(
                 "Header line (0 for none)", 0, 1000, None, placeholder="Detect", **form("header")

@@ -47,9 +47,9 @@ def methods_paragraph(result: Comparison) -> str:
             "To generalise, we split the rows five times into disjoint halves and refitted everything in each half.",
             confirmation.figures_line(found),
         ]
-    return " ".join(
-        [*parts, *result.notes, f"We used {versions_line(curves.versions)}, with seed {curves.request.seed}."]
-    )
+    # A library's warning may lack its full stop.
+    parts += [note if note.endswith((".", "!", "?")) else f"{note}." for note in result.notes]
+    return " ".join([*parts, f"We used {versions_line(curves.versions)}, with seed {curves.request.seed}."])
 
 
 def latex_table(result: Comparison) -> str:

@@ -48,10 +48,8 @@ def _ask_scores() -> pd.DataFrame:
             raise DrCoreError("Paste scores into the sidebar, or upload a file of them.")
         file = uploads.OwnFile(Upload("pasted.csv", pasted.encode(errors="replace")), "pasted")
     form = _FORM.within(file.identity)
-    row = st.container(horizontal=True)
-    with row:
-        source, columns = file.columns(uploads.ask_dialect(form))
-    with row.popover("Columns"):
+    source, columns = file.columns(uploads.ask_dialect(form, width="stretch"))
+    with st.popover("Columns", width="stretch"):
         named = [
             st.selectbox(f"{role} column", uploads.column_names(columns), None, placeholder="Detect", **form(role))
             for role in ("Method", "Unit", "Score")
