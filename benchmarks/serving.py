@@ -35,6 +35,7 @@ def streamlit_command(python: str, script: Path, port: int) -> list[str]:
         f"--server.port={port}",
         "--server.address=127.0.0.1",
         "--server.headless=true",
+        "--server.fileWatcherType=none",  # as in the app's settings, so that a bare page has it too
         "--browser.gatherUsageStats=false",
     ]
     return [python, "-m", "streamlit", "run", str(script), *flags]

@@ -14,7 +14,7 @@ def launch(port: int | None, open_browser: bool) -> None:
         raise DrCoreError(f"The port must be from 1 to 65535, not {port}.")
     packaged = _PACKAGE / "_app" / "app.py"
     script = packaged if packaged.exists() else _PACKAGE.parent / "app.py"
-    flags = ["--server.address=127.0.0.1", "--server.showEmailPrompt=false", "--server.fileWatcherType=none"]
+    flags = ["--server.address=127.0.0.1", "--server.showEmailPrompt=false"]
     if port is not None:
         flags.append(f"--server.port={port}")
     if not open_browser:
