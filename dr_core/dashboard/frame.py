@@ -1,5 +1,6 @@
 """What every page has around it."""
 
+import gc
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,8 +53,16 @@ def _plotly_preload() -> str:
     }}</script>"""
 
 
+@cache
+def _spare_the_libraries_from_collection() -> None:
+    """Streamlit collects garbage after every rerun and poll. Going through the libraries would take 0.1 s each time."""
+    gc.collect()
+    gc.freeze()
+
+
 @contextmanager
 def page(title: str) -> Iterator[None]:
+    _spare_the_libraries_from_collection()
     st.set_page_config(page_title=f"{title} · dr-core", layout="wide")
     st.html(_STYLE)
     st.html(_plotly_preload(), unsafe_allow_javascript=True)
