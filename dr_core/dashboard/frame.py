@@ -1,11 +1,9 @@
 """What every page has around it."""
 
 import gc
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -29,7 +27,6 @@ _STYLE = """<style>
 [data-testid="stSidebarUserContent"] [data-testid="stVerticalBlock"] { gap: 0.7rem; }
 [data-testid="stCaptionContainer"] { opacity: 0.8; }
 .st-key-navigation { border-bottom: 1px solid rgba(133, 139, 148, 0.3); padding-bottom: 0.6rem; }
-[data-testid="stElementContainer"]:has(.dr-preload) { display: none; }
 [data-testid="stButtonGroup"] button[aria-checked="true"] { color: inherit !important; }
 .dr-table { overflow: auto; max-height: 34rem; }
 .dr-table table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
@@ -44,16 +41,6 @@ _STYLE = """<style>
 
 
 @cache
-def _plotly_preload() -> str:
-    """Streamlit asks for Plotly's 4.5 MB only when it reaches a chart. This has it load beside the controls."""
-    names = [each.name for each in Path(st.__file__).parent.glob("static/static/js/PlotlyChart.*.js")]
-    return f"""<script class="dr-preload">for (const name of {json.dumps(names)}) {{
-        const href = new URL(name, document.querySelector("script[type=module][src]").src);
-        document.head.append(Object.assign(document.createElement("link"), {{rel: "modulepreload", href}}));
-    }}</script>"""
-
-
-@cache
 def _spare_the_libraries_from_collection() -> None:
     """Streamlit collects garbage after every rerun and poll. Going through the libraries would take 0.1 s each time."""
     gc.collect()
@@ -65,7 +52,6 @@ def page(title: str) -> Iterator[None]:
     _spare_the_libraries_from_collection()
     st.set_page_config(page_title=f"{title} · dr-core", layout="wide")
     st.html(_STYLE)
-    st.html(_plotly_preload(), unsafe_allow_javascript=True)
     with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
         st.markdown("**dr-core**", width="content")
         for label, path in PAGES.items():
