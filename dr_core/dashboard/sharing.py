@@ -22,16 +22,17 @@ from dr_core.report.tables import score_table, to_csv
 
 
 def downloads(result: Comparison) -> None:
-    files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
-        "Scores (CSV)": ("scores.csv", lambda: to_csv(score_table(result))),
-        "Saved result (JSON)": ("result.json", lambda: to_json(result.to_dict())),
+    # Streamlit fails a made-on-click file if the click meets a rerun, so only the costly ones are made that way.
+    files: dict[str, tuple[str, str | bytes | Callable[[], str | bytes]]] = {
+        "Scores (CSV)": ("scores.csv", to_csv(score_table(result))),
+        "Saved result (JSON)": ("result.json", to_json(result.to_dict())),
         "Report (HTML)": ("report.html", lambda: html_report(result)),
         "Figure (SVG)": ("curves.svg", lambda: render(main_figures(result), "svg")),
         "Figure (PNG)": ("curves.png", lambda: render(main_figures(result), "png")),
     }
     with st.container(horizontal=True):
-        for label, (name, make) in files.items():
-            st.download_button(label, make, name, on_click="ignore")
+        for label, (name, content) in files.items():
+            st.download_button(label, content, name, on_click="ignore")
 
 
 def share_section(result: Comparison, has_link: bool = True) -> None:

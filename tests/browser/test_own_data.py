@@ -61,6 +61,7 @@ def test_names_labels_and_file_names_stay_text(page, site):
     expect(headline(page)).to_contain_text(f"{ACTIVE_TEXTS[-1]} ranks first")
     expect(page.locator(".legendtext")).to_have_text(ACTIVE_TEXTS)
     expect(page.locator(RENDERED)).to_have_count(0)
+    wait_until_idle(page)
     with page.expect_download() as download:
         page.get_by_role("button", name="Scores (CSV)").click()
     header = next(csv.reader(download.value.path().read_text().splitlines()))

@@ -1,12 +1,13 @@
 from playwright.sync_api import expect
 
 import dr_core
-from tests.browser.actions import enter, headline, metric, run, select, visit
+from tests.browser.actions import enter, headline, metric, run, select, visit, wait_until_idle
 
 LINK = "v=1&data=wine&a=isomap:n_neighbors=7&b=pca&measure=continuity:k=5&dims=2:9&seed=4&alternative=two-sided"
 
 
 def download(page, label, folder):
+    wait_until_idle(page)
     with page.expect_download() as started:
         page.get_by_role("button", name=label).click()
     path = folder / started.value.suggested_filename

@@ -169,5 +169,5 @@ def _draw(viewer: Viewer, ranking: Ranking, is_stale: bool) -> None:
             table(words.confirmation_table(ranking.confirmation, ranking.labels))
     verdict.notes(ranking.notes, expanded=not ranking.test or ranking.test.n_missing > 0)
     with st.container(horizontal=True):
-        st.download_button("Scores (CSV)", lambda: to_csv(ranking.scores), "scores.csv", on_click="ignore")
-        st.download_button("Saved result (JSON)", lambda: to_json(ranking.to_dict()), "ranking.json", on_click="ignore")
+        st.download_button("Scores (CSV)", to_csv(ranking.scores), "scores.csv", on_click="ignore")
+        st.download_button("Saved result (JSON)", to_json(ranking.to_dict()), "ranking.json", on_click="ignore")
