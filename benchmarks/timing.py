@@ -12,14 +12,10 @@ import psutil
 T = TypeVar("T")
 
 
-def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
-    """The shortest wall time, and the last result."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
 
 
 def peak_megabytes(process: int | str = "self") -> float:

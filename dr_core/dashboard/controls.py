@@ -46,15 +46,9 @@ class Menu:
         return cls(offered, [f"{table[key].label} {why}." for key, why in reasons.items() if why])
 
 
-def reducer_menu(*datasets: Dataset) -> Menu:
-    shapes = [Prepared.of(data).shape for data in datasets]
-    return Menu.of(
-        REDUCERS,
-        {
-            key: next(filter(None, (reducer_rules.why_unusable(entry, shape) for shape in shapes)), None)
-            for key, entry in REDUCERS.items()
-        },
-    )
+def reducer_menu(data: Dataset) -> Menu:
+    shape = Prepared.of(data).shape
+    return Menu.of(REDUCERS, {key: reducer_rules.why_unusable(each, shape) for key, each in REDUCERS.items()})
 
 
 def measure_menu(data: Dataset) -> Menu:

@@ -46,12 +46,12 @@ def hypothesis(alternative: str, a: str, b: str) -> str:
     return claims[alternative]
 
 
-def too_few_pairs(n_pairs: int, alternative: str, alpha: float, unit: str = "dimensions") -> str | None:
+def too_few_pairs(n_pairs: int, alternative: str, alpha: float) -> str | None:
     needed = pairs_needed(alternative, alpha)
     if n_pairs >= needed:
         return None
     return (
-        f"The exact test needs at least {needed} {unit} to reach alpha = {alpha:g}. With {n_pairs}, "
+        f"The exact test needs at least {needed} dimensions to reach alpha = {alpha:g}. With {n_pairs}, "
         "even a clean sweep cannot reject."
     )
 
