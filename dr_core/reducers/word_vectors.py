@@ -20,12 +20,14 @@ _GENSIM = Dependency(("gensim",), "It needs gensim, which runs on Python 3.11 to
 @dataclass(frozen=True)
 class _Corpus:
     documents: list[tuple[int, ...]]  # the words that are in the vocabulary, by their rows in it
+    n_cut: int  # documents that had more of them than gensim takes
     vocabulary: Any  # an untrained model that others copy their vocabulary from
 
 
 def _prepare(inputs: Inputs, min_count: int) -> _Corpus:
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
+    _require_vocabulary(inputs, min_count)
     documents = [split_on_spaces(text) for text in inputs.texts]
     model = Doc2Vec(vector_size=1, min_count=min_count, workers=1)
     model.build_vocab([TaggedDocument(tokens, [row]) for row, tokens in enumerate(documents)])
@@ -33,7 +35,9 @@ def _prepare(inputs: Inputs, min_count: int) -> _Corpus:
     row_of = model.wv.key_to_index
     model.wv.index_to_key = sorted(row_of.values())
     model.wv.key_to_index = {row: row for row in model.wv.index_to_key}
-    return _Corpus([tuple(row_of[token] for token in tokens if token in row_of) for tokens in documents], model)
+    rows = [tuple(row_of[token] for token in tokens if token in row_of) for tokens in documents]
+    n_cut = sum(len(each) > GENSIM_TOKEN_LIMIT for each in rows)
+    return _Corpus([each[:GENSIM_TOKEN_LIMIT] for each in rows], n_cut, model)
 
 
 def _require_vocabulary(inputs: Inputs, min_count: int) -> None:
@@ -54,12 +58,11 @@ def _check_vocabulary(inputs: Inputs, largest_dim: int, settings: Settings) -> N
 
 
 def _corpus(inputs: Inputs, min_count: int) -> _Corpus:
-    _require_vocabulary(inputs, min_count)
     corpus = inputs.shared(("gensim", min_count), lambda: _prepare(inputs, min_count))
     if empty := sum(not tokens for tokens in corpus.documents):
         note(f"{empty} document(s) are empty or have no word seen {min_count} times; their vectors are zero.")
-    if cut := sum(len(tokens) > GENSIM_TOKEN_LIMIT for tokens in corpus.documents):
-        note(f"{cut} document(s) were cut to their first {GENSIM_TOKEN_LIMIT:,} words, gensim's limit.")
+    if corpus.n_cut:
+        note(f"{corpus.n_cut} document(s) were cut to their first {GENSIM_TOKEN_LIMIT:,} words, gensim's limit.")
     return corpus
 
 
@@ -67,7 +70,7 @@ def _doc2vec(fit: Fit, algorithm: str, window: int, min_count: int, epochs: int)
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
     corpus = _corpus(fit.inputs, min_count)
-    documents = [tokens[:GENSIM_TOKEN_LIMIT] for tokens in corpus.documents]
+    documents = corpus.documents
     # More than one worker thread would make the vectors differ from run to run.
     model = Doc2Vec(
         vector_size=fit.width,
@@ -89,7 +92,7 @@ def _word2vec(fit: Fit, algorithm: str, window: int, min_count: int, epochs: int
     from gensim.models import Word2Vec
 
     corpus = _corpus(fit.inputs, min_count)
-    documents = [tokens[:GENSIM_TOKEN_LIMIT] for tokens in corpus.documents]
+    documents = corpus.documents
     skip_gram = int(algorithm == "skip_gram")
     model = Word2Vec(vector_size=fit.width, sg=skip_gram, window=window, workers=1, seed=fit.seed)
     model.reset_from(corpus.vocabulary)
