@@ -8,7 +8,7 @@ from dr_core.experiment.halves import half_shape
 from dr_core.experiment.plan import Plan
 from dr_core.experiment.steps import is_cross_fitted
 from dr_core.experiment.tasks import ALL_ROWS, Task, expand
-from dr_core.measures.measure import N_FOLDS, members_of
+from dr_core.measures.measure import N_FOLDS, measures_in
 from dr_core.reducers.inputs import Shape
 
 _BLOCK_BYTES = 4e7
@@ -20,7 +20,7 @@ def shape_for(plan: Plan, task: Task) -> Shape:
 
 
 def fit_seconds(plan: Plan, task: Task) -> float:
-    crossed = any(is_cross_fitted(task, each.entry) for choice in task.measures for each in members_of(choice))
+    crossed = any(is_cross_fitted(task, measure) for measure in measures_in(task.measures))
     once = task.reducer.entry.seconds(shape_for(plan, task), task.width, task.reducer.settings)
     return once * (N_FOLDS if crossed else 1)
 
@@ -30,10 +30,8 @@ def score_seconds(plan: Plan, task: Task, dim: int) -> float:
     # The unreduced data may be sparse, and then its width overstates the work.
     width = min(dim, 10 * shape.n_values // shape.n_rows) if dim == shape.n_features else dim
     return sum(
-        member.entry.seconds(plan.rows_scored(member.entry, shape.n_rows), width, shape.n_classes)
-        for cell in task.cells
-        if cell.dim == dim
-        for member in members_of(task.measures[cell.measure])
+        measure.seconds(plan.rows_scored(measure, shape.n_rows), width, shape.n_classes)
+        for measure in measures_in(task.measures[cell.measure] for cell in task.cells if cell.dim == dim)
     )
 
 
@@ -49,7 +47,7 @@ def peak_bytes(plan: Plan) -> float:
     """The most that one process needs beyond the data and the libraries."""
     shape, width = plan.shape, plan.request.dims[-1]
     fitting = max(choice.entry.peak_bytes(shape, width) for choice in plan.reducers)
-    measures = [member.entry for choice in plan.measures for member in members_of(choice)]
+    measures = measures_in(plan.measures)
     pairs = max(each.bytes_a_pair * plan.rows_scored(each, shape.n_rows) ** 2 for each in measures)
     embeddings = 8.0 * shape.n_rows * width * (len(plan.reducers) + 4)
     # What the measures keep about the original stays in memory through the next fit.

@@ -20,7 +20,7 @@ def half_shape(shape: Shape) -> Shape:
 
 
 def why_too_small(data: Dataset) -> str | None:
-    distinct = int(Prepared.of(data).groups.max()) + 1
+    distinct = Prepared.of(data).n_distinct_rows
     if distinct >= MIN_ROWS:
         return None
     return f"There is no confirmation: it needs at least {MIN_ROWS} distinct rows, and the data has {distinct}."

@@ -11,7 +11,7 @@ from dr_core.experiment.halves import half_shape, why_too_small
 from dr_core.experiment.request import Request, describe_dims
 from dr_core.experiment.robustness import other_measures
 from dr_core.experiment.workspace import Prepared
-from dr_core.measures.measure import LabelUse, Measure, check_measure, members_of
+from dr_core.measures.measure import LabelUse, Measure, check_measure, measures_in, members_of
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.baselines import CHANCE, UNREDUCED
 from dr_core.reducers.inputs import Shape
@@ -46,7 +46,7 @@ class Plan:
     def notes(self) -> list[str]:
         """What is done to the data, and what about it bears on the scores."""
         n_rows, notes = self.data.n_rows, list(self.data.notes)
-        measures = [member.entry for choice in self.measures for member in members_of(choice)]
+        measures = measures_in(self.measures)
         scored = min(self.rows_scored(measure, n_rows) for measure in measures)
         if scored < n_rows:
             notes.append(
@@ -56,9 +56,7 @@ class Plan:
         if self.shape.is_text and any(measure.subsampled for measure in measures):
             notes.append("Distances between the original documents are those of L2-normalised TF-IDF vectors.")
         notes += duplicate_note(self.data)
-        asked = [
-            member.entry for choice in self.measures[: len(self.request.measures)] for member in members_of(choice)
-        ]
+        asked = measures_in(self.measures[: len(self.request.measures)])
         return notes + list(dict.fromkeys(f"{each.label}: {each.caution}" for each in asked if each.caution))
 
     @property
@@ -76,7 +74,7 @@ class Plan:
 
 
 def duplicate_note(data: Dataset) -> list[str]:
-    repeats = data.n_rows - int(Prepared.of(data).groups.max()) - 1
+    repeats = data.n_rows - Prepared.of(data).n_distinct_rows
     if not repeats:
         return []
     return [

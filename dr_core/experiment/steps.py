@@ -15,7 +15,7 @@ from dr_core.experiment.halves import half_of
 from dr_core.experiment.isolation import cause_of, isolated
 from dr_core.experiment.tasks import ALL_ROWS, Cell, Task
 from dr_core.experiment.workspace import Workspace, derive_seed
-from dr_core.measures.measure import LabelUse, Measure, Pair, evaluate, members_of
+from dr_core.measures.measure import LabelUse, Measure, Pair, evaluate, measures_in, members_of
 from dr_core.reducers.baselines import UNREDUCED
 from dr_core.reducers.reducer import Fit
 
@@ -71,7 +71,7 @@ def fit(workspace: Workspace, task: Task) -> Fitted:
 
 
 def _fit_at(workspace: Workspace, task: Task, width: int) -> Fitted:
-    measures = [member.entry for cell in task.cells for member in members_of(task.measures[cell.measure])]
+    measures = measures_in(task.measures[cell.measure] for cell in task.cells)
     crossed = {is_cross_fitted(task, measure) for measure in measures}
     folds: list[int | None] = [] if crossed == {True} else [None]
     if True in crossed and workspace.folds is not None:

@@ -46,6 +46,10 @@ class Prepared:
     def groups(self) -> Array:
         return duplicate_groups(self._X)
 
+    @property
+    def n_distinct_rows(self) -> int:
+        return int(self.groups.max()) + 1
+
     def folds(self, seed: int) -> Array | None:
         """Duplicates share a fold, or a held-out row's label would be trained on through its twin."""
         if self.labels is None:

@@ -1,6 +1,6 @@
 """What a measure declares, what it is given, and the checks that follow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -112,6 +112,11 @@ class Measure:
 
 def members_of(choice: Choice[Measure]) -> tuple[Choice[Measure], ...]:
     return choice.entry.members(choice.settings) if choice.entry.members else (choice,)
+
+
+def measures_in(choices: Iterable[Choice[Measure]]) -> list[Measure]:
+    """With each mean replaced by its members."""
+    return [member.entry for choice in choices for member in members_of(choice)]
 
 
 def below_half(n_rows: int) -> int:

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from dr_core.experiment.api import compare
 from dr_core.experiment.comparison import Comparison
-from dr_core.experiment.request import DEFAULT_SCORE_ROWS, describe_dims, spell_dims
+from dr_core.experiment.request import describe_dims, spell_dims
 from dr_core.reducers.table import REDUCERS
 from dr_core.report import confirmation, sentences
 from dr_core.report.tables import score_table
@@ -18,10 +19,7 @@ _LATEX = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 )
-_DEFAULTS = {
-    "seed": 0, "score_rows": DEFAULT_SCORE_ROWS, "confirm": False, "baselines": False, "robustness": False,
-    "alternative": "greater", "alpha": 0.05, "method": "exact", "margin": 0.0,
-}  # fmt: skip
+_DEFAULTS = compare.__kwdefaults__ or {}
 
 
 def versions_line(versions: dict[str, str]) -> str:
