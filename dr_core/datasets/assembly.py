@@ -9,7 +9,7 @@ from scipy import sparse
 from dr_core.arrays import Array, Matrix
 from dr_core.datasets.columns import Column, remark_notes, simplified
 from dr_core.datasets.dataset import MIN_ROWS, Dataset, Source, duplicate_groups, sample_rows, with_history
-from dr_core.datasets.fill_values import fill_value_notes
+from dr_core.datasets.fill_values import as_extreme, fill_value_notes
 from dr_core.datasets.preprocessing import Preprocessing, missing_cells
 from dr_core.datasets.readers.anndata_files import obsm_arrays
 from dr_core.datasets.readers.table import Limits, Table, format_list, quoted, quoted_list
@@ -70,7 +70,6 @@ def assemble(
 
     X = X if len(kept) == len(table.lines) else X[kept]
     swamping = [] if roles.text else file_fill_value_notes(X, table, roles, kept, bool(chosen.standardize))
-    notes = swamping + notes
     unfitted = _preprocessing(X, chosen, notes, bool(swamping)) if is_dense else Preprocessing()
     X, preprocessing = unfitted.fit(X.tolist() if roles.text else X)
     if is_dense and table.matrix is None:
@@ -78,12 +77,13 @@ def assemble(
     labels = read_labels(roles.label, kept, notes) if roles.label else None
     groups = _read_groups(roles.group, kept, table.lines) if roles.group else None
     return with_history(
-        Dataset(X, labels, group_by=groups, name=source.key, notes=notes),
+        Dataset(X, labels, group_by=groups, name=source.key, notes=[*as_extreme(swamping), *notes]),
         preprocessing,
         source=source,
         origin=(kept, len(table.lines)),
         schema=schema,
         row_ids=read_ids(roles.row_id, kept),
+        names=(schema.label, schema.group),
         embeddings={name: np.asarray(values, dtype=float)[kept] for name, values in obsm_arrays(table).items()},
     )
 

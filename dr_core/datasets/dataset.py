@@ -10,12 +10,13 @@ import pandas as pd
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
-from dr_core.datasets.fill_values import fill_value_notes
+from dr_core.datasets.fill_values import as_extreme, fill_value_notes
 from dr_core.datasets.preprocessing import Preprocessing
 from dr_core.datasets.readers.table import quoted
 from dr_core.datasets.schema import Schema
 from dr_core.datasets.values import as_labels, as_matrix, as_texts, checksum
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 
 MIN_ROWS = 2
 _TELLTALE_COLUMNS = 8
@@ -59,10 +60,18 @@ class Dataset:
     _min_rows = MIN_ROWS
 
     def __init__(
-        self, X: Any, labels: Any = None, *, group_by: Any = None, name: str = "your data", notes: Iterable[str] = ()
+        self,
+        X: Any,
+        labels: Any = None,
+        *,
+        group_by: Any = None,
+        name: str = "your data",
+        notes: Iterable[str | Note] = (),
     ):
         self.name = name
-        self.notes = list(notes)
+        given = list(notes)
+        self.notes = [note.text if isinstance(note, Note) else note for note in given]
+        self._notes_by_text = {note.text: note for note in given if isinstance(note, Note)}
         self._source: Source | None = None
         self._origin: tuple[Array, int] | None = None
         self._fingerprint: str | None = None
@@ -95,6 +104,7 @@ class Dataset:
     def labels(self, labels: Any) -> None:
         self._labels = None if labels is None else as_labels(labels, self.n_rows)
         self._labels_checksum = checksum(self._labels)
+        self._label_name = _column_name(labels)
         if self._origin and _LABELS_CHANGED not in self.notes:
             self.notes = [*self.notes, _LABELS_CHANGED]
         self._forget_derived()
@@ -109,6 +119,7 @@ class Dataset:
             raise DrCoreError("Dataset takes one group per row. Use load_dataset to group by a column's name.")
         self._group_by = None if group_by is None else as_labels(group_by, self.n_rows, "group")
         self._groups_checksum = checksum(self._group_by)
+        self._group_name = _column_name(group_by)
         self._forget_derived()
 
     @property
@@ -175,6 +186,10 @@ class NewRows(Dataset):
     _min_rows = 1
 
 
+def _column_name(values: Any) -> str | None:
+    return values.name if isinstance(values, pd.Series) and isinstance(values.name, str) else None
+
+
 def notice_edits(data: Dataset) -> None:
     """Treats an edit in place as an assignment. A sparse matrix cannot be locked, and an array can be unlocked."""
     if checksum(data.X) != data._values_checksum:
@@ -194,17 +209,33 @@ def version_of(data: Dataset) -> int:
     return data._version
 
 
-def swamping_notes(data: Dataset) -> list[str]:
+def notes_of(data: Dataset) -> list[Note]:
+    """The notes with their kinds. A note that was given as plain text is a fact about the data."""
+    return [data._notes_by_text.get(text, Note("data", text)) for text in data.notes]
+
+
+def label_name_of(data: Dataset) -> str | None:
+    """The name of the label's column, or what the classes of a built-in data set are."""
+    return data._label_name
+
+
+def group_name_of(data: Dataset) -> str | None:
+    return data._group_name
+
+
+def swamping_notes(data: Dataset) -> list[Note]:
     """Notes on fill values among values given directly. A file's values are examined as it is read."""
     if data.kind == "text" or data._origin:
         return []
     if data._row_ids is None:
-        return fill_value_notes(data.X)
+        return as_extreme(fill_value_notes(data.X))
     index, names = data._row_ids, data._schema.feature_names or range(data.X.shape[1])
-    return fill_value_notes(
-        data.X,
-        lambda row: f"row {row + 1:,} (index {index[row]})",
-        lambda column: f"column {quoted(names[column])}",
+    return as_extreme(
+        fill_value_notes(
+            data.X,
+            lambda row: f"row {row + 1:,} (index {index[row]})",
+            lambda column: f"column {quoted(names[column])}",
+        )
     )
 
 
@@ -217,11 +248,13 @@ def with_history(
     schema: Schema | None = None,
     row_ids: pd.Index | None = None,
     embeddings: dict[str, Array] | None = None,
+    names: tuple[str | None, str | None] = (None, None),  # of the label and of the groups
 ) -> Dataset:
     """Records, on a data set that has just been made, where its rows came from and what was done to them."""
     data._preprocessing, data._source, data._origin = preprocessing, source, origin
     data._schema, data._row_ids = schema or Schema(), row_ids
     data._embeddings = embeddings or {}
+    data._label_name, data._group_name = names
     return data
 
 
@@ -280,8 +313,9 @@ def subset(data: Dataset, rows: Array) -> Dataset:
     """These rows as a data set of their own, imputed and scaled with no help from the others."""
     X, labels = take_rows(data, rows)
     X, preprocessing = data._preprocessing.unfitted_for(rows).fit(X)
-    part = Dataset(X, labels, group_by=groups_in(data, rows), name=data.name, notes=data.notes)
-    return with_history(part, preprocessing, schema=data._schema, row_ids=row_ids_of(data)[rows])
+    part = Dataset(X, labels, group_by=groups_in(data, rows), name=data.name, notes=notes_of(data))
+    names = (data._label_name, data._group_name)
+    return with_history(part, preprocessing, schema=data._schema, row_ids=row_ids_of(data)[rows], names=names)
 
 
 def sample_rows(n_rows: int, wanted: int, seed: int) -> Array:

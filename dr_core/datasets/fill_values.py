@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
+from dr_core.notes import Note
 
 NOTE_START = "The value "
 # A value swamps the rest if it lies this many times farther out than they spread.
@@ -44,6 +45,10 @@ def fill_value_notes(
             f"Correct it or drop its row. If it means missing in a data file, say so with --na={value}."
         )
     return notes
+
+
+def as_extreme(texts: list[str]) -> list[Note]:
+    return [Note("extreme value", text, "na") for text in texts]
 
 
 def _in_table(X: Matrix) -> list[FillValue]:

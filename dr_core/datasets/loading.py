@@ -81,7 +81,9 @@ def load_builtin(key: str, options: Mapping[str, Any]) -> Dataset:
         notes.append(STANDARDISED)
     rows, preprocessing = Preprocessing(standardize=standardize).fit(rows)
     data = Dataset(rows, labels[kept], name=entry.label, notes=notes)
-    return with_history(data, preprocessing, source=Source(key, given), origin=(kept, len(labels)))
+    return with_history(
+        data, preprocessing, source=Source(key, given), origin=(kept, len(labels)), names=(entry.label_name, None)
+    )
 
 
 def load_test_rows(data: Dataset) -> Dataset:
