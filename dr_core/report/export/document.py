@@ -1,14 +1,21 @@
-"""A comparison as one HTML file that needs no network and runs no script."""
+"""A result as HTML that needs no network and runs no script: a notebook's cell, or a report in one file."""
+
+import base64
+from collections.abc import Iterable
+from html import escape
 
 from dr_core.report.export.code import command_line, python_code
-from dr_core.report.export.markup import elements, inline_image
+from dr_core.report.export.images import render
 from dr_core.report.figures.chart import Chart
-from dr_core.report.figures.curves import band_chart, curves_chart, difference_chart
-from dr_core.report.text import confirmation, sentences, tuning
+from dr_core.report.figures.curves import charts_of
+from dr_core.report.outline import Block, Figure, Outline, Paragraph, Table, outline_of
 from dr_core.report.text.methods import methods_paragraph
-from dr_core.report.text.tables import html_table, score_table
+from dr_core.report.text.tables import html_table
 from dr_core.results.comparison import Comparison
+from dr_core.results.ranking import Ranking
 
+_MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+_MAX_CHARTS = 6
 _STYLE = """
 body { font: 17px/1.5 system-ui, sans-serif; color: #1B2430; background: white; }
 body { max-width: 48rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
@@ -21,37 +28,82 @@ pre { background: #F1F4F8; padding: 0.8rem; white-space: pre-wrap; font-size: 0.
 
 
 def main_figures(result: Comparison) -> list[Chart]:
-    return [curves_chart(result.curves), difference_chart(result)]
+    return [*charts_of(result, "curves"), *charts_of(result, "difference")]
 
 
 def html_report(result: Comparison) -> str:
-    a, b = result.curves.reducer_labels
+    outline, (a, b) = outline_of(result), result.curves.reducer_names
     parts = [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        elements("title", f"{a} against {b} on {result.curves.data.name}"),
+        _elements("title", f"{a} against {b} on {result.curves.data.name}"),
         f"<style>{_STYLE}</style>",
-        elements("h1", sentences.headline(result)),
-        elements("p", tuning.conditions_line(result)),
-        elements("p", *confirmation.evidence_lines(result)),
-        inline_image(main_figures(result), "The quality curves and their difference"),
-        elements("p", None if sentences.has_one_dimension(result) else sentences.SCOPE),
-    ]
-    if lines := tuning.tuning_lines(result):
-        parts += [elements("h2", "Tuning"), elements("p", *lines), html_table(tuning.trials_table(result))]
-    if result.confirmation:
-        parts += [
-            elements("h2", confirmation.question(result.curves)),
-            elements("p", *confirmation.summary_lines(result)),
-            inline_image([band_chart(result)], "The difference on half-samples, with its band"),
-            elements("p", confirmation.limits(result.curves)),
-        ]
-    parts += [
-        elements("h2", "Scores"),
-        html_table(score_table(result)),
-        elements("h2", "Methods and notes"),
-        elements("p", methods_paragraph(result)),
-        elements("h2", "Repeat this run"),
-        elements("pre", command_line(result), python_code(result)),
+        _elements("h1", outline.headline),
+        _below_headline(outline, _blocks(outline.body, result, "svg")),
+        *(_elements("h2", section.title) + _blocks(section.blocks, result, "svg") for section in outline.details),
+        _elements("h2", "Methods"),
+        _elements("p", methods_paragraph(result)),
+        _elements("h2", "Repeat this run"),
+        _elements("pre", command_line(result), python_code(result)),
     ]
     return "\n".join(parts) + "\n</html>\n"
+
+
+def notebook_html(result: Comparison | Ranking) -> str:
+    """Only the body's charts are painted, because painting is slow and every image is stored in the notebook."""
+    outline = outline_of(result)
+    body = [
+        _folded("Scores", html_table(block.frame))
+        if isinstance(block, Table) and block.name == "scores"
+        else _blocks([block], result, "png")
+        for block in outline.body
+    ]
+    details = [
+        _folded(
+            section.title, _blocks((part for part in section.blocks if not isinstance(part, Figure)), result, "png")
+        )
+        for section in outline.details
+    ]
+    cell = f"<p>{_elements('strong', outline.headline)}</p>{_below_headline(outline, ''.join(body))}{''.join(details)}"
+    # These classes stop MathJax from reading dollar signs in users' names as formulas.
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width: 48rem">{cell}</div>'
+
+
+def _below_headline(outline: Outline, body: str) -> str:
+    lecture = "<br>".join(map(escape, outline.lecture.lines)) if outline.lecture else ""
+    parts = [
+        _elements("p", outline.caveat, outline.compared),
+        f"<p>{lecture}</p>" if lecture else "",
+        body,
+        f"<p>Notes:</p><ul>{_elements('li', *outline.notes)}</ul>" if outline.notes else "",
+    ]
+    return "\n".join(parts)
+
+
+def _blocks(blocks: Iterable[Block], result: Comparison | Ranking, file_format: str) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Paragraph):
+            parts.append(_elements("p", block.text))
+        elif isinstance(block, Table):
+            parts.append(html_table(block.frame))
+        elif charts := charts_of(result, block.name):
+            parts.append(_image(charts[:_MAX_CHARTS], block.description, file_format))
+            if len(charts) > _MAX_CHARTS:
+                parts.append(_elements("p", f"The curves are those of the first {_MAX_CHARTS} data sets."))
+    return "\n".join(parts)
+
+
+def _image(charts: list[Chart], description: str, file_format: str) -> str:
+    content = base64.b64encode(render(charts, file_format)).decode()
+    source = f"data:{_MEDIA_TYPES[file_format]};base64,{content}"
+    return f'<img alt="{escape(description)}" style="width: 100%; max-width: 48rem" src="{source}">'
+
+
+def _folded(title: str, markup: str) -> str:
+    return f"<details>{_elements('summary', title)}{markup}</details>"
+
+
+def _elements(tag: str, *texts: str | None) -> str:
+    """One element for each text that is not empty."""
+    return "\n".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts if text)

@@ -1,7 +1,6 @@
 """A comparison's scores as a LaTeX table that needs no package."""
 
-from dr_core.report.text import sentences, tuning
-from dr_core.report.text.outcome import outcome_sentence
+from dr_core.report.outline import outline_of
 from dr_core.report.text.tables import score_table
 from dr_core.results.comparison import Comparison
 
@@ -10,6 +9,7 @@ _ESCAPES = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+    | {"−": "$-$", "–": "--", "·": r"$\cdot$", "…": r"\ldots{}", "₀": "$_0$", "₁": "$_1$"}
 )
 _RULES = [{"selector": rule, "props": ":hline;"} for rule in ("toprule", "midrule", "bottomrule")]
 
@@ -24,22 +24,6 @@ def latex_table(result: Comparison) -> str:
 
 
 def _caption(result: Comparison) -> str:
-    curves, test = result.curves, result.test
-    mantissa, _, exponent = sentences.p_text(test.p_value).partition("e")
-    p_value = mantissa + (rf" \times 10^{{{exponent}}}" if exponent else "")
-    about = f"{curves.measure_labels[0]} on {curves.data.name}. {tuning.conditions(curves)}".translate(_ESCAPES)
-    claim = sentences.hypothesis(test.alternative, *curves.reducer_labels).translate(_ESCAPES)
-    caption = f"{about}. Wilcoxon signed-rank test of whether {claim}: $W = {test.statistic:g}$, $p = {p_value}$."
-    if sentences.has_one_dimension(result):
-        caption = f"{about}. {_answer_at_one_dimension(result)}"
-    if lines := tuning.tuning_lines(result):
-        caption += f" {' '.join(lines).translate(_ESCAPES)}"
-    return f"{caption} {sentences.SWAMPED}" if curves.is_swamped else caption
-
-
-def _answer_at_one_dimension(result: Comparison) -> str:
-    if not (found := result.confirmation):
-        return sentences.ONE_PAIR
-    outcome = outcome_sentence(found, result.curves).translate(_ESCAPES).replace("±", r"$\pm$")
-    low, high = found.interval
-    return f"{outcome} On split halves, the {100 * (1 - found.alpha):g}\\% interval is ${low:.4f}$ to ${high:.4f}$."
+    outline = outline_of(result)
+    lines = [outline.verdict, f"{outline.compared}.", *(outline.lecture.lines if outline.lecture else ())]
+    return " ".join(lines).translate(_ESCAPES)

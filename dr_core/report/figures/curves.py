@@ -1,5 +1,7 @@
 """The quality curves and their difference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -10,12 +12,16 @@ from dr_core.report.figures.chart import Band, Bars, Chart, Line, Series
 from dr_core.report.figures.plotly_painter import paint
 from dr_core.report.figures.ranking import critical_difference_figure
 from dr_core.report.figures.style import NEUTRAL, Look, curve, figure, literal, looks
-from dr_core.report.text.confirmation import size_of_halves
+from dr_core.report.outline import ChartName
+from dr_core.report.text.confirmation import percent, size_of_halves
+from dr_core.report.text.ranking import names_of
 from dr_core.report.text.tables import score_format
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
+from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
 from dr_core.results.tuning import Tuning
+from dr_core.stats.ranking import RankResult
 from dr_core.stats.signed_rank import paired_differences
 
 
@@ -30,26 +36,62 @@ def plot(result: Comparison | Ranking) -> go.Figure:
     Returns
     -------
     plotly.graph_objects.Figure
-        For a comparison, both reducers' scores at each dimension. For a ranking, the critical-difference diagram.
+        Every reducer's score at each dimension. For a ranking over several data sets, the critical-difference diagram.
 
     Raises
     ------
     DrCoreError
-        If ``result`` is something else, or is a ranking in which no unit has a score for every reducer.
+        If ``result`` is something else, or is a ranking in which no data set has a score for every reducer.
 
     Examples
     --------
     >>> result = dr_core.compare("wine", "pca", "isomap", dims="2:8")
     >>> dr_core.plot(result).write_html("curves.html")
     """
-    if isinstance(result, Comparison):
-        return curves_figure(result.curves)
-    if not isinstance(result, Ranking):
+    if not isinstance(result, Comparison | Ranking):
         raise DrCoreError(f"plot takes the result of compare or rank, not a {type(result).__name__}.")
-    if not result.test:
+    has_data_sets = isinstance(result, Ranking) and len(result.curves) > 1
+    return figures_of(result, "ranks" if has_data_sets else "curves")[0]
+
+
+def figures_of(result: Comparison | Ranking | OwnScores, name: ChartName) -> list[go.Figure]:
+    """A figure of the result's outline. A ranking's curves are one figure for each data set."""
+    if name == "ranks":
+        return [_ranks_figure(result)]
+    if isinstance(result, OwnScores):
+        return [own_scores_figure(result.scores)]
+    hover = {"hovermode": "x unified"} if name == "curves" else {}
+    return [paint(chart, **hover) for chart in charts_of(result, name)]
+
+
+def charts_of(result: Comparison | Ranking, name: ChartName) -> list[Chart]:
+    """The same for either painter. The list is empty for a figure that only Plotly draws."""
+    if isinstance(result, Ranking):
+        return [_ranked_chart(curves) for curves in result.curves] if name == "curves" else []
+    if name == "curves":
+        return [curves_chart(result.curves)]
+    return [band_chart(result) if name == "band" else difference_chart(result)]
+
+
+def _ranks_figure(result: Comparison | Ranking | OwnScores) -> go.Figure:
+    if isinstance(result, Comparison) or not isinstance(result.test, RankResult):
         raise DrCoreError("There is no ranking to draw, because every unit lacks a score. See the result's notes.")
+    if isinstance(result, OwnScores):
+        return critical_difference_figure(
+            result.test,
+            {name: name for name in result.names},
+            dict(zip(result.names, looks(result.names), strict=True)),
+        )
     looks_by_name = dict(zip(result.labels, looks(result.curves[0].request.reducers), strict=True))
-    return critical_difference_figure(result.test, result.labels, looks_by_name)
+    return critical_difference_figure(result.test, names_of(result), looks_by_name)
+
+
+def _ranked_chart(curves: Curves) -> Chart:
+    """The scores that are ranked, which for several measures are their mean."""
+    if len(curves.values) > 1:
+        mean = curves.values.mean(axis=0, keepdims=True)
+        curves = replace(curves, values=mean, measure_labels=("Mean of the measures",))
+    return replace(curves_chart(curves), x_title=f"Target dimension ({curves.data.name})")
 
 
 def curves_chart(curves: Curves, measure: int = 0) -> Chart:
@@ -106,11 +148,11 @@ def band_chart(result: Comparison) -> Chart:
     """The confirmation's difference at each dimension, marked where the band shows a lead."""
     found, curves = result.confirmation, result.curves
     if not found:
-        raise DrCoreError("This result has no confirmation. Ask for one with confirm=True.")
+        raise DrCoreError("This result has no confirmation.")
     low, high = np.transpose(found.band).tolist()
     estimate, grey = np.array(found.differences), Look(NEUTRAL, "circle")
     series: list[Series] = [
-        Band(name=f"{100 * (1 - found.alpha):g}% band", x=found.dims, low=low, high=high),
+        Band(name=f"{percent(found.level)} band", x=found.dims, low=low, high=high),
         Line(name="Estimate", x=found.dims, y=estimate, look=grey, has_markers=False, in_legend=False),
     ]
     for side, label, look in zip("AB", curves.reducer_labels, looks(curves.request.reducers), strict=True):

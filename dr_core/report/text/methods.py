@@ -1,7 +1,6 @@
 """The methods paragraph for a paper: the data, every setting, the tests, the versions and the sources."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
 from typing import Any
 
 from dr_core.choices import Choice, choose, format_value
@@ -12,93 +11,62 @@ from dr_core.measures.measure import members_of
 from dr_core.measures.table import MEASURES
 from dr_core.options import OFFICIAL, Switch
 from dr_core.reducers.table import REDUCERS
+from dr_core.report.outline import Outline, outline_of
 from dr_core.report.text import confirmation, ranking, sentences, tuning
-from dr_core.report.text.outcome import outcome_sentence, where_it_holds
 from dr_core.report.text.sentences import joined
 from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves, DataSummary, HeldOut
 from dr_core.results.ranking import Ranking
-from dr_core.stats.confirmation import Confirmation
 
-_OPTIONS_IN_PROSE = ("holdout", "tune", "metric", "splits")
+_OPTIONS_IN_PROSE = ("holdout", "tune", "metric", "splits", "confirm")
+_CONFIRMATION = "The verdict comes from a confirmation on halves of the rows."
 
 
-def methods_paragraph(result: Comparison) -> str:
-    curves, has_one_dimension = result.curves, sentences.has_one_dimension(result)
-    a, b = curves.reducer_labels
-    parts = [
-        f"We compared {a} (A) and {b} (B) on {_data(curves.data)}, at {describe_dims(curves.dims)}.",
-        f"A was {_reducer(curves, 0)}. B was {_reducer(curves, 1)}.",
-        f"Each embedding was scored by {_measure(curves, 0)}.",
-        *_conditions(result, [curves]),
-    ]
-    if not has_one_dimension:
-        parts += [_signed_rank_test(result), sentences.headline(result), sentences.SCOPE]
+def methods_paragraph(result: Comparison | Ranking) -> str:
+    outline, runs = outline_of(result), tuning.runs_of(result)
+    design = _ranking(result) if isinstance(result, Ranking) else _comparison(result, outline)
+    notes = [_as_sentence(note.text) for note in result.all_notes if note.kind != "advice"]
+    versions = {name: version for curves in runs for name, version in curves.versions.items()}
+    return sentences.in_a_row(*design, outline.verdict, *notes, _software(runs[0], versions))
+
+
+def _comparison(result: Comparison, outline: Outline) -> Iterator[str]:
+    curves, test = result.curves, result.test
+    a, b = curves.reducer_names
+    yield f"We compared {a} (A) and {b} (B) on {_data(curves.data)}, at {describe_dims(curves.dims)}."
+    yield f"A was {_reducer(curves, 0)}. B was {_reducer(curves, 1)}."
+    yield f"Each embedding was scored by {_measure(curves, 0)}."
+    yield from _conditions([curves])
+    if lecture := outline.lecture:
+        yield (
+            f"The {'two' if test.alternative == 'two-sided' else 'one'}-sided Wilcoxon signed-rank test of the paired "
+            f"scores (Wilcoxon 1945; {test.method} p-value; alpha = {test.alpha:g}; H₁: {lecture.alternative}) gave a "
+            f"signed rank sum of W = {lecture.statistic} over {sentences.counted(test.n, 'differing pair')}, "
+            f"p = {lecture.p_value}. {sentences.SCOPE}"
+        )
     if found := result.confirmation:
-        parts.append(_half_splits(curves, found))
-        if found.margin:
-            parts.append(f"Differences of up to {found.margin:g} counted as practically equal.")
-        outcome = sentences.headline(result) if has_one_dimension else outcome_sentence(found, curves)
-        parts += [outcome, confirmation.figures_line(found, curves)]
-    elif has_one_dimension:
-        parts.append(sentences.headline(result))
-    return " ".join([*parts, *map(_as_sentence, result.notes), _software(curves, curves.versions)])
+        yield f"{_CONFIRMATION} {confirmation.procedure(found, curves)} {confirmation.figures_line(found, curves)}"
 
 
-def _signed_rank_test(result: Comparison) -> str:
-    test, (a, b) = result.test, result.curves.reducer_labels
-    sided = "two-sided" if test.alternative == "two-sided" else "one-sided"
-    return (
-        f"The paired scores were tested with the {sided} Wilcoxon signed-rank test (Wilcoxon 1945; {test.method} "
-        f"p-value; alpha = {test.alpha:g}; alternative: {sentences.hypothesis(test.alternative, a, b)}), which gave a "
-        f"signed rank sum of W = {sentences.rank_sum(test.statistic)} over "
-        f"{sentences.counted(test.n, 'differing pair')}, p = {sentences.p_text(test.p_value)}."
-    )
-
-
-def ranking_methods_paragraph(result: Ranking) -> str:
+def _ranking(result: Ranking) -> Iterator[str]:
     first = result.curves[0]
     data_sets = joined(f"{_data(curves.data)} at {describe_dims(curves.dims)}" for curves in result.curves)
     measures = [_measure(first, index) for index in range(len(first.request.measures))]
-    parts = [
-        *_ranked_reducers(result),
-        f"The data {'was' if len(result.curves) == 1 else 'sets were'} {data_sets}.",
-        f"Each embedding was scored by {'the mean of ' if len(measures) > 1 else ''}{joined(measures)}.",
-        *_conditions(result, result.curves),
-    ]
-    has_one_dimension = ranking.has_one_dimension(result)
-    if not has_one_dimension:
-        parts += [*_tests_on_ranks(result), ranking.result_headline(result)]
-        if result.test:
-            parts.append(ranking.friedman_line(result.test))
-    if result.confirmation is not None:
-        parts += [
-            _half_splits(first, _any_confirmation(result)),
-            f"These tests were two-sided, with Holm's correction over the pairs, at alpha = {result.alpha:g}.",
-            ranking.confirmation_sentence(result),
-        ]
-    if has_one_dimension:
-        parts.append(ranking.result_headline(result))
-    versions = {name: version for curves in result.curves for name, version in curves.versions.items()}
-    return " ".join([*filter(None, parts), *map(_as_sentence, result.notes), _software(first, versions)])
-
-
-def _tests_on_ranks(result: Ranking) -> list[str]:
-    return [
-        ranking.DIMENSION_CAVEAT
-        if len(result.curves) == 1
-        else "The units are data sets, and a reducer's score on each is its mean over the complete dimensions.",
-        "We applied Friedman's test (Friedman 1937) to all reducers, and the exact two-sided Wilcoxon signed-rank test "
-        f"(Wilcoxon 1945) to each pair, with Holm's correction (Holm 1979), at alpha = {result.alpha:g}.",
-    ]
-
-
-def _any_confirmation(result: Ranking) -> Confirmation | None:
-    """That of the first pair that has one. All pairs have the same degrees of freedom."""
-    curves = result.curves[0]
-    pairs = combinations(range(len(curves.chosen)), 2)
-    return next(filter(None, (curves.confirm(a, b, "two-sided", result.alpha, 0.0) for a, b in pairs)), None)
+    yield from _ranked_reducers(result)
+    yield f"The data {'was' if len(result.curves) == 1 else 'sets were'} {data_sets}."
+    yield f"Each embedding was scored by {'the mean of ' if len(measures) > 1 else ''}{joined(measures)}."
+    yield from _conditions(result.curves)
+    if len(result.curves) > 1:
+        yield (
+            "The units are data sets, and a reducer's score on each is its mean over the complete dimensions. We "
+            "applied Friedman's test (Friedman 1937) to all reducers, and the exact two-sided Wilcoxon signed-rank "
+            f"test (Wilcoxon 1945) to each pair, with Holm's correction (Holm 1979), at alpha = {result.alpha:g}."
+        )
+        yield ranking.friedman_line(result.test) if result.test else ""
+    elif result.confirmation is not None:
+        yield f"{_CONFIRMATION} {confirmation.procedure(ranking.longest_confirmation(result), first)}"
+        yield "Every pair of reducers was tested on the same splits, with Holm's correction (Holm 1979)."
 
 
 def versions_line(versions: dict[str, str]) -> str:
@@ -113,7 +81,7 @@ def _ranked_reducers(result: Ranking) -> list[str]:
     return [f"On {curves.data.name} we ranked {names}." for curves, names in zip(result.curves, listed, strict=True)]
 
 
-def _conditions(result: Comparison | Ranking, runs: Sequence[Curves]) -> Iterator[str]:
+def _conditions(runs: Sequence[Curves]) -> Iterator[str]:
     """The distance, the rows that were scored, and how the settings came about."""
     if runs[0].request.metric == "cosine":
         yield "Rows were compared by cosine distance, in the data and in the embeddings."
@@ -126,8 +94,8 @@ def _conditions(result: Comparison | Ranking, runs: Sequence[Curves]) -> Iterato
         if curves.held_out:
             rows = _held_out_rows(curves, curves.held_out)
             yield f"{curves.data.name}: {rows}" if len(runs) > 1 else rows
-    if lines := tuning.tuning_lines(result):
-        yield from ("Each reducer has one setting for all dimensions.", *lines)
+    if lines := tuning.tuning_lines(runs):
+        yield from ("Each reducer has one setting for all dimensions.", *lines, tuning.change_of_leader(runs))
     elif runs[0].held_out:
         yield "No settings were tuned."
     elif all(map(runs[0].is_fixed, range(len(runs[0].chosen)))):
@@ -144,16 +112,6 @@ def _held_out_rows(curves: Curves, held_out: HeldOut) -> str:
     return (
         f"Every fitted step, from preprocessing on, used {held_out.n_fitted:,} training rows alone, and the scores are "
         f"those of {held_out.n_scored:,} held-out rows ({origin})."
-    )
-
-
-def _half_splits(curves: Curves, found: Confirmation | None) -> str:
-    splits = curves.request.splits
-    degrees = found.degrees_of_freedom if found else splits
-    return (
-        f"To learn whether a lead holds {where_it_holds(curves)}, we split the rows {splits} times into two disjoint "
-        f"halves{confirmation.groups_kept_whole(curves)}; {confirmation.work_in_a_half(curves)}. We applied a t test "
-        f"with {round(degrees, 2):g} degrees of freedom to the mean difference."
     )
 
 
@@ -186,7 +144,7 @@ def _measure(curves: Curves, index: int) -> str:
     choice = _choice(MEASURES, spec)
     if not choice:
         return _with_details(label, spec)
-    members = joined(_cited(sentences.in_sentence(member.entry.label), member) for member in members_of(choice))
+    members = joined(_cited(member.entry.label, member) for member in members_of(choice))
     return f"the equally weighted mean ({choice.entry.citation}) of {members}" if choice.entry.members else members
 
 

@@ -1,4 +1,4 @@
-"""A ranking as sentences and tables."""
+"""A ranking's tests and tables."""
 
 from __future__ import annotations
 
@@ -7,23 +7,21 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from dr_core.report.text.outcome import fixed_caveat, where_it_holds
-from dr_core.report.text.paragraphs import paragraphs
-from dr_core.report.text.sentences import counted, p_text, rank_sum, signed, with_caution, with_settings_once
-from dr_core.report.text.tables import score_format, tabulated
+from dr_core.report.text.sentences import counted, number, p_text, rank_sum
+from dr_core.report.text.tables import formatted_scores, score_format
 from dr_core.request import Request
+from dr_core.stats.confirmation import Confirmation
 from dr_core.stats.friedman import CHI_SQUARED, EXACT, N_SHUFFLES, PERMUTATION
 from dr_core.stats.ranking import PairTest, RankResult
 from dr_core.stats.signed_rank import pairs_needed
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
-    from dr_core.results.curves import Curves
     from dr_core.results.ranking import Ranking
 
 Names = Mapping[str, str]
 DIMENSION_CAVEAT = (
-    "With one data set the units are dimensions, which are not independent evidence: the p-values describe these "
-    "curves on this sample."
+    "These tests take the dimensions as their units. Dimensions are not independent evidence, so the p-values "
+    "describe these curves on this sample, and are no verdict."
 )
 DIAGRAM_KEY = "A grey bar joins methods of which no two differ by the Wilcoxon test with Holm's correction."
 _FRIEDMAN_METHODS = {
@@ -33,26 +31,29 @@ _FRIEDMAN_METHODS = {
 }
 
 
+def names_of(result: Ranking) -> Names:
+    """The name without settings for each column of the scores."""
+    return dict(zip(result.labels, result.curves[0].reducer_names, strict=True))
+
+
 def too_few_units(n_units: int, n_methods: int, alpha: float, unit: str) -> str | None:
     n_pairs = n_methods * (n_methods - 1) // 2
     needed = pairs_needed("two-sided", alpha / n_pairs)
     if n_units >= needed:
         return None
     return (
-        f"With {n_units} {unit}(s), no pair can differ at alpha = {alpha:g}: Holm's correction over {n_pairs} pairs "
+        f"With {counted(n_units, unit)}, no pair can differ at alpha = {alpha:g}: Holm's correction over {n_pairs} pairs "
         f"needs at least {needed}."
     )
 
 
 def too_few_units_in(requests: Sequence[Request], alpha: float) -> str | None:
-    request = requests[0]
-    n_units, unit = (len(requests), "data set") if len(requests) > 1 else (len(request.dims), "dimension")
-    return too_few_units(n_units, len(request.reducers), alpha, unit)
+    """On one data set the confirmation decides, so the number of dimensions does not matter."""
+    return too_few_units(len(requests), len(requests[0].reducers), alpha, "data set") if len(requests) > 1 else None
 
 
-def headline(test: RankResult | None, names: Names, unit: str) -> str:
-    if not test:
-        return f"There is no ranking: no {unit} has a score for every reducer. The notes give the cause."
+def headline(test: RankResult, names: Names, unit: str) -> str:
+    """The verdict for units that are independent, such as data sets."""
     best, units = test.names[0], counted(test.n, unit)
     if test.mean_ranks[0] == test.mean_ranks[-1]:
         wins = _wins([pair for pair in test.pairs if pair.reject], names)
@@ -64,44 +65,6 @@ def headline(test: RankResult | None, names: Names, unit: str) -> str:
     place = "ranks first" if test.mean_ranks[0] < test.mean_ranks[1] else "shares first place"
     losses = _wins([pair for pair in test.pairs if pair.reject and pair.behind == best], names)
     return f"{names[best]} {place} over {units} and {extent}{losses}."
-
-
-def result_headline(result: Ranking) -> str:
-    return with_caution(with_settings_once(_verdict(result), [*result.labels.values()]), *result.curves)
-
-
-def _verdict(result: Ranking) -> str:
-    test = result.test
-    if not test or not has_one_dimension(result) or test.mean_ranks[0] == test.mean_ranks[-1]:
-        return headline(test, result.labels, result.unit)
-    place = "ranks first" if test.mean_ranks[0] < test.mean_ranks[1] else "shares first place"
-    evidence = _confirmed_leads(result) or "At one dimension, only the confirmation can show a lead."
-    return f"{result.labels[test.names[0]]} {place} at d = {result.curves[0].dims[0]}. {evidence}"
-
-
-def has_one_dimension(result: Ranking) -> bool:
-    """The tests on ranks then have a single unit and say nothing, so their numbers are left out."""
-    return len(result.curves) == 1 and len(result.curves[0].dims) == 1
-
-
-def confirmation_sentence(result: Ranking) -> str:
-    """Which leads are confirmed. It is empty if there is no confirmation, or if the headline has told."""
-    sentence = _confirmed_leads(result)
-    return "" if sentence in _verdict(result) else with_settings_once(sentence, [*result.labels.values()])
-
-
-def _confirmed_leads(result: Ranking) -> str:
-    table, names = result.confirmation, result.labels
-    if table is None:
-        return ""
-    leads = [
-        f"{names[pair.ahead]} over {names[pair.behind]}"
-        + (" (a false alarm)" if result.is_same_method(pair.ahead, pair.behind) else "")
-        for pair in table[table["confirmed"]].itertuples()
-    ]
-    where = where_it_holds(result.curves[0])
-    sentence = f"Confirmed {where}: {'; '.join(leads)}." if leads else f"No lead is confirmed {where}."
-    return f"{sentence} {fixed_caveat(result.curves[0])}".rstrip()
 
 
 def _wins(pairs: Sequence[PairTest], names: Names) -> str:
@@ -118,18 +81,28 @@ def friedman_line(test: RankResult) -> str:
     )
 
 
-def leaderboard(test: RankResult, names: Names, ranking: Ranking | None = None) -> pd.DataFrame:
-    spec = ".4f" if ranking else score_format(test.mean_scores)
+def ranks_table(test: RankResult, names: Names) -> pd.DataFrame:
+    spec = score_format(test.mean_scores)
     columns = {
         "Mean rank": [f"{rank:.2f}" for rank in test.mean_ranks],
         "Mean score": [format(score, spec) for score in test.mean_scores],
     }
-    measures = ranking.curves[0].measure_labels if ranking else ()
-    if ranking and len(measures) > 1:
-        for position, measure in enumerate(measures):
-            means = ranking.scores_on(slice(position, position + 1)).loc[ranking.scores.dropna().index].mean()
-            columns[measure] = [f"{means[name]:.4f}" for name in test.names]
     return pd.DataFrame(columns, pd.Index([names[name] for name in test.names], name="Method"))
+
+
+def mean_scores_table(test: RankResult, higher_is_better: bool) -> pd.DataFrame:
+    means = pd.Series(test.mean_scores, pd.Index(test.names, name="Method"), name="Mean score")
+    return formatted_scores(means.sort_values(ascending=not higher_is_better, kind="stable").to_frame())
+
+
+def leaderboard(result: Ranking) -> pd.DataFrame:
+    board, measures = result.leaderboard, result.curves[0].measure_labels
+    table = board[["mean_score"]].set_axis(["Mean score"], axis="columns")
+    if len(result.curves) > 1:
+        table.insert(0, "Mean rank", board["mean_rank"].map("{:.2f}".format))
+    for position, measure in enumerate(measures if len(measures) > 1 else ()):
+        table[measure] = result.scores_on(slice(position, position + 1)).loc[result.scores.dropna().index].mean()
+    return table.rename(index=names_of(result)).rename_axis("Method")
 
 
 def pairs_table(test: RankResult, names: Names) -> pd.DataFrame:
@@ -144,32 +117,26 @@ def pairs_table(test: RankResult, names: Names) -> pd.DataFrame:
         )
         for pair in test.pairs
     ]
-    return pd.DataFrame(rows, columns=["Ahead", "Behind", "W", "p", "Holm's p", "Shown"]).set_index("Ahead")
+    return pd.DataFrame(rows, columns=["Ahead", "Behind", "W", "p", "Holm's p", "Rejects"]).set_index("Ahead")
 
 
-def ranks_text(test: RankResult, names: Names, unit: str, result: Ranking | None = None) -> str:
-    """What a terminal shows below the headline."""
-    places = tabulated(leaderboard(test, names, result))
-    if result and has_one_dimension(result):
-        return paragraphs(places)
-    return paragraphs(
-        friedman_line(test),
-        places,
-        tabulated(pairs_table(test, names)),
-        too_few_units(test.n, len(names), test.alpha, unit),
-    )
+def longest_confirmation(result: Ranking) -> Confirmation:
+    """All pairs share the splits, so the pair that used the most describes the run."""
+    return max(result.pairs.values(), key=lambda found: found.splits)
 
 
-def confirmation_table(confirmation: pd.DataFrame, names: Names, curves: Curves | None = None) -> pd.DataFrame:
-    holds = f"Holds {where_it_holds(curves)}" if curves else "Confirmed"
+def confirmation_table(result: Ranking, pairs: pd.DataFrame) -> pd.DataFrame:
+    names = names_of(result)
     rows = [
         (
-            names[row.ahead],
-            names[row.behind],
-            signed(row.estimate),
-            p_text(row.p_holm),
-            "yes" if row.confirmed else "no",
+            names[pair.ahead],
+            names[pair.behind],
+            number(pair.estimate),
+            p_text(pair.p_holm),
+            "false alarm"
+            if pair.confirmed and result.is_same_method(pair.ahead, pair.behind)
+            else pair.outcome.replace("_", " "),
         )
-        for row in confirmation.itertuples()
+        for pair in pairs.itertuples()
     ]
-    return pd.DataFrame(rows, columns=["Ahead", "Behind", "By", "Holm's p", holds]).set_index("Ahead")
+    return pd.DataFrame(rows, columns=["Ahead", "Behind", "By", "Holm's p", "Outcome"]).set_index("Ahead")

@@ -1,22 +1,16 @@
-"""Results in words. Everything here is plain text; whoever shows it escapes it."""
+"""Numbers, scores and the signed-rank test in words. Everything here is plain text; whoever shows it escapes it."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from dr_core.report.text.outcome import outcome_sentence
-from dr_core.results.own_scores import OwnScores
-from dr_core.stats.signed_rank import (
-    SignedRankResult,
-    compare_columns,
-    has_too_few_pairs,
-    paired_differences,
-    pairs_needed,
-)
+from dr_core.arrays import Array
+from dr_core.stats.rounding import DECIMALS
+from dr_core.stats.signed_rank import SignedRankResult, paired_differences, pairs_needed
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
     from dr_core.results.comparison import Comparison
@@ -27,12 +21,16 @@ SCOPE = (
     "evidence, so it does not say what new data would show."
 )
 ONE_PAIR = "At one dimension the signed-rank test has a single pair, so only the confirmation can give a verdict."
-SWAMPED = "Caution: an extreme value swamps the others, so this result may mislead (see the notes)."
-_SETTINGS = re.compile(r" \(\w+=.*\)$")  # as they end a reducer's label
 
 
 def p_text(p_value: float) -> str:
     return f"{p_value:.3g}" if p_value >= 0.0001 else f"{p_value:.1e}".replace("e-0", "e-")
+
+
+def number(value: float) -> str:
+    """A difference of scores with three significant digits, and never with an exponent."""
+    text = np.format_float_positional(round(value, DECIMALS) + 0.0, precision=3, fractional=False, trim="-")
+    return text.replace("-", "−")
 
 
 def signed(value: float, digits: int = 3) -> str:
@@ -44,12 +42,16 @@ def rank_sum(value: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+    return f"{count} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def joined(phrases: Iterable[str]) -> str:
     *others, last = phrases
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def in_a_row(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
 
 
 def duration(seconds: float) -> str:
@@ -58,39 +60,8 @@ def duration(seconds: float) -> str:
     return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def in_sentence(label: str) -> str:
-    """A label as it reads in mid-sentence. Names and abbreviations keep their capital."""
-    common = ("Trust", "Contin", "Stress", "Held", "Train", "Neigh", "Class", "Dist", "Mean", "Re", "Agree")
-    return label[0].lower() + label[1:] if label.startswith(common) else label
-
-
-def without_settings(labels: Sequence[str]) -> list[str]:
-    """A reducer keeps its settings only if nothing else tells it from another."""
-    names = [_SETTINGS.sub("", label) for label in labels]
-    return [name if names.count(name) == 1 else label for label, name in zip(labels, names, strict=True)]
-
-
-def with_settings_once(text: str, labels: Sequence[str]) -> str:
-    """A reducer's later mentions go without its settings."""
-    short = dict(zip(labels, without_settings(labels), strict=True))
-    seen: set[str] = set()
-
-    def mention(found: re.Match[str]) -> str:
-        is_repeated = found[0] in seen
-        seen.add(found[0])
-        return short[found[0]] if is_repeated else found[0]
-
-    # The longest go first, since one label may hold another, as Modified LLE holds LLE.
-    return re.sub("|".join(map(re.escape, sorted(labels, key=len, reverse=True))), mention, text)
-
-
 def decision(test: SignedRankResult) -> str:
     return "Reject H₀" if test.reject else "Do not reject H₀"
-
-
-def hypothesis(alternative: str, a: str, b: str) -> str:
-    claims = {"greater": f"{b} is better", "less": f"{a} is better", "two-sided": "one of the two is better"}
-    return claims[alternative]
 
 
 def hypotheses(alternative: str, a: str, b: str) -> tuple[str, str]:
@@ -108,7 +79,7 @@ def too_few_pairs(n_pairs: int, alternative: str, alpha: float) -> str | None:
     if n_pairs == 1:
         return ONE_PAIR
     return (
-        f"The exact test needs at least {needed} dimensions to reach alpha = {alpha:g}. With {n_pairs}, "
+        f"The signed-rank test needs at least {needed} dimensions to reach alpha = {alpha:g}. With {n_pairs}, "
         "even a clean sweep cannot reject."
     )
 
@@ -118,112 +89,68 @@ def has_one_dimension(result: Comparison) -> bool:
     return len(result.curves.dims) == 1
 
 
-def headline(result: Comparison) -> str:
-    """The signed-rank test's verdict or, at one dimension, the confirmation's."""
-    sentence = _verdict_at_one_dimension(result) if has_one_dimension(result) else signed_rank_verdict(result)
-    return with_caution(with_settings_once(sentence, result.curves.reducer_labels), result.curves)
+def who_scored_higher(
+    differences: Array, a: str, b: str, measure: str = "", unit: str = "dimension", higher: str = "higher"
+) -> str:
+    """Describes the differences B - A without calling either side better."""
+    scored = differences[~np.isnan(differences)]
+    if not scored.size:
+        return _never_both(a, b)
+    a_wins, b_wins = int(np.sum(scored < 0)), int(np.sum(scored > 0))
+    if not a_wins + b_wins:
+        return f"{a} and {b} have identical scores{measure} at {counted(scored.size, unit)}."
+    leader, other = (a, b) if a_wins >= b_wins else (b, a)
+    share = f"{max(a_wins, b_wins)} of {counted(scored.size, unit)}"
+    if not min(a_wins, b_wins):
+        return f"{leader} scored {higher} than {other}{measure} at {share}."
+    return f"{leader} scored {higher}{measure} at {share}, and {other} at {min(a_wins, b_wins)}."
 
 
-def _verdict_at_one_dimension(result: Comparison) -> str:
-    curves = result.curves
-    respect = f" in {in_sentence(curves.measure_labels[0])} at d = {curves.dims[0]}"
-    if result.confirmation:
-        return outcome_sentence(result.confirmation, curves, respect)
-    if not result.test.n:
-        return signed_rank_verdict(result)
-    (a, b), scores = curves.reducer_labels, curves.values[0, :, 0]
-    digits = next((digits for digits in range(4, 12) if f"{scores[0]:.{digits}f}" != f"{scores[1]:.{digits}f}"), 12)
-    return f"{a} scores {scores[0]:.{digits}f} and {b} {scores[1]:.{digits}f}{respect}. {ONE_PAIR}"
+def _never_both(a: str, b: str) -> str:
+    return f"{a} and {b} never both have a score. The notes give the cause."
 
 
-def how_to_confirm(curves: Curves) -> str:
-    """For a result at one dimension that has no confirmation."""
-    if curves.request.confirm:
-        return "The notes say why there is no confirmation."
-    return "For a verdict, add --confirm (confirm=True in Python)."
-
-
-def signed_rank_verdict(result: Comparison) -> str:
-    curves = result.curves
-    a, b = curves.reducer_labels
-    respect = f" in {in_sentence(curves.measure_labels[0])}"
-    return verdict(result.test, curves.values[0], a, b, respect, is_same_method=curves.is_same_method(0, 1))
-
-
-def with_caution(sentence: str, *all_curves: Curves) -> str:
-    """A verdict on swamped data opens with a warning, so that nobody reads the one without the other."""
-    return f"{SWAMPED} {sentence}" if any(curves.is_swamped for curves in all_curves) else sentence
+def mean_gap(scores: Array) -> float:
+    """B's mean lead over A, at the dimensions where both have a score."""
+    return round(float(pd.Series(scores[1] - scores[0]).mean()), DECIMALS)
 
 
 def lecture_answer(curves: Curves) -> str:
-    """Whether B is better than A, for curves of the training and the held-out accuracy."""
-    a, b = curves.reducer_labels
-    tests = [compare_columns(first, second, "greater", "exact", 0.05) for first, second in curves.values]
-    if not any(test.n + test.n_zero for test in tests):
-        return f"There is no answer: {a} and {b} never both have a score. The notes give the cause."
-    if not any(test.n for test in tests):
-        return f"No: {a} and {b} have identical scores."
-    answer = "Yes" if all(test.reject for test in tests) else "Partly" if any(test.reject for test in tests) else "No"
-    leader, sign = (b, 1) if tests[0].statistic > 0 else (a, -1)
-    training, held_out = (int(np.sum(sign * paired_differences(*values) > 0)) for values in curves.values)
+    """Who scored higher, for the lecture's curves of the training accuracy and the accuracy on other rows."""
+    a, b = curves.reducer_names
+    differences = np.array([paired_differences(*values) for values in curves.values])
+    if not np.nansum(np.abs(differences)):
+        return who_scored_higher(differences[0], a, b)
+    leader, other, sign = (b, a, 1) if np.nansum(np.sign(differences)) > 0 else (a, b, -1)
+    first, second = np.sum(sign * differences > 0, axis=1)
     return (
-        f"{answer}: {leader} is ahead at {training} of {counted(len(curves.dims), 'dimension')} in training accuracy, "
-        f"and at {held_out} in held-out accuracy."
+        f"{leader} scored higher than {other} at {first} of {counted(len(curves.dims), 'dimension')} in "
+        f"{curves.measure_labels[0].lower()}, and at {second} in {curves.measure_labels[1].lower()}."
     )
 
 
-def own_scores_headline(result: OwnScores, test: SignedRankResult) -> str:
-    a, b = result.names
-    return verdict(test, result.merits, a, b, unit=result.unit, any_scale=True)
-
-
-def winning_test(test: SignedRankResult, scores: np.ndarray, any_scale: bool = False) -> SignedRankResult | None:
-    """The test that shows the leader to be better: this one or, if it looked the other way, its reverse."""
-    direction = "greater" if test.statistic > 0 else "less"
-    if test.alternative not in (direction, "two-sided"):
-        test = compare_columns(scores[0], scores[1], direction, test.method, test.alpha, any_scale)
-    return test if test.reject and test.statistic else None
-
-
-def verdict(
-    test: SignedRankResult,
-    scores: np.ndarray,
-    a: str,
-    b: str,
-    respect: str = "",
-    unit: str = "dimension",
-    any_scale: bool = False,
-    is_same_method: bool = False,
-) -> str:
-    """One sentence that names the better method, whichever side it is on."""
-    n_pairs = test.n + test.n_zero
-    if not n_pairs:
-        return f"There is no verdict: {a} and {b} never both have a score. The notes give the cause."
-    units = counted(n_pairs, unit)
-    if not test.n:
-        return f"The scores are identical: {a} and {b} tie at {f'all {units}' if n_pairs > 1 else f'the one {unit}'}."
-    leader, other = (b, a) if test.statistic >= 0 else (a, b)
-    differences = paired_differences(scores[0], scores[1], any_scale)
-    ahead = int(np.sum(differences > 0 if test.statistic >= 0 else differences < 0))
-    lead = f"ahead at {ahead} of {units}"
-    if win := winning_test(test, scores, any_scale):
-        p_value = f"p = {p_text(win.p_value)}{'' if win is test else ' in that direction'}"
-        if is_same_method:
-            return f"A false alarm: {leader} is {lead}{respect} ({p_value}), but both sides are the same method."
-        if win is test:
-            return f"{leader} is better than {other}{respect}: {lead} ({p_value})."
-        return f"{other} is not better{respect}. {leader} is the better one: {lead} ({p_value})."
-    if has_too_few_pairs(test):
-        standing = f"{leader} is ahead of {other}" if test.statistic else f"{a} and {b} are level, with {b} ahead"
-        return (
-            f"{standing} at {ahead} of {units}{respect}, but {counted(test.n, 'differing pair')} "
-            f"{'is' if test.n == 1 else 'are'} too few for the test to decide."
-        )
-    claim = {"greater": f" for {b} being better", "less": f" for {a} being better", "two-sided": ""}[test.alternative]
+def other_measures(curves: Curves) -> str:
+    """How the measures after the first one fall out. It is empty if there are none."""
+    if len(curves.values) == 1:
+        return ""
+    gaps, (a, b) = np.array([mean_gap(scores) for scores in curves.values[1:]]), curves.reducer_names
     return (
-        f"No difference is shown between {a} and {b}{respect}: {leader} is {lead} and {other} at {test.n - ahead} "
-        f"(p = {p_text(test.p_value)}{claim})."
+        f"Of {counted(len(gaps), 'other measure')}, {a} has the higher mean score in {np.sum(gaps < 0)}, "
+        f"and {b} in {np.sum(gaps > 0)}."
     )
+
+
+def first_to_reach(result: Comparison, quality: float) -> str:
+    answers = [
+        f"{name} does not reach it in this range" if dim is None else f"{name} first reaches it at d = {dim}"
+        for name, dim in zip(result.curves.reducer_names, result.smallest_dim(quality).values(), strict=True)
+    ]
+    return f"For a score of {quality:g} in {result.curves.measure_labels[0]}: {', and '.join(answers)}."
+
+
+def test_details(test: SignedRankResult) -> list[str]:
+    ties = f"{counted(test.n_zero, 'tied pair')} did not count." if test.n_zero else ""
+    return [in_a_row(statistics_line(test), ties), effect_line(test)]
 
 
 def statistics_line(test: SignedRankResult) -> str:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+
+from dr_core.report.text.sentences import counted, p_text
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
     from dr_core.results.comparison import Comparison
@@ -19,8 +20,40 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def score_table(result: Comparison) -> pd.DataFrame:
     """An entry of an AnnData is headed as it is typed, as in obsm:X_umap."""
-    table = result.scores.rename(columns=lambda key: re.sub(r"^file:(?=obsm:)", "", key))
+    table = result.scores.rename(columns=lambda key: key.replace("file:obsm:", "obsm:", 1))
     return table.assign(**{"B - A": table.iloc[:, 1] - table.iloc[:, 0]})
+
+
+def effort_table(result: Comparison, quality: float | None) -> pd.DataFrame:
+    curves = result.curves
+    times = []
+    for seconds, is_nested in zip(curves.fit_seconds, curves.nested, strict=True):
+        known = seconds[~np.isnan(seconds)][: 1 if is_nested else None]
+        times.append(f"{known.sum():.2g} s" if known.sum() < 10 else f"{known.sum():,.0f} s")
+        times[-1] += f" for {counted(len(known), 'fit')}"
+    times = ["made elsewhere" if curves.is_fixed(index) else time for index, time in enumerate(times)]
+    table = pd.DataFrame({"Time to fit": times}, pd.Index(curves.reducer_names, name="Reducer"))
+    if quality is not None:
+        reached = [
+            "not in this range" if dim is None else f"d = {dim}" for dim in result.smallest_dim(quality).values()
+        ]
+        table.insert(0, f"{curves.measure_labels[0]} first reaches {quality:g}", reached)
+    return table
+
+
+def robustness_table(result: Comparison) -> pd.DataFrame:
+    a, b = result.curves.reducer_names
+    cells: dict[str, dict[str, str]] = {}
+    for row in result.robustness.itertuples():
+        leader, wins = (b, row.b_ahead) if row.statistic > 0 else (a, row.a_ahead)
+        text = (
+            f"{leader}, {wins} of {row.a_ahead + row.b_ahead} (p = {p_text(row.p_value)})" if row.statistic else "even"
+        )
+        scores = result.curves.table(result.curves.measure_labels.index(row.measure))
+        if scores.loc[row.first_dim : row.last_dim].dropna().empty:
+            text = "no scores"
+        cells.setdefault(row.measure, {})[f"d = {row.first_dim}–{row.last_dim}"] = text
+    return pd.DataFrame.from_dict(cells, orient="index").rename_axis("Measure")
 
 
 def score_format(scores: ArrayLike) -> str:

@@ -1,0 +1,226 @@
+"""What is said about a result, and in which order.
+
+The terminal, the notebook, the report, the LaTeX caption and the pages only render this outline. All of its text is
+plain, and each renderer escapes it in its own way.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import pandas as pd
+
+from dr_core.report.text import compared, confirmation, ranking, sentences, tables, tuning, verdict
+from dr_core.results.own_scores import OwnScores
+from dr_core.stats.ranking import RankResult
+from dr_core.stats.signed_rank import SignedRankResult
+
+if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
+    from dr_core.results.comparison import Comparison
+    from dr_core.results.ranking import Ranking
+
+ChartName: TypeAlias = Literal["curves", "difference", "band", "ranks", "own scores"]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: Literal["scores", "leaderboard", "pairs", "trials", "measures", "times"]
+    frame: pd.DataFrame  # its index is the first column
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A chart by its name. ``figures.curves.figures_of(result, name)`` draws it, and a terminal leaves it out."""
+
+    name: ChartName
+    description: str
+
+
+Block: TypeAlias = Paragraph | Table | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    name: Literal["confirmation", "test", "tuning", "measures", "times", "scores"]
+    title: str
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class LectureTest:
+    """The signed-rank test. Its p-value is the only one of a comparison outside the details."""
+
+    title: str
+    null: str
+    alternative: str
+    statistic: str
+    p_value: str
+    decision: str
+    alpha: float
+    remark: str  # why it disagrees with the verdict, or why it is no verdict; often empty
+
+    @property
+    def lines(self) -> list[str]:
+        hypotheses = f"{self.title}. H₀: {self.null}. H₁: {self.alternative}."
+        numbers = f"W = {self.statistic}, p = {self.p_value}. {self.decision} at alpha = {self.alpha:g}."
+        return [hypotheses, numbers, self.remark] if self.remark else [hypotheses, numbers]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    headline: str
+    caveat: str  # what must be read with the headline, such as why there is no verdict; often empty
+    compared: str
+    lecture: LectureTest | None = None
+    body: tuple[Block, ...]
+    notes: tuple[str, ...]
+    details: tuple[Section, ...]
+
+    @property
+    def verdict(self) -> str:
+        """The first line. A page may set the headline in large type, with the caveat right under it."""
+        return sentences.in_a_row(self.headline, self.caveat)
+
+
+def outline_of(result: Comparison | Ranking | OwnScores, quality: float | None = None) -> Outline:
+    """With ``quality``, a comparison also says at which dimension each reducer first reaches that score."""
+    if isinstance(result, OwnScores):
+        return _own_scores(result)
+    from dr_core.results.ranking import Ranking
+
+    return _ranking(result) if isinstance(result, Ranking) else _comparison(result, quality)
+
+
+def _comparison(result: Comparison, quality: float | None) -> Outline:
+    curves, scores = result.curves, tables.score_table(result)
+    headline, caveat = verdict.of_comparison(result)
+    lecture, details = None, []
+    if found := result.confirmation:
+        blocks = _blocks(
+            confirmation.procedure(found, curves),
+            confirmation.figures_line(found, curves),
+            verdict.leads(found, curves) if len(curves.dims) > 1 else "",
+            Figure("band", "The difference on halves of the rows, with its simultaneous band"),
+            confirmation.limits(curves),
+        )
+        details.append(Section("confirmation", "The confirmation", blocks))
+    if len(curves.dims) > 1:
+        lecture = _lecture_test(verdict.LECTURE_TEST, result.test, curves.reducer_names, verdict.remark(result))
+        difference = Figure("difference", "B's score minus A's at each dimension")
+        blocks = _blocks(*sentences.test_details(result.test), difference, sentences.SCOPE)
+        details.append(Section("test", "The lecture's test", blocks))
+    details += _tuning(result)
+    if len(curves.measure_labels) > 1:
+        about = "These come from the same fits. They are exploratory, and not corrected for the many looks."
+        blocks = _blocks(Table("measures", tables.robustness_table(result)), about)
+        details.append(Section("measures", "Other measures", blocks))
+    details.append(Section("times", "Time to fit", (Table("times", tables.effort_table(result, None)),)))
+    return Outline(
+        headline=headline,
+        caveat=caveat,
+        compared=compared.line([curves]),
+        lecture=lecture,
+        body=_blocks(
+            Figure("curves", "Both reducers' scores at each dimension"),
+            Table("scores", scores if result.baselines is None else scores.join(result.baselines)),
+            sentences.in_a_row(tuning.change_of_leader([curves]), sentences.other_measures(curves)),
+            "" if quality is None else sentences.first_to_reach(result, quality),
+        ),
+        notes=tuple(result.notes),
+        details=tuple(details),
+    )
+
+
+def _ranking(result: Ranking) -> Outline:
+    test, first = result.test, result.curves[0]
+    headline, caveat = verdict.of_ranking(result)
+    curves = Figure("curves", "Every reducer's score at each dimension")
+    scores = Table("scores", result.scores.set_axis(list(first.reducer_names), axis="columns"))
+    body, details = _blocks(curves, scores), []
+    if result.confirmation is not None:
+        found = ranking.longest_confirmation(result)
+        pairs = Table("pairs", ranking.confirmation_table(result, result.confirmation))
+        blocks = _blocks(confirmation.procedure(found, first), pairs, confirmation.limits(first))
+        details.append(Section("confirmation", "The confirmation of every pair", blocks))
+    if test:
+        names = ranking.names_of(result)
+        leaderboard = Table("leaderboard", ranking.leaderboard(result))
+        if len(result.curves) > 1:
+            body = (*_ranks(test, result.unit), leaderboard, *body)
+            details.append(_pairs(test, names))
+        else:
+            body = (leaderboard, *body)
+            details += [_friedman_over_dimensions(test, names)] if len(first.dims) > 1 else []
+    return Outline(
+        headline=headline,
+        caveat=caveat,
+        compared=compared.line(result.curves),
+        body=_blocks(*body, tuning.change_of_leader(result.curves)),
+        notes=tuple(result.notes),
+        details=(*details, *_tuning(result)),
+    )
+
+
+def _own_scores(result: OwnScores) -> Outline:
+    test, names = result.test, {name: name for name in result.names}
+    headline, caveat = verdict.of_own_scores(result)
+    lecture, body = None, _blocks(Figure("own scores", "Each method's scores"))
+    if isinstance(test, SignedRankResult):
+        title = verdict.LECTURE_TEST if result.is_by_dimension else "The signed-rank test"
+        lecture = _lecture_test(title, test, tuple(result.names), "")
+        details = Section("test", "The signed-rank test", _blocks(*sentences.test_details(test)))
+    elif result.is_by_dimension:
+        body = (Table("leaderboard", ranking.mean_scores_table(test, result.higher_is_better)), *body)
+        details = _friedman_over_dimensions(test, names)
+    else:
+        body = (*_ranks(test, result.unit), Table("leaderboard", ranking.ranks_table(test, names)), *body)
+        details = _pairs(test, names)
+    return Outline(
+        headline=headline,
+        caveat=caveat,
+        compared=compared.own_scores_line(result),
+        lecture=lecture,
+        body=body,
+        notes=tuple(result.notes),
+        details=(details,),
+    )
+
+
+def _lecture_test(title: str, test: SignedRankResult, names: tuple[str, ...], remark: str) -> LectureTest:
+    null, alternative = sentences.hypotheses(test.alternative, *names)
+    statistic, p_value = sentences.rank_sum(test.statistic), sentences.p_text(test.p_value)
+    return LectureTest(title, null, alternative, statistic, p_value, sentences.decision(test), test.alpha, remark)
+
+
+def _ranks(test: RankResult, unit: str) -> tuple[Block, ...]:
+    return _blocks(
+        ranking.friedman_line(test),
+        ranking.too_few_units(test.n, len(test.names), test.alpha, unit) or "",
+        Figure("ranks", f"The critical-difference diagram. {ranking.DIAGRAM_KEY}"),
+    )
+
+
+def _pairs(test: RankResult, names: ranking.Names) -> Section:
+    return Section("test", "Every pair, with Holm's correction", (Table("pairs", ranking.pairs_table(test, names)),))
+
+
+def _friedman_over_dimensions(test: RankResult, names: ranking.Names) -> Section:
+    blocks = _blocks(ranking.DIMENSION_CAVEAT, ranking.friedman_line(test), *_pairs(test, names).blocks)
+    return Section("test", "Friedman's test over the dimensions", blocks)
+
+
+def _tuning(result: Comparison | Ranking) -> list[Section]:
+    if lines := tuning.tuning_lines(tuning.runs_of(result)):
+        return [Section("tuning", "Tuning", _blocks(*lines, Table("trials", tuning.trials_table(result))))]
+    return []
+
+
+def _blocks(*parts: str | Block) -> tuple[Block, ...]:
+    """A text becomes a paragraph, and an empty one is left out."""
+    return tuple(Paragraph(part) if isinstance(part, str) else part for part in parts if part)

@@ -1,0 +1,102 @@
+"""The line under the verdict, which says what was compared."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dr_core.dims import describe_dims
+from dr_core.options import OFFICIAL
+from dr_core.report.text.sentences import counted, joined
+
+if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
+    from dr_core.results.curves import Curves
+    from dr_core.results.own_scores import OwnScores
+
+_SEPARATOR = " · "
+
+
+def line(runs: Sequence[Curves]) -> str:
+    """There is one run for each data set. A phrase that does not apply is empty."""
+    first = runs[0]
+    phrases = [
+        *(", ".join(filter(None, _about_data(curves))) for curves in runs),
+        joined(first.measure_labels) if len(first.chosen) > 2 and len(runs) + len(first.measure_labels) > 2 else "",
+        describe_dims(first.dims) if all(curves.dims == first.dims for curves in runs) else "",
+        _settings(runs),
+        f"scored on {scored_rows(runs)}",
+        "cosine distance" if first.request.metric == "cosine" else "",
+    ]
+    return _SEPARATOR.join(filter(None, phrases))
+
+
+def own_scores_line(result: OwnScores) -> str:
+    phrases = [
+        counted(len(result.names), "method"),
+        counted(len(result.scores), "dimension" if result.is_by_dimension else result.unit),
+        f"{'higher' if result.higher_is_better else 'lower'} is better",
+    ]
+    return _SEPARATOR.join(phrases)
+
+
+def _about_data(curves: Curves) -> list[str]:
+    data = curves.data
+    group_column = f" of {data.group_by}" if data.group_by else ""
+    return [
+        data.name,
+        counted(data.n_rows, "document" if data.kind == "text" else "row"),
+        "" if data.kind == "text" else counted(data.n_features, "feature"),
+        "standardised" if data.is_standardized else "",
+        _labels(curves),
+        f"{counted(data.n_groups, 'group')}{group_column} kept whole" if data.n_groups else "",
+    ]
+
+
+def _labels(curves: Curves) -> str:
+    """The labels matter only if a measure reads them."""
+    from dr_core.measures.measure import LabelUse
+    from dr_core.measures.table import MEASURES
+
+    data = curves.data
+    entries = [MEASURES.get(measure.partition(":")[0]) for measure in curves.request.measures]
+    if not data.n_classes or all(entry and entry.labels is LabelUse.NONE for entry in entries):
+        return ""
+    return f"{data.n_classes:,} classes of {data.label}" if data.label else f"{data.n_classes:,} classes"
+
+
+def _settings(runs: Sequence[Curves]) -> str:
+    """The verdict names the reducers without their settings, so those are given here."""
+    first = runs[0]
+    sides = range(len(first.chosen))
+    if all(map(first.is_fixed, sides)):
+        return "embeddings made elsewhere"
+    tuned = sorted({trial.reducer_index for curves in runs if curves.tuning for trial in curves.tuning.trials})
+    if len(tuned) == len(sides):
+        kind = "tuned settings"
+    elif tuned:
+        kind = f"settings tuned for {joined(first.reducer_names[side] for side in tuned)} only"
+    else:
+        kind = "default settings" if all(map(_has_defaults, first.chosen)) else "settings as given"
+    changed = [label for label in first.reducer_labels if label not in first.reducer_names]
+    is_same_everywhere = all(curves.chosen == first.chosen for curves in runs)
+    return f"{kind}: {joined(changed)}" if changed and is_same_everywhere else kind
+
+
+def _has_defaults(reducer: str) -> bool:
+    from dr_core.choices import format_value
+    from dr_core.reducers.table import REDUCERS
+
+    key, _, listed = reducer.partition(":")
+    if key not in REDUCERS:
+        return False
+    defaults = {f"{parameter.name}={format_value(parameter.default)}" for parameter in REDUCERS[key].parameters}
+    return defaults.issuperset(filter(None, listed.split(",")))
+
+
+def scored_rows(runs: Sequence[Curves]) -> str:
+    first = runs[0]
+    rows = "documents" if all(curves.data.kind == "text" for curves in runs) else "rows"
+    if not first.held_out:
+        return f"the fitted {rows}"
+    count = f"{first.held_out.n_scored:,} " if len(runs) == 1 else ""
+    return f"the {count}official test posts" if first.request.holdout == OFFICIAL else f"{count}held-out {rows}"
