@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from dr_core.datasets.dataset import Source
+from dr_core.notes import Note
 from dr_core.options import HeldOutRows, OneOf, Switch
 from dr_core.request import Request
 from dr_core.results.curves import Curves, DataSummary, HeldOut, numbered
 from dr_core.results.tuning import Trial, Tuning
 
 LABELS = {"pca": "PCA", "isomap": "Isomap", "random_projection": "Random projection", "lle": "LLE"}
-SHAPES = ("noisy", "tied", "identical", "dust", "constant gap", "zeros", "some missing", "all missing")
+SHAPES = ("noisy", "tied", "identical", "dust", "constant gap", "zeros", "some missing", "all missing", "crossing")
 
 
 def another_value(option):
@@ -43,6 +44,26 @@ def build_curves(values, halves=None, reducers=None, baselines=None, name="Wine"
         baselines=baselines,
         halves=None if halves is None else np.array(halves, float)[None],
     )
+
+
+def with_sequential_rule(curves):
+    return replace(curves, request=replace(curves.request, splits=None))
+
+
+def without_halves(curves, why=""):
+    """The confirmation was asked for. It is still to run, unless there is a reason why it cannot."""
+    request = replace(curves.request, confirm=True, splits=None)
+    return replace(curves, request=request, halves=None, why_unconfirmed=why)
+
+
+def with_names(curves, names):
+    """The reducers become users' own objects with these names."""
+    return replace(curves, request=replace(curves.request, reducers=tuple(names)), reducer_labels=tuple(names))
+
+
+def with_notes(curves, **texts):
+    """Each keyword is a kind of note, with _ for a space."""
+    return replace(curves, notes=tuple(Note(kind.replace("_", " "), text) for kind, text in texts.items()))
 
 
 def with_holdout(curves, holdout=0.25):
@@ -95,6 +116,7 @@ def random_scores(rng, shape, size):
         "zeros": np.zeros(size),
         "some missing": np.where(gaps & (rng.random(size) < 0.6), np.nan, noisy),
         "all missing": np.full(size, np.nan),
+        "crossing": 0.4 + noisy / 10 + np.linspace(-0.1, 0.1, size[-1]) * np.arange(size[0]).reshape(leads.shape),
     }[shape]
 
 
@@ -103,6 +125,10 @@ def random_curves(rng, shape, n_reducers, n_dims, **options):
     halves = random_scores(rng, half_shape, (n_reducers, rng.choice([10, 10, 14, 40]), n_dims)) if half_shape else None
     baselines = random_scores(rng, shape, (2, n_dims)) if rng.random() < 0.3 else None
     curves = build_curves(random_scores(rng, shape, (n_reducers, n_dims)), halves, baselines=baselines, **options)
+    if halves is not None and rng.random() < 0.5:
+        curves = with_sequential_rule(curves)
+    elif halves is None and rng.random() < 0.6:
+        curves = without_halves(curves, rng.choice(["", "it was interrupted"]).item())
     if rng.random() < 0.3:
         curves = with_groups(curves, int(rng.choice([10, 40])))
     if rng.random() < 0.25 and not options.get("reducers"):

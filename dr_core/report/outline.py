@@ -143,7 +143,7 @@ def _ranking(result: Ranking) -> Outline:
     curves = Figure("curves", "Every reducer's score at each dimension")
     scores = Table("scores", result.scores.set_axis(list(first.reducer_names), axis="columns"))
     body, details = _blocks(curves, scores), []
-    if result.confirmation is not None:
+    if len(result.curves) == 1 and result.confirmation is not None:
         found = ranking.longest_confirmation(result)
         pairs = Table("pairs", ranking.confirmation_table(result, result.confirmation))
         blocks = _blocks(confirmation.procedure(found, first), pairs, confirmation.limits(first))

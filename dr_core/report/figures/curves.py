@@ -13,7 +13,7 @@ from dr_core.report.figures.plotly_painter import paint
 from dr_core.report.figures.ranking import critical_difference_figure
 from dr_core.report.figures.style import NEUTRAL, Look, curve, figure, literal, looks
 from dr_core.report.outline import ChartName
-from dr_core.report.text.confirmation import percent, size_of_halves
+from dr_core.report.text.confirmation import size_of_halves
 from dr_core.report.text.ranking import names_of
 from dr_core.report.text.tables import score_format
 from dr_core.results.comparison import Comparison
@@ -60,8 +60,8 @@ def figures_of(result: Comparison | Ranking | OwnScores, name: ChartName) -> lis
         return [_ranks_figure(result)]
     if isinstance(result, OwnScores):
         return [own_scores_figure(result.scores)]
-    hover = {"hovermode": "x unified"} if name == "curves" else {}
-    return [paint(chart, **hover) for chart in charts_of(result, name)]
+    hover = "x unified" if name == "curves" else "closest"
+    return [paint(chart, hovermode=hover) for chart in charts_of(result, name)]
 
 
 def charts_of(result: Comparison | Ranking, name: ChartName) -> list[Chart]:
@@ -152,7 +152,7 @@ def band_chart(result: Comparison) -> Chart:
     low, high = np.transpose(found.band).tolist()
     estimate, grey = np.array(found.differences), Look(NEUTRAL, "circle")
     series: list[Series] = [
-        Band(name=f"{percent(found.level)} band", x=found.dims, low=low, high=high),
+        Band(name="Simultaneous band", x=found.dims, low=low, high=high),
         Line(name="Estimate", x=found.dims, y=estimate, look=grey, has_markers=False, in_legend=False),
     ]
     for side, label, look in zip("AB", curves.reducer_labels, looks(curves.request.reducers), strict=True):

@@ -33,7 +33,7 @@ def line(runs: Sequence[Curves]) -> str:
 def own_scores_line(result: OwnScores) -> str:
     phrases = [
         counted(len(result.names), "method"),
-        counted(len(result.scores), "dimension" if result.is_by_dimension else result.unit),
+        counted(len(result.scores), result.unit),
         f"{'higher' if result.higher_is_better else 'lower'} is better",
     ]
     return _SEPARATOR.join(phrases)

@@ -14,17 +14,22 @@ if TYPE_CHECKING:  # these load the reducers, which a test of a user's own score
 
 def procedure(found: Confirmation, curves: Curves) -> str:
     groups = f", with each of the {curves.data.n_groups:,} groups kept whole" if curves.data.n_groups else ""
-    rule = "The number of splits was fixed beforehand."
-    if curves.request.splits is None:
-        rule = (
-            "The number of splits followed a sequential rule, which tests after set numbers of splits, each time at a "
-            "level below alpha, and stops when the question is settled or the splits run out."
-        )
     return (
         f"The rows were split {found.splits} times into two disjoint halves{groups}, and {_work_in_a_half(curves)}. "
-        f"{rule} The mean difference was given a two-sided t test with {round(found.degrees_of_freedom, 2):g} degrees "
-        f"of freedom (alpha = {found.alpha:g}), and differences of up to {number(found.margin)} counted as "
-        "practically equal."
+        f"The mean difference was given a two-sided t test with {round(found.degrees_of_freedom, 2):g} degrees of "
+        f"freedom, and differences of up to {number(found.margin)} counted as practically equal. "
+        f"{_stopping_rule(curves, found.alpha)}"
+    )
+
+
+def _stopping_rule(curves: Curves, alpha: float) -> str:
+    if curves.request.splits:
+        return f"The number of splits was fixed beforehand, and alpha was {alpha:g}."
+    splits = joined(str(look.splits) for look in curves.looks)
+    levels = joined(f"{look.share_of_alpha * alpha:.3g}" for look in curves.looks)
+    return (
+        f"A sequential rule for alpha = {alpha:g} set the number of splits: it tests after {splits} splits, at levels "
+        f"of {levels}, and stops early if the answer is clear or more splits are unlikely to give one."
     )
 
 
@@ -66,11 +71,7 @@ def without_halving(curves: Curves) -> str:
 
 
 def interval_name(found: Confirmation) -> str:
-    return f"{percent(found.level)} interval"
-
-
-def percent(level: float) -> str:
-    return f"{100 * level:.10g}%"
+    return f"{100 * found.level:.10g}% interval"
 
 
 def figures_line(found: Confirmation, curves: Curves) -> str:

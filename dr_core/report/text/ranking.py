@@ -42,8 +42,8 @@ def too_few_units(n_units: int, n_methods: int, alpha: float, unit: str) -> str 
     if n_units >= needed:
         return None
     return (
-        f"With {counted(n_units, unit)}, no pair can differ at alpha = {alpha:g}: Holm's correction over {n_pairs} pairs "
-        f"needs at least {needed}."
+        f"With {counted(n_units, unit)}, no pair can differ at alpha = {alpha:g}: Holm's correction over "
+        f"{n_pairs} pairs needs at least {needed}."
     )
 
 

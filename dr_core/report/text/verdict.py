@@ -6,7 +6,7 @@ what was scored.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -36,7 +36,7 @@ if TYPE_CHECKING:  # these load the reducers, which a test of a user's own score
 
 LECTURE_TEST = "The lecture's test on these curves"
 SWAMPED = "Caution: an extreme value swamps the others, so this result may mislead (see the notes)."
-_MORE_SPLITS = "More splits might settle it: run it again."
+_MORE_SPLITS = "The confirmation ran out of splits: run it again with these settings."
 _WINNING_SIDE = {A_BETTER: "A", B_BETTER: "B"}
 
 
@@ -46,7 +46,7 @@ def of_comparison(result: Comparison) -> tuple[str, str]:
         return _with_caution(_scores_of_two(curves), [curves]), _why_no_verdict(curves)
     caveat = in_a_row(
         _exceptions(found, curves),
-        f"This covers {describe_dims(found.dims)} only." if found.dims_left_out else "",
+        _coverage([found]),
         _MORE_SPLITS if found.needs_more_splits else "",
         _fixed_caveat(curves),
     )
@@ -78,6 +78,8 @@ def _outcome(found: Confirmation, curves: Curves) -> str:
         sizes = f"{ahead} leads on half the rows, and {behind} {without_halving(curves)}"
         return f"It depends on the sample size: {measure}, {sizes}. {_possible_gap(found, a, b)}"
     undecided = f"There is too little evidence to say whether {a} or {b} is better {measure}."
+    if found.needs_more_splits:
+        return undecided
     if found.standard_error < NO_SPREAD:
         return f"{undecided} Both halves always give the same difference, so it cannot be tested."
     return f"{undecided} {_possible_gap(found, a, b)}"
@@ -86,6 +88,14 @@ def _outcome(found: Confirmation, curves: Curves) -> str:
 def _possible_gap(found: Confirmation, a: str, b: str) -> str:
     low, high = (f"{number(abs(end))} for {b if end > 0 else a}" for end in found.interval)
     return f"The lead could be anything from {low} to {high} ({interval_name(found)})."
+
+
+def _coverage(confirmations: Collection[Confirmation]) -> str:
+    if not any(found.dims_left_out for found in confirmations):
+        return ""
+    if len(covered := {found.dims for found in confirmations}) > 1:
+        return "This covers only some of the dimensions."
+    return f"This covers {describe_dims(covered.pop())} only."
 
 
 def _exceptions(found: Confirmation, curves: Curves) -> str:
@@ -137,7 +147,7 @@ def _why_no_verdict(curves: Curves) -> str:
     elif curves.why_unconfirmed:
         why = curves.why_unconfirmed
     else:
-        why = "no dimension has all the scores that it needs" if curves.n_splits else "it has not run"
+        why = "it lacks scores that it needs" if curves.n_splits else "it has not run"
     return f"There is no verdict from the confirmation: {why}."
 
 
@@ -199,13 +209,13 @@ def _side_asked_about(test: SignedRankResult) -> str:
 def of_ranking(result: Ranking) -> tuple[str, str]:
     first, names = result.curves[0], ranking.names_of(result)
     measure = first.measure_labels[0] if len(first.measure_labels) == 1 else "the mean of the measures"
-    if not result.test:
+    if result.best and len(result.curves) == 1:
+        headline, caveat = _best_reducers(result, result.best, _in_measure(first, measure))
+    elif not result.test:
         headline = f"There is no ranking: no {result.unit} has a score for every reducer."
         caveat = "The notes give the cause."
     elif len(result.curves) > 1:
         headline, caveat = ranking.headline(result.test, names, result.unit), ""
-    elif result.best:
-        headline, caveat = _best_reducers(result, result.best, _in_measure(first, measure))
     else:
         headline = _best_mean(result.test, names, f"highest mean score {_in_measure(first, measure)}")
         caveat = _why_no_verdict(first)
@@ -214,26 +224,25 @@ def of_ranking(result: Ranking) -> tuple[str, str]:
 
 def _best_reducers(result: Ranking, best: Sequence[str], measure: str) -> tuple[str, str]:
     names, leader = ranking.names_of(result), best[0]
-    behind = [key for key in result.leaderboard.index if key not in best]
-    twins = [names[key] for key in behind if result.is_same_method(leader, key)]
-    beaten = [names[key] for key in behind if names[key] not in twins]
-    if len(best) == 1 and beaten:
-        headline, wins = f"{names[leader]} is better than {joined(beaten)} {measure}.", ""
+    rivals = {b if a == leader else a: found for (a, b), found in result.pairs.items() if leader in (a, b)}
+    methods = [key for key in rivals if not result.is_same_method(leader, key)]
+    beaten = [names[key] for key in methods if key not in best]
+    crossing = [names[key] for key in methods if rivals[key].outcome == DEPENDS_ON_DIMENSION]
+    twins = [names[key] for key in rivals if key not in methods and key not in best]
+    unscored = [names[key] for key in names if key != leader and key not in rivals]
+    level = [*(names[key] for key in best), *twins]
+    wins = f"{names[leader]} is better than {joined(beaten)}" if beaten else ""
+    if len(level) == 1:
+        headline, wins = f"{wins} {measure}.", ""
     else:
-        level = [*(names[key] for key in best), *twins]
         headline = f"{joined(level)} cannot be told from the best {measure}."
-        wins = f"{names[leader]} is better than {joined(beaten)}." if beaten else ""
-    pairs = {b if a == leader else a: found for (a, b), found in result.pairs.items() if leader in (a, b)}
-    crossing = [
-        names[key]
-        for key, found in pairs.items()
-        if found.outcome == DEPENDS_ON_DIMENSION and not result.is_same_method(leader, key)
-    ]
     caveat = in_a_row(
-        wins,
+        f"{wins}." if wins else "",
         f"Against {joined(crossing)}, the lead of {names[leader]} depends on the dimension." if crossing else "",
         f"The lead of {names[leader]} over {joined(twins)} is a false alarm: only the seeds differ." if twins else "",
-        _MORE_SPLITS if any(found.needs_more_splits for found in pairs.values()) else "",
+        f"Missing scores kept {joined(unscored)} out of this." if unscored else "",
+        _coverage(rivals.values()),
+        _MORE_SPLITS if any(found.needs_more_splits for found in rivals.values()) else "",
         _fixed_caveat(result.curves[0]),
     )
     return headline, caveat
@@ -256,8 +265,9 @@ def of_own_scores(result: OwnScores) -> tuple[str, str]:
         return _best_mean(test, names, what, result.higher_is_better), no_verdict
     a, b = result.names
     differences = paired_differences(result.merits[0], result.merits[1], any_scale=True)
-    unit = "dimension" if result.is_by_dimension else result.unit
-    scored = who_scored_higher(differences, a, b, unit=unit, higher="higher" if result.higher_is_better else "lower")
+    scored = who_scored_higher(
+        differences, a, b, unit=result.unit, higher="higher" if result.higher_is_better else "lower"
+    )
     if result.is_by_dimension:
         return scored, no_verdict
     claimed, other = (b, a) if _side_asked_about(test) == "B" else (a, b)
