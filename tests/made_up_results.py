@@ -122,10 +122,10 @@ def random_scores(rng, shape, size):
 
 def random_curves(rng, shape, n_reducers, n_dims, **options):
     half_shape = rng.choice([None, shape, shape, "noisy", "noisy", rng.choice(SHAPES)])
-    halves = random_scores(rng, half_shape, (n_reducers, rng.choice([10, 10, 14, 40]), n_dims)) if half_shape else None
+    halves = random_scores(rng, half_shape, (n_reducers, rng.choice([10, 14, 20, 40]), n_dims)) if half_shape else None
     baselines = random_scores(rng, shape, (2, n_dims)) if rng.random() < 0.3 else None
     curves = build_curves(random_scores(rng, shape, (n_reducers, n_dims)), halves, baselines=baselines, **options)
-    if halves is not None and rng.random() < 0.5:
+    if curves.n_splits in (5, 10, 20) and rng.random() < 0.6:
         curves = with_sequential_rule(curves)
     elif halves is None and rng.random() < 0.6:
         curves = without_halves(curves, rng.choice(["", "it was interrupted"]).item())

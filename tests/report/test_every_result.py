@@ -1,10 +1,12 @@
-"""Results of every shape render, and the winner that they name agrees with the numbers."""
+"""Over results of every shape, no sentence in any renderer contradicts the verdict or the numbers."""
 
 import ast
+import html
 import json
 import re
+from collections import Counter
 from dataclasses import replace
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
@@ -12,31 +14,105 @@ import pytest
 from scipy import stats
 
 import dr_core
-from dr_core.report.export import code, document, latex, markup
+from dr_core.report import display
+from dr_core.report.export import code, document, latex
 from dr_core.report.export.images import render
 from dr_core.report.figures import curves as figures
 from dr_core.report.figures import teaching
-from dr_core.report.text import confirmation, sentences, tables, terminal, tuning
-from dr_core.report.text.own_scores import own_scores_text
+from dr_core.report.outline import Figure, Table, outline_of
+from dr_core.report.text import sentences, tables, tuning
 from dr_core.results.comparison import Comparison
 from dr_core.results.json_files import to_json
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
 from dr_core.stats.settings import ALTERNATIVES
-from tests.made_up_results import SHAPES, build_curves, random_curves, random_scores
+from tests.made_up_results import SHAPES, build_curves, random_curves, random_scores, with_names
 
 SIZES = (1, 2, 5, 9, 20)
 ALPHAS = (1e-6, 0.01, 0.05, 0.05, 0.2, 0.7)
+HOSTILE_NAMES = ("<b>x</b> & $1_a$", "50% {y} (k=1)", "a+b [#]", "W")
+NUMBER = r"(−?\d+(?:\.\d+)?)"
+
+
+@pytest.fixture(autouse=True)
+def no_painting(monkeypatch):
+    """Painting is slow, and has its own test."""
+    monkeypatch.setattr(document, "render", lambda *_: b"")
 
 
 def seeded(shape):
     return np.random.default_rng(SHAPES.index(shape))
 
 
+def some_curves(rng, shape, n_reducers, n_dims, name="Wine"):
+    twins = ["pca", "pca", "lle", "isomap"][:n_reducers] if rng.random() < 0.2 else None
+    curves = random_curves(rng, shape, n_reducers, n_dims, reducers=twins, name=name)
+    is_plain = not (twins or curves.tuning or curves.has_fixed_embeddings)
+    return with_names(curves, HOSTILE_NAMES[:n_reducers]) if is_plain and rng.random() < 0.4 else curves
+
+
+def comparisons(shape):
+    rng = seeded(shape)
+    for n_dims, alternative in product(SIZES, ALTERNATIVES):
+        method, margin = str(rng.choice(["exact", "normal"])), float(rng.choice([0, 0.001, 0.001, 0.02, 1]))
+        yield Comparison(some_curves(rng, shape, 2, n_dims), alternative, float(rng.choice(ALPHAS)), method, margin)
+
+
+def read_html(markup):
+    assert "<b>" not in markup
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup)).split())
+
+
+def read_caption(table):
+    text = re.search(r"\\caption\{(.*)\}\n", table)[1]
+    assert text.isascii()
+    signs = {"$-$": "−", "--": "–", r"$\cdot$": "·", r"\ldots{}": "…", "$_0$": "₀", "$_1$": "₁", "{[}": "[", "{]}": "]"}
+    for command, sign in (signs | {r"\textless{}": "<", r"\textgreater{}": ">"}).items():
+        text = text.replace(command, sign)
+    return re.sub(r"\\([&%$#_{}])", r"\1", text)
+
+
+def rendered(result):
+    """What a reader sees in each renderer."""
+    texts = {"summary": result.summary(), "details": result.summary(details=True)}
+    if not isinstance(result, OwnScores):
+        texts |= {"repr": repr(result), "methods": result.methods(), "notebook": read_html(result._repr_html_())}
+    if isinstance(result, Comparison):
+        texts |= {"report": read_html(document.html_report(result)), "latex": read_caption(latex.latex_table(result))}
+    assert_readable(*texts.values())
+    verdict = texts["summary"].splitlines()[0]
+    assert all(verdict in text for text in texts.values())
+    return texts
+
+
 def assert_readable(*texts):
     for text in texts:
         assert text
-        assert not re.search(r"\b(nan|inf|None)\b|\b1 (dimension|row|pair)s", text), text
+        assert not re.search(r"\b(nan|inf|None)\b(?!,)|(?<![\d.,])1 (dimension|row|pair)s", text), text
+
+
+def called_better(text, names):
+    """Who is said to be better anywhere in the text, except in a hypothesis or a question."""
+    for a, b in permutations(names, 2):
+        for question in (f"H₁: {a} is better", f"H₀: Neither {a} nor {b} is better", f"{a} or {b} is better"):
+            text = text.replace(question, "")
+    found = {name for name in names if f"{name} is better" in text or f"{name} beats" in text}
+    assert bool(found) == bool(re.search("(?<!(?:gher|ower)) is better| beats |winner", text)), text
+    return found
+
+
+def numbers_in(pattern, text):
+    return [float(number.replace("−", "-")) for number in re.search(pattern.replace("#", NUMBER), text).groups()]
+
+
+def about(expected):
+    return pytest.approx(expected, rel=6e-3, abs=1e-11)
+
+
+def dims_after(words, text, dims):
+    spans = re.search(rf"{re.escape(words)} d = (\d+(?:(?:–|, )\d+)*)", text)[1].split(", ")
+    ends = [[int(end) for end in span.split("–")] for span in spans]
+    return [dim for dim in dims if any(span[0] <= dim <= span[-1] for span in ends)]
 
 
 def signed_rank_sum(a, b):
@@ -45,132 +121,159 @@ def signed_rank_sum(a, b):
     return np.sum(np.sign(differences) * stats.rankdata(np.abs(differences)))
 
 
-def assert_verdict_agrees(sentence, test, scores, names):
-    total = signed_rank_sum(*scores)
-    assert test.statistic == total
-    leader, other = names[::-1] if total > 0 else names
-    is_asked = total and test.alternative != ("less" if total > 0 else "greater")
-    if test.reject and is_asked:
-        assert sentence.startswith((f"{leader} is better than {other}", f"A false alarm: {leader} is ahead"))
+def assert_counts_agree(sentence, scores, names):
+    differences = pd.Series(scores[1] - scores[0]).round(12).dropna()
+    wins = dict(zip(names, [(differences < 0).sum(), (differences > 0).sum()], strict=True))
+    assert ("never both" in sentence) == differences.empty
+    assert ("identical" in sentence) == (not differences.empty and not differences.any())
+    if differences.any():
+        leader, other = sorted(wins, key=wins.get, reverse=True)
+        assert f"{leader} scored " in sentence
+        assert f" at {wins[leader]} of {differences.size} " in sentence
+        assert (f", and {other} at {wins[other]}." in sentence) == (wins[other] > 0)
+
+
+def assert_no_verdict_agrees(verdict, curves):
+    why = curves.why_unconfirmed or ("lacks scores" if curves.n_splits else "has not run")
+    assert "no verdict" in verdict
+    assert (why if curves.request.confirm else "turned off") in verdict
+
+
+def assert_interval_agrees(verdict, result):
+    """The printed figures are those of a t interval, at the printed level, on the stored halves."""
+    found, (a, b) = result.confirmation, result.curves.reducer_names
+    halves = result.curves.halves[0][:, : 2 * found.splits][..., np.isin(result.dims, found.dims)]
+    estimate, (level,) = (halves[1] - halves[0]).mean(), numbers_in("#% interval", verdict)
+    width = stats.t.isf((1 - level / 100) / 2, found.degrees_of_freedom) * found.standard_error
+    if found.outcome in ("a_better", "b_better"):
+        sign = 1 if found.outcome == "b_better" else -1
+        printed = numbers_in(r" by #.*interval # to #\)", verdict)
+        assert printed == about([sign * estimate, sign * estimate - width, sign * estimate + width])
+        assert min(printed) > 0
+    elif found.outcome == "practically_equal":
+        assert abs(estimate) + width <= numbers_in("margin of #", verdict)[0] + 1e-9
     else:
-        assert "is better than" not in sentence
-    if "the better one" in sentence:
-        assert total
-        assert not is_asked
-        assert f"{leader} is the better one" in sentence
-    differences = (scores[1] - scores[0]).round(12)
-    differences = differences[~np.isnan(differences)]
-    assert ("no verdict" in sentence) == (not differences.size)
-    assert ("identical" in sentence) == (differences.size > 0 and not differences.any())
-    if total:
-        assert f" {np.sum(differences * total > 0)} of {differences.size} " in sentence
+        low, high = estimate - width, estimate + width
+        sides = [re.escape(b if end > 0 else a).replace("#", r"x23") for end in found.interval]
+        assert numbers_in(f"from # for {sides[0]} to # for {sides[1]} ", verdict) == about([abs(low), abs(high)])
+        assert low <= 0 <= high or found.outcome == "depends_on_sample_size" or result.curves.is_same_method(0, 1)
 
 
-def assert_one_dimension_agrees(result):
-    """The signed-rank test has one pair, so no surface shows it, and all lead with the same answer."""
-    sentence, (a, b) = sentences.headline(result), result.curves.values[0, :, 0]
-    surfaces = (result.summary(), repr(result), result._repr_html_(), result.methods())
-    assert result.summary().startswith(sentence)
-    assert all(sentence in text for text in surfaces)
-    assert not any("W = " in text for text in (*surfaces, latex.latex_table(result)))
-    if result.confirmation:
-        assert ("is better than" in sentence) == ("is better than" in confirmation.summary_lines(result)[0])
-        assert sentence.split()[0] == confirmation.summary_lines(result)[0].split()[0]
-    elif abs(round(b - a, 12)) > 0:
-        shown = [float(number) for number in re.findall(r"\d\.\d{4,}", sentence)]
-        assert shown == pytest.approx([a, b], abs=5e-5)
-        assert shown[0] != shown[1]
-        assert ("--confirm" in result.summary()) == (not result.curves.request.confirm)
+def assert_verdict_agrees(result, texts):
+    found, curves, verdict = result.confirmation, result.curves, texts["summary"].splitlines()[0]
+    a, b = names = curves.reducer_names
+    winners = {"a_better": {a}, "b_better": {b}, "depends_on_dimension": {a, b}}.get(found and found.outcome, set())
+    is_false_alarm = bool(winners) and curves.is_same_method(0, 1)
+    assert verdict.startswith("A false alarm") == is_false_alarm
+    for text in texts.values():
+        assert called_better(text, names) == (set() if is_false_alarm else winners)
+    if not found:
+        assert_no_verdict_agrees(verdict, curves)
+        if len(result.dims) > 1 or np.isnan(curves.values).any():
+            assert_counts_agree(verdict, curves.values[0], names)
+        else:
+            assert numbers_in(r"scored # and .* # in ", verdict) == pytest.approx(curves.values[0, :, 0], abs=5e-5)
+        return
+    assert ("practically equal" in verdict) == (found.outcome == "practically_equal")
+    assert ("This covers" in verdict) == (list(found.dims) != result.dims)
+    if "interval" in verdict:
+        assert_interval_agrees(verdict, result)
     else:
-        assert_verdict_agrees(sentence, result.test, result.curves.values[0], result.curves.reducer_labels)
+        assert found.outcome == "depends_on_dimension" or found.needs_more_splits or found.standard_error < 1e-12
+    for side, name in zip("AB", names, strict=True):
+        leads = [dim for dim, leader in zip(found.dims, found.leaders, strict=True) if leader == side]
+        if leads and not curves.is_same_method(0, 1) and (len(winners) == 2 or winners == set(names) - {name}):
+            verb = "is better" if len(winners) == 2 else "leads"
+            assert dims_after(f"{name} {verb} at", verdict, result.dims) == leads
 
 
-def assert_scope_agrees(result, curves):
-    text = f"{result.summary()} {result!r} {result.methods()}"
-    assert (f"{curves.data.n_groups} groups" in text) == (curves.data.n_groups is not None)
-    if result.confirmation is not None:
-        fixed = [key.startswith("file:") for key in curves.request.reducers]
-        assert ("holds on new data" in text) == (not any(fixed))
-        assert not (any(fixed) and "on new data" in text)
-        assert ("not the methods that made them" in text) == all(fixed)
-        assert ("refitted on each half" in text) == (any(fixed) and not all(fixed))
+def assert_lecture_agrees(result, texts):
+    test, found, summary = result.test, result.confirmation, texts["summary"]
+    if len(result.dims) == 1:
+        assert not any("W = " in text for text in texts.values())
+        assert "p = " not in summary.partition("Notes:")[0]
+        return
+    total = signed_rank_sum(*result.curves.values[0])
+    for name, text in texts.items():
+        assert name == "repr" or numbers_in("W = #", text) == [total]
+    assert [float(p) for p in re.findall(r"p = ([\de.-]+)\. ", summary)] == pytest.approx([test.p_value], rel=0.05)
+    assert summary.partition("Notes:")[0].count("p = ") == 1
+    assert ("Reject H₀" in summary) == (test.p_value < result.alpha)
+    side = {"greater": "b", "less": "a", "two-sided": "b" if total > 0 else "a"}[result.alternative]
+    outcome = found.outcome if found and found.outcome.endswith(("better", "dimension")) else None
+    agrees = outcome == (f"{side}_better" if test.reject else None)
+    needs_remark = not agrees or (test.reject and result.curves.is_same_method(0, 1))
+    assert len(summary.split("\n\n")[1].splitlines()) == 2 + needs_remark
 
 
-def assert_confirmation_agrees(result):
-    found, (a, b) = result.confirmation, result.curves.reducer_labels
-    sentence = confirmation.summary_lines(result)[0]
-    halves = result.curves.halves[0][..., np.isin(result.dims, found.dims)]
-    assert found.estimate == pytest.approx((halves[1] - halves[0]).mean(), abs=1e-11)
-    for sign, outcome, winner, loser in [(1, "b_better", b, a), (-1, "a_better", a, b)]:
-        is_named = sentence.startswith(f"{winner} is better than {loser}")
-        assert is_named == (found.outcome == outcome and result.curves.request.reducers != ("pca", "pca"))
-        if is_named:
-            assert sign * found.estimate > result.margin - np.ptp(found.interval) / 2
-            assert sign * found.estimate > 0 <= sign * found.all_rows_difference
-            holds_zero = found.interval[0] <= 0 <= found.interval[1]
-            assert ("holds zero" in confirmation.figures_line(found, result.curves)) == holds_zero
-    assert ("This covers" in sentence) == (list(found.dims) != result.dims)
-
-
-def assert_conditions_agree(result):
-    curves, text = result.curves, result.summary() + result.methods()
-    assert ("have seen" in text) == (curves.held_out is None)
+def assert_conditions_agree(result, curves, texts):
+    verdict, line = texts["summary"].splitlines()[:2]
+    assert (f"{curves.data.n_groups} groups" in line) == (curves.data.n_groups is not None)
+    assert ("the fitted rows" in line) == (curves.held_out is None)
+    assert ("held-out" in texts["details"].lower()) <= (curves.held_out is not None)
     if curves.held_out:
-        assert "on all rows" not in text.lower()
-    if result.confirmation:
-        splits, n_groups = curves.halves.shape[2] // 2, curves.data.effective_groups
-        degrees = float(re.search(r"with ([\d.]+) degrees of freedom", text)[1])
-        assert degrees == pytest.approx(result.confirmation.degrees_of_freedom, abs=0.0051)
-        assert degrees < splits if n_groups else degrees == splits
-    assert_scope_agrees(result, curves)
-    flips = False
-    if curves.tuning and not curves.is_same_method(0, 1):
-        gaps = pd.DataFrame({"before": np.diff(curves.tuning.untuned.T)[:, 0], "after": np.diff(result.scores)[:, 0]})
-        flips = gaps.dropna().mean().round(12).prod() < 0
-    assert ("Tuning changes the winner" in text) == flips
+        assert "on all rows" not in texts["details"].lower()
+    found = result.confirmation if isinstance(result, Comparison) else result.best and next(iter(result.pairs.values()))
+    if found:
+        fixed = [key.startswith("file:") for key in curves.request.reducers]
+        assert ("not the methods that made them" in verdict) == all(fixed)
+        assert ("refitted on each half" in verdict) == (any(fixed) and not all(fixed))
+        assert ("new rows from the same source" in texts["details"]) == (not any(fixed))
+        assert numbers_in("split # times", texts["methods"]) == [found.splits]
+        assert numbers_in("# degrees of freedom", texts["methods"]) == about([found.degrees_of_freedom])
+        assert ("sequential" in texts["methods"]) == (curves.request.splits is None)
+
+
+def test_the_random_comparisons_reach_every_outcome():
+    results = [result for shape in SHAPES for result in comparisons(shape)]
+    outcomes = Counter(result.confirmation and result.confirmation.outcome for result in results)
+    assert len(outcomes) == 7, outcomes
+    assert any(result.is_pending for result in results)
+    assert any(result.confirmation and result.confirmation.needs_more_splits for result in results)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_comparisons(shape, monkeypatch, tmp_path):
-    monkeypatch.setattr(markup, "render", lambda *_: b"")  # painting is slow, and has its own test below
-    rng = seeded(shape)
-    for n_dims, alternative in product(SIZES, ALTERNATIVES):
-        curves = random_curves(rng, shape, 2, n_dims, reducers=["pca", "pca"] if rng.random() < 0.2 else None)
-        method, margin = str(rng.choice(["exact", "normal"])), float(rng.choice([0, 0, 0.02, 1]))
-        result = Comparison(curves, alternative, float(rng.choice(ALPHAS)), method, margin)
-        if n_dims == 1:
-            assert_one_dimension_agrees(result)
-        else:
-            assert_verdict_agrees(sentences.headline(result), result.test, curves.values[0], curves.reducer_labels)
-        if result.confirmation:
-            assert_confirmation_agrees(result)
-        assert_readable(
-            repr(result),
-            result._repr_html_(),
-            terminal.comparison_text(result, quality=0.25),
-            result.methods(),
-            latex.latex_table(result),
-            code.command_line(result),
-            tuning.second_act_answer(result),
-            sentences.lecture_answer(replace(curves, values=np.tile(curves.values, (2, 1, 1)))),
-            tables.html_table(confirmation.robustness_table(result)),
-            tables.to_csv(tables.score_table(result)),
-        )
-        assert_conditions_agree(result)
+def test_comparisons(shape, tmp_path):
+    for index, result in enumerate(comparisons(shape)):
+        curves, texts = result.curves, rendered(result)
+        assert_verdict_agrees(result, texts)
+        assert_lecture_agrees(result, texts)
+        assert_conditions_agree(result, curves, texts)
+        flips = False
+        if curves.tuning and not curves.is_same_method(0, 1):
+            gaps = pd.DataFrame(np.hstack([np.diff(curves.tuning.untuned.T), np.diff(result.scores)]))
+            flips = gaps.dropna().mean().round(12).prod() < 0
+        assert ("Tuning changes the order" in texts["summary"]) == flips
+        twice = replace(curves, values=np.tile(curves.values, (2, 1, 1)), measure_labels=("One", "Two"))
+        for answer in (tuning.second_act_answer(result), sentences.lecture_answer(twice)):
+            assert_readable(answer)
+            assert not called_better(answer, curves.reducer_names)
+        assert lines_besides_table_and_notes(replace(result, curves=twice)) <= 8
         ast.parse(code.python_code(result))
         result.save(tmp_path / "result.json")
-        assert dr_core.load_result(tmp_path / "result.json").to_dict() == result.to_dict()
-        if n_dims in (1, 9) and alternative == ALTERNATIVES[(n_dims + SHAPES.index(shape)) % 3]:  # figures are slow
-            assert_readable(document.html_report(result))
-            assert len(figures.difference_figure(result).data) == 2
-            if result.confirmation:
-                assert figures.band_figure(result).data[1].y == result.confirmation.differences
-            steps, ranks = teaching.unfolded(result.scores)
-            assert (len(steps), ranks.sum()) == (n_dims, result.test.statistic)
-            if result.test.n:
-                assert_readable(*teaching.formulas(result.test))
-                bars = teaching.null_figure(ranks, result.test).data[:2]
-                assert sum(sum(bar.y) for bar in bars) == pytest.approx(1)
+        assert dr_core.load_result(tmp_path / "result.json").summary(details=True) == texts["details"]
+        if index in (0, 10):  # figures are slow
+            assert_figures_agree(result)
+
+
+def lines_besides_table_and_notes(result):
+    text, outline = display.summary(result, quality=0.25), outline_of(result)
+    assert "For a score of 0.25" in text
+    (table,) = [block.frame for block in outline.body if isinstance(block, Table)]
+    n_note_lines = len(outline.notes) + bool(outline.notes)
+    return sum(map(bool, text.splitlines())) - (1 + len(table)) - n_note_lines
+
+
+def assert_figures_agree(result):
+    assert len(figures.figures_of(result, "difference")[0].data) == 2
+    if result.confirmation:
+        assert figures.figures_of(result, "band")[0].data[1].y == result.confirmation.differences
+    steps, ranks = teaching.unfolded(result.scores)
+    assert (len(steps), ranks.sum()) == (len(result.dims), result.test.statistic)
+    if result.test.n:
+        assert_readable(*teaching.formulas(result.test))
+        bars = teaching.null_figure(ranks, result.test).data[:2]
+        assert sum(sum(bar.y) for bar in bars) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +289,7 @@ def test_images(shape, n_dims, file_format, mark):
     assert mark in render(drawn, file_format)
 
 
-def assert_ranking_agrees(sentence, test, merits, names):
+def assert_ranks_agree(sentence, test, merits, names):
     mean_ranks = merits.dropna().round(12).rank(axis=1, ascending=False).mean()
     assert dict(zip(test.names, test.mean_ranks, strict=True)) == pytest.approx(mean_ranks.to_dict())
     best = mean_ranks.index[mean_ranks == mean_ranks.min()]
@@ -201,46 +304,100 @@ def assert_ranking_agrees(sentence, test, merits, names):
             assert f"{names[pair.ahead]} beats {names[pair.behind]}" in sentence
 
 
+def assert_best_mean_agrees(verdict, merits, names):
+    means = merits.dropna().mean().round(12)
+    leaders = re.split(", | and ", re.split(" (?:has|share) the ", verdict)[0])
+    assert set(leaders) == {names[key] for key in means.index[means == means.max()]}
+
+
+def assert_best_agree(result, texts, names):
+    """The first line names those that cannot be told from the best, and says whom the first of them beats."""
+    verdict, table, leader = texts["summary"].splitlines()[0], result.confirmation, result.best[0]
+    behind = set(table[table["confirmed"] & (table["ahead"] == leader)]["behind"])
+    twins = {key for key in behind if result.is_same_method(leader, key)}
+    assert ("false alarm" in verdict) == bool(twins)
+    for text in texts.values():
+        assert called_better(text, names.values()) == ({names[leader]} if behind - twins else set())
+    if behind - twins:
+        beaten = re.search(r" is better than (.*?)(?: in Trust|\.$|\. )", verdict)[1]
+        assert set(re.split(", | and ", beaten)) == {names[key] for key in behind - twins}
+    if len(result.best) > 1 or twins:
+        level = re.split(", | and ", verdict.partition(" cannot be told from the best")[0])
+        assert set(level) == {names[key] for key in (*result.best, *twins)}
+
+
 @pytest.mark.parametrize("shape", SHAPES)
-def test_rankings(shape, monkeypatch):
-    monkeypatch.setattr(markup, "render", lambda *_: b"")
+def test_rankings_on_one_data_set(shape):
     rng = seeded(shape)
-    for n_dims, n_data_sets in product(SIZES[:4], (1, 3)):
-        n_reducers = rng.integers(3, 5)
-        curves = tuple(random_curves(rng, shape, n_reducers, n_dims, name=f"Set {i}") for i in range(n_data_sets))
-        result = Ranking(curves, float(rng.choice(ALPHAS[2:])))
-        text = result.summary()
-        assert_readable(text, repr(result), result.methods(), result._repr_html_())
-        assert json.loads(to_json(result.to_dict()))["kind"] == "ranking"
-        if n_data_sets == 1:
-            assert_scope_agrees(result, curves[0])
-        if n_data_sets == n_dims == 1:
-            assert "Friedman" not in text + result.methods() + result._repr_html_()
+    for n_dims in (1, 2, 5, 9, 9, 9):
+        curves = some_curves(rng, shape, rng.integers(3, 5), n_dims)
+        result = Ranking((curves,), float(rng.choice(ALPHAS[2:])), float(rng.choice([0, 0.001, 0.02])))
+        texts, names = rendered(result), dict(zip(result.labels, curves.reducer_names, strict=True))
+        verdict = texts["summary"].splitlines()[0]
+        assert not re.search(r"p = |Friedman|Holm", texts["summary"])
+        assert ("Friedman" in texts["details"]) == bool(result.test and n_dims > 1)
+        assert_conditions_agree(result, curves, texts)
+        if result.best:
+            assert_best_agree(result, texts, names)
+            continue
+        assert not any(called_better(text, names.values()) for text in texts.values())
         if result.test:
-            assert_ranking_agrees(text.splitlines()[0], result.test, result.scores, result.labels)
-            if n_data_sets == 1 and n_dims in (1, 9):
-                assert [trace.x[0] for trace in dr_core.plot(result).data[:n_reducers]] == list(result.test.mean_ranks)
+            assert_best_mean_agrees(verdict, result.scores, names)
+            assert_no_verdict_agrees(verdict, curves)
         else:
-            assert text.startswith("There is no ranking")
+            assert verdict.startswith("There is no ranking")
+    assert json.loads(to_json(result.to_dict()))["kind"] == "ranking"
+    drawn = np.array([trace.y for trace in dr_core.plot(result).data[: len(names)]], float)
+    np.testing.assert_array_equal(drawn.T, result.scores)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_rankings_over_several_data_sets(shape):
+    rng = seeded(shape)
+    for n_data_sets, n_dims in [(2, 1), (3, 5), (9, 2)]:
+        values = random_scores(rng, shape, (3, n_data_sets, n_dims))
+        curves = tuple(build_curves(values[:, index], name=f"Set {index}") for index in range(n_data_sets))
+        result = Ranking(curves, float(rng.choice(ALPHAS[2:])))
+        summary = rendered(result)["summary"]
+        if result.test:
+            assert_ranks_agree(summary.splitlines()[0], result.test, result.scores, result.labels)
+            assert "Friedman" in summary
+        else:
+            assert summary.startswith("There is no ranking")
+    if result.test:
+        assert [trace.x[0] for trace in dr_core.plot(result).data[:3]] == list(result.test.mean_ranks)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_own_scores_of_any_size(shape):
     rng = seeded(shape)
     for n_rows, n_methods, alternative in product(SIZES[:4], (2, 3), ALTERNATIVES):
-        table = pd.DataFrame(random_scores(rng, shape, (n_methods, n_rows)).T, columns=list("xyz")[:n_methods])
+        table = pd.DataFrame(random_scores(rng, shape, (n_methods, n_rows)).T, columns=["Xa", "Yb", "Zc"][:n_methods])
         sign, scale = rng.choice([1, -1]), rng.choice([1, 1e-13, 1e-200, 1e4, 1e15, 1e299])
-        result = OwnScores(table * scale, bool(sign > 0), alternative, float(rng.choice(ALPHAS[2:])))
+        scores, names = table * scale, {name: name for name in table}
+        scores.attrs["is_by_dimension"] = rng.random() < 0.4
+        result = OwnScores(scores, bool(sign > 0), alternative, float(rng.choice(ALPHAS[2:])))
         if table.dropna().empty:
             with pytest.raises(dr_core.DrCoreError, match="nothing to"):
-                own_scores_text(result)
+                result.summary()
             continue
-        text = own_scores_text(result)
-        assert_readable(text, tables.html_table(tables.formatted_scores(result.scores)))
+        text = rendered(result)["details"]
+        verdict = text.splitlines()[0]
+        assert_readable(tables.html_table(tables.formatted_scores(result.scores)))
         assert json.loads(to_json(result.to_dict()))["test"]["p_value"] == result.test.p_value
+        assert ("no verdict" in verdict) == result.is_by_dimension
         if n_methods == 2:
-            assert_verdict_agrees(text.splitlines()[0], result.test, sign * table.to_numpy().T, result.names)
+            merits = sign * table.to_numpy().T
+            assert_counts_agree(verdict, merits, result.names)
+            total = signed_rank_sum(*merits)
+            is_asked = total and alternative != ("less" if total > 0 else "greater")
+            has_won = is_asked and result.test.reject and not result.is_by_dimension
+            assert called_better(text, names) == ({result.names[int(total > 0)]} if has_won else set())
+        elif result.is_by_dimension:
+            assert_best_mean_agrees(verdict, sign * table, names)
+            assert not called_better(text, names)
         else:
-            assert_ranking_agrees(text.splitlines()[0], result.test, sign * table, {name: name for name in table})
-        if alternative == "less" and n_rows in (1, 9):
-            assert len(figures.own_scores_figure(result.scores).data) == n_methods
+            assert_ranks_agree(verdict, result.test, sign * table, names)
+        if alternative == "less" and n_rows == 9:
+            for block in outline_of(result).body:
+                assert not isinstance(block, Figure) or len(figures.figures_of(result, block.name)[0].data) >= n_methods

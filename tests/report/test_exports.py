@@ -23,19 +23,19 @@ from dr_core.report.export.document import html_report, main_figures
 from dr_core.report.export.images import render
 from dr_core.report.export.latex import latex_table
 from dr_core.report.text.methods import methods_paragraph
-from dr_core.report.text.sentences import p_text
 from dr_core.report.text.tables import score_table, to_csv
 from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison
-from tests.made_up_results import another_value, build_curves
+from tests.made_up_results import another_value, build_curves, with_names, with_notes, without_halves
 
 
-def test_the_code_and_the_command_repeat_the_run(tmp_path, monkeypatch, capsys, wine):
+@pytest.mark.parametrize("verdict", [{}, {"confirm": False}, {"splits": 5, "margin": 0.0}], ids=str)
+def test_the_code_and_the_command_repeat_the_run(verdict, tmp_path, monkeypatch, capsys, wine):
     monkeypatch.chdir(tmp_path)
     pd.DataFrame(wine.X).add_prefix("m ").assign(kind=wine.labels).to_csv("my wine.csv", index=False)
     data = load_dataset("my wine.csv", label=-1, ignore=["m 1", "m 2"], text=False, rows=150, na=["-9"])
-    options = {"seed": 3, "confirm": True, "alternative": "less", "alpha": 0.1, "score_rows": None, "baselines": True}
-    result = compare(data, "random_projection", "isomap:n_neighbors=15", "q_nx:k=4", [2, 3, 7], **options)
+    options = {"seed": 3, "alternative": "less", "alpha": 0.1, "score_rows": None, "baselines": True}
+    result = compare(data, "random_projection", "isomap:n_neighbors=15", "q_nx:k=4", [2, 3, 7], **options, **verdict)
     assert main([*shlex.split(command_line(result))[1:], "--json"]) == 0
     printed, scope = json.loads(capsys.readouterr().out), {}
     exec(python_code(result), scope)
@@ -68,20 +68,20 @@ def test_code_for_own_objects_runs_once_its_blanks_are_filled_in(wine):
     own = {"X": wine.X, "y": wine.labels, "reducer_a": PCA(whiten=True), "measure_2": spread}
     own["reducer_b"] = {2: wine.X[:, :2], 3: wine.X[:, :3]}
     data = dr_core.Dataset(wine.X, wine.labels, name="two\nlines")
-    result = compare(data, own["reducer_a"], own["reducer_b"], ["q_nx", spread], [2, 3])
+    result = compare(data, own["reducer_a"], own["reducer_b"], ["q_nx", spread], [2, 3], confirm=False)
     lines = python_code(result).splitlines()
     compile(python_code(result), "exported", "exec")
     assert {line.split()[0] for line in lines if "= ...  # Fill in" in line} == set(own)
     exec("\n".join(line for line in lines if "# Fill in" not in line), own)
     np.testing.assert_array_equal(own["result"].curves.values, result.curves.values)
-    assert command_line(compare(wine, "pca", "pca", spread, [2])) is None
-    assert command_line(compare(wine, "pca", own["reducer_b"], dims=[2])) is None
+    assert command_line(compare(wine, "pca", "pca", spread, [2], confirm=False)) is None
+    assert command_line(compare(wine, "pca", own["reducer_b"], dims=[2], confirm=False)) is None
 
 
 def test_names_stay_text_in_every_export():
     name = r"<script>x</script> $\alpha_{1}$ & 50%"
     result = recorded("crossover")
-    result = replace(result, curves=replace(result.curves, reducer_labels=(name, "_b")))
+    result = replace(result, curves=with_names(result.curves, (name, "_b")))
     assert "<script" not in html_report(result)
     assert r"\$\textbackslash{}alpha\_\{1\}\$ \& 50\%" in latex_table(result)
     assert name in methods_paragraph(result)
@@ -97,38 +97,33 @@ def test_the_scores_file_reads_back_as_two_methods(tmp_path):
 
 
 def test_another_measure_exports_as_its_own_run_would(wine):
-    both = compare(wine, "pca", "isomap", ["continuity", "q_nx"], [2, 3], confirm=True, alternative="less")
+    both = compare(wine, "pca", "isomap", ["continuity", "q_nx"], [2, 3], alternative="less")
     second = replace(both, curves=both.curves.with_primary_measure(1))
-    alone = compare(wine, "pca", "isomap", "q_nx", [2, 3], confirm=True, alternative="less")
+    alone = compare(wine, "pca", "isomap", "q_nx", [2, 3], alternative="less")
     assert (latex_table(second), methods_paragraph(second)) == (latex_table(alone), methods_paragraph(alone))
 
 
-def test_a_lead_against_the_alternative_is_quoted_with_its_own_p_value(wine):
-    result = compare(wine, "pca", "random_projection", dims="2:5", confirm=True)
-    reverse = result.retest(alternative="less").confirmation.p_value
-    assert f"p = {p_text(reverse)} for A being better" in methods_paragraph(result)
-
-
 def test_a_library_warning_is_a_sentence_of_its_own_in_the_methods():
-    result = recorded("lecture")
-    unfinished = [note for note in result.notes if not note.endswith(".")]
-    assert unfinished
-    assert all(f"{note}. " in methods_paragraph(result) for note in unfinished)
+    result = Comparison(with_notes(build_curves([[0.1, 0.2], [0.3, 0.4]]), warning="It did not converge"))
+    assert "It did not converge. We used" in methods_paragraph(result)
 
 
 @pytest.mark.parametrize("option", OPTIONS.values(), ids=OPTIONS)
 def test_every_changed_option_reaches_the_code_and_the_command(option):
-    plain = Comparison(build_curves([[0.1, 0.2], [0.3, 0.4]]))
+    plain = Comparison(without_halves(build_curves([[0.1, 0.2], [0.3, 0.4]])))
     assert option.name not in python_code(plain)
     value = another_value(option)
     changed = Comparison(replace(plain.curves, request=replace(plain.curves.request, **{option.name: value})))
     assert f"{option.name}={value!r}" in python_code(changed)
     added = command_line(changed).removeprefix(command_line(plain)).split()
-    assert added == ([option.flag] if value is True else [option.flag, str(value)])
+    if isinstance(value, bool):
+        assert added == [option.flag if value else f"--no-{option.name}"]
+    else:
+        assert added == [option.flag, str(value)]
 
 
 def test_named_arrays_are_not_taken_for_a_file(wine):
-    result = compare(wine, "pca", {"UMAP 0.5": {2: wine.X[:, :2]}}, dims=[2])
+    result = compare(wine, "pca", {"UMAP 0.5": {2: wine.X[:, :2]}}, dims=[2], confirm=False)
     assert "reducer_b = ...  # Fill in" in python_code(result)
     assert command_line(result) is None
 

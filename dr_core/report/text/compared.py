@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
+from dr_core.choices import Choice, choose
 from dr_core.dims import describe_dims
+from dr_core.errors import DrCoreError
 from dr_core.options import OFFICIAL
 from dr_core.report.text.sentences import counted, joined
 
@@ -53,15 +55,18 @@ def _about_data(curves: Curves) -> list[str]:
 
 
 def _labels(curves: Curves) -> str:
-    """The labels matter only if a measure reads them."""
-    from dr_core.measures.measure import LabelUse
-    from dr_core.measures.table import MEASURES
-
     data = curves.data
-    entries = [MEASURES.get(measure.partition(":")[0]) for measure in curves.request.measures]
-    if not data.n_classes or all(entry and entry.labels is LabelUse.NONE for entry in entries):
+    if not data.n_classes or not any(map(_reads_labels, curves.request.measures)):
         return ""
     return f"{data.n_classes:,} classes of {data.label}" if data.label else f"{data.n_classes:,} classes"
+
+
+def _reads_labels(measure: str) -> bool:
+    from dr_core.measures.measure import LabelUse, members_of
+    from dr_core.measures.table import MEASURES
+
+    choice = known_choice(MEASURES, measure)
+    return not choice or any(member.entry.labels is not LabelUse.NONE for member in members_of(choice))
 
 
 def _settings(runs: Sequence[Curves]) -> str:
@@ -83,14 +88,18 @@ def _settings(runs: Sequence[Curves]) -> str:
 
 
 def _has_defaults(reducer: str) -> bool:
-    from dr_core.choices import format_value
     from dr_core.reducers.table import REDUCERS
 
-    key, _, listed = reducer.partition(":")
-    if key not in REDUCERS:
-        return False
-    defaults = {f"{parameter.name}={format_value(parameter.default)}" for parameter in REDUCERS[key].parameters}
-    return defaults.issuperset(filter(None, listed.split(",")))
+    choice = known_choice(REDUCERS, reducer)
+    return choice is not None and not choice.changed
+
+
+def known_choice(table: Mapping[str, Any], spec: str) -> Choice[Any] | None:
+    """None for a user's own object, and for settings that another version saved and this one does not know."""
+    try:
+        return choose(table, "entry", spec)
+    except DrCoreError:
+        return None
 
 
 def scored_rows(runs: Sequence[Curves]) -> str:

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dr_core.choices import Choice, choose, format_value
+from dr_core.choices import Choice, format_value
 from dr_core.datasets.builtin import DATASETS
 from dr_core.dims import describe_dims
-from dr_core.errors import DrCoreError
 from dr_core.measures.measure import members_of
 from dr_core.measures.table import MEASURES
 from dr_core.options import OFFICIAL, Switch
 from dr_core.reducers.table import REDUCERS
 from dr_core.report.outline import Outline, outline_of
 from dr_core.report.text import confirmation, ranking, sentences, tuning
+from dr_core.report.text.compared import known_choice
 from dr_core.report.text.sentences import joined
 from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison
@@ -133,7 +133,7 @@ def _reducer(curves: Curves, index: int) -> str:
         return _with_details(label, "embeddings computed elsewhere", nested)
     if spec.partition(":")[0] not in REDUCERS:
         return _with_details(label, "our own transformer")
-    choice = _choice(REDUCERS, spec)
+    choice = known_choice(REDUCERS, spec)
     return _cited(choice.entry.label, choice) if choice else _with_details(label, spec)
 
 
@@ -141,19 +141,11 @@ def _measure(curves: Curves, index: int) -> str:
     spec, label = curves.request.measures[index], curves.measure_labels[index]
     if spec.partition(":")[0] not in MEASURES:
         return _with_details(label, "our own function")
-    choice = _choice(MEASURES, spec)
+    choice = known_choice(MEASURES, spec)
     if not choice:
         return _with_details(label, spec)
     members = joined(_cited(member.entry.label, member) for member in members_of(choice))
     return f"the equally weighted mean ({choice.entry.citation}) of {members}" if choice.entry.members else members
-
-
-def _choice(table: Mapping[str, Any], spec: str) -> Choice[Any] | None:
-    """None if another version saved settings that this one does not know. The text then quotes them as saved."""
-    try:
-        return choose(table, "entry", spec)
-    except DrCoreError:
-        return None
 
 
 def _cited(label: str, choice: Choice[Any]) -> str:
