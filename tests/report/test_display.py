@@ -155,7 +155,7 @@ def test_a_swamping_value_is_flagged_before_the_verdict(where, wine, tmp_path):
 
 
 def test_a_ranking_is_flagged_if_any_data_set_is_swamped():
-    curves = falling_curves(3)
+    curves = build_curves(falling_curves(3).values[0])
     assert Ranking((curves, with_notes(curves, extreme_value="Here."))).summary().startswith(SWAMPED)
 
 

@@ -145,8 +145,9 @@ def assert_interval_agrees(verdict, result):
     halves = result.curves.halves[0][:, : 2 * found.splits][..., np.isin(result.dims, found.dims)]
     estimate, (level,) = (halves[1] - halves[0]).mean(), numbers_in("#% interval", verdict)
     width = stats.t.isf((1 - level / 100) / 2, found.degrees_of_freedom) * found.standard_error
-    if found.outcome in ("a_better", "b_better"):
-        sign = 1 if found.outcome == "b_better" else -1
+    if found.outcome in ("a_better", "b_better", "depends_on_sample_size"):
+        sign = np.sign(estimate)
+        assert re.search(f"{re.escape(b if sign > 0 else a)} (is better than|leads (on half|in))", verdict)
         printed = numbers_in(r" by #.*interval # to #\)", verdict)
         assert printed == about([sign * estimate, sign * estimate - width, sign * estimate + width])
         assert min(printed) > 0
@@ -156,14 +157,15 @@ def assert_interval_agrees(verdict, result):
         low, high = estimate - width, estimate + width
         sides = [re.escape(b if end > 0 else a).replace("#", r"x23") for end in found.interval]
         assert numbers_in(f"from # for {sides[0]} to # for {sides[1]} ", verdict) == about([abs(low), abs(high)])
-        assert low <= 0 <= high or found.outcome == "depends_on_sample_size" or result.curves.is_same_method(0, 1)
+        assert low <= 0 <= high
 
 
 def assert_verdict_agrees(result, texts):
     found, curves, verdict = result.confirmation, result.curves, texts["summary"].splitlines()[0]
     a, b = names = curves.reducer_names
     winners = {"a_better": {a}, "b_better": {b}, "depends_on_dimension": {a, b}}.get(found and found.outcome, set())
-    is_false_alarm = bool(winners) and curves.is_same_method(0, 1)
+    has_lead = bool(winners or (found and found.outcome == "depends_on_sample_size"))
+    is_false_alarm = has_lead and curves.is_same_method(0, 1)
     assert verdict.startswith("A false alarm") == is_false_alarm
     for text in texts.values():
         assert called_better(text, names) == (set() if is_false_alarm else winners)

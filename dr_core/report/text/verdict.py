@@ -58,12 +58,17 @@ def _outcome(found: Confirmation, curves: Curves) -> str:
     ahead, behind = (b, a) if found.estimate > 0 else (a, b)
     measure = _in_measure(curves, curves.measure_labels[0])
     average = " on average" if len(found.dims) > 1 else ""
-    if found.outcome in _WINNING_SIDE:
+    if found.outcome in (*_WINNING_SIDE, DEPENDS_ON_SAMPLE_SIZE):
         low, high = sorted(np.sign(found.estimate) * np.array(found.interval))
         size = f"by {number(abs(found.estimate))}{average} ({interval_name(found)} {number(low)} to {number(high)})"
         if curves.is_same_method(0, 1):
             return f"A false alarm: {ahead} leads {measure} {size}, but both sides are the same method."
-        return f"{ahead} is better than {behind} {measure}: {size}."
+        if found.outcome in _WINNING_SIDE:
+            return f"{ahead} is better than {behind} {measure}: {size}."
+        return (
+            f"It depends on the sample size: {measure}, {ahead} leads on half the rows {size}, but {behind} leads "
+            f"by {number(abs(found.all_rows_difference))} {without_halving(curves)}."
+        )
     if found.outcome == DEPENDS_ON_DIMENSION:
         if curves.is_same_method(0, 1):
             return f"A false alarm: the curves cross {measure}, but both sides are the same method."
@@ -74,20 +79,13 @@ def _outcome(found: Confirmation, curves: Curves) -> str:
             return f"{a} and {b} are practically equal {measure}: their scores are identical in every half."
         within = f"they are within the margin of {number(found.margin)}{average} ({interval_name(found)})"
         return f"{a} and {b} are practically equal {measure}: {within}."
-    if found.outcome == DEPENDS_ON_SAMPLE_SIZE and not curves.is_same_method(0, 1):
-        sizes = f"{ahead} leads on half the rows, and {behind} {without_halving(curves)}"
-        return f"It depends on the sample size: {measure}, {sizes}. {_possible_gap(found, a, b)}"
     undecided = f"There is too little evidence to say whether {a} or {b} is better {measure}."
     if found.needs_more_splits:
         return undecided
     if found.standard_error < NO_SPREAD:
         return f"{undecided} Both halves always give the same difference, so it cannot be tested."
-    return f"{undecided} {_possible_gap(found, a, b)}"
-
-
-def _possible_gap(found: Confirmation, a: str, b: str) -> str:
     low, high = (f"{number(abs(end))} for {b if end > 0 else a}" for end in found.interval)
-    return f"The lead could be anything from {low} to {high} ({interval_name(found)})."
+    return f"{undecided} The lead could be anything from {low} to {high} ({interval_name(found)})."
 
 
 def _coverage(confirmations: Collection[Confirmation]) -> str:
@@ -209,7 +207,7 @@ def _side_asked_about(test: SignedRankResult) -> str:
 def of_ranking(result: Ranking) -> tuple[str, str]:
     first, names = result.curves[0], ranking.names_of(result)
     measure = first.measure_labels[0] if len(first.measure_labels) == 1 else "the mean of the measures"
-    if result.best and len(result.curves) == 1:
+    if len(result.curves) == 1 and result.best:
         headline, caveat = _best_reducers(result, result.best, _in_measure(first, measure))
     elif not result.test:
         headline = f"There is no ranking: no {result.unit} has a score for every reducer."
