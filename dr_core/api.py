@@ -17,15 +17,16 @@ from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.readers.embeddings import Embedding
 from dr_core.errors import note
 from dr_core.execution.backend import Backend
+from dr_core.execution.confirming import sweep_and_confirm
 from dr_core.execution.progress import Progress
 from dr_core.execution.progress_bar import given_or_notebook_bar
-from dr_core.execution.sweep import sweep, sweep_each
+from dr_core.execution.sweep import sweep_each
 from dr_core.experiment.arguments import plan_for, ranking_plans
 from dr_core.request import DEFAULT_SCORE_ROWS, Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.ranking import Ranking
 from dr_core.stats.confirmation import check_margin
-from dr_core.stats.settings import N_SPLITS
+from dr_core.stats.settings import DEFAULT_MARGIN
 from dr_core.stats.signed_rank import check_settings
 
 if TYPE_CHECKING:
@@ -46,25 +47,25 @@ def compare(
     dims: str | Iterable[int] | None = None,
     *,
     seed: int = 0,
-    confirm: bool = False,
+    confirm: bool = True,
     alternative: str = "greater",
     alpha: float = 0.05,
     method: str = "exact",
-    margin: float = 0.0,
+    margin: float = DEFAULT_MARGIN,
     baselines: bool = False,
     robustness: bool = False,
     score_rows: int | None = DEFAULT_SCORE_ROWS,
     holdout: float | DataLike | None = None,
     tune: int | None = None,
     metric: str = "euclidean",
-    splits: int = N_SPLITS,
+    splits: int | None = None,
     jobs: int | None = None,
     scheduler: str | Client | None = None,
     cache: bool = True,
     progress: Callable[[Progress], object] | None = None,
     cancel: Callable[[], bool] | None = None,
 ) -> Comparison:
-    """Score reducers A and B at each dimension, and test whether B is better.
+    """Score reducers A and B at each dimension, and say whether one is better.
 
     The whole request is checked before any work starts. The command ``dr-core list`` shows the keys of the built-in
     data sets, reducers and measures, with their parameters.
@@ -87,16 +88,16 @@ def compare(
         or is what embeddings made elsewhere have in common.
     seed : int, default 0
         Every random choice derives from it.
-    confirm : bool, default False
-        Also refit both reducers on half-samples, to test whether the result holds on new data. Embeddings made
-        elsewhere are scored on each half's rows instead. At a single dimension, only this gives a verdict.
+    confirm : bool, default True
+        Refit both reducers on halves of the rows, to test whether the result holds on new data. Only this gives a
+        verdict. Embeddings made elsewhere are scored on each half's rows instead.
     alternative : {"greater", "less", "two-sided"}, default "greater"
-        ``"greater"`` tests whether B is better, and ``"less"`` whether A is.
+        What the lecture's test looks for: ``"greater"`` means that B scores higher. The verdict is always two-sided.
     alpha : float, default 0.05
         The significance level.
     method : {"exact", "normal"}, default "exact"
-        How the signed-rank test's p-value is computed.
-    margin : float, default 0
+        How the p-value of the lecture's test is computed.
+    margin : float, default 0.001
         The confirmation counts differences up to this size as equal.
     baselines : bool, default False
         Also score the unreduced data and chance.
@@ -113,8 +114,8 @@ def compare(
         the rows is set aside even without ``holdout``.
     metric : {"euclidean", "cosine"}, default "euclidean"
         How measures compare rows, in the data and in the embedding.
-    splits : int, default 5
-        How many times the confirmation splits the rows into halves.
+    splits : int, optional
+        Halve the rows exactly this often. By default the confirmation takes as many splits as it needs, up to 20.
     jobs : int, optional
         The number of worker processes; 1 stays in this process. The default follows the work, cores and memory.
     scheduler : str or distributed.Client, optional
@@ -130,7 +131,7 @@ def compare(
     Returns
     -------
     Comparison
-        Its main members are ``scores``, ``test``, ``confirmation``, ``notes``, ``summary()`` and ``save(path)``.
+        Its main members are ``confirmation``, ``scores``, ``test``, ``notes``, ``summary()`` and ``save(path)``.
 
     Raises
     ------
@@ -144,8 +145,8 @@ def compare(
     >>> result = dr_core.compare("wine", "random_projection", "pca", dims="2:8")
     >>> result.scores.shape
     (7, 2)
-    >>> result.test.reject
-    True
+    >>> result.confirmation.outcome
+    'b_better'
     """
     check_settings(alternative, alpha, method)
     check_margin(margin)
@@ -167,7 +168,9 @@ def compare(
     )
     _note_unused_splits(plan.request)
     with given_or_notebook_bar(progress) as report:
-        return Comparison(sweep(plan, backend, report, cancel), alternative, alpha, method, margin)
+        return sweep_and_confirm(
+            plan, lambda curves: Comparison(curves, alternative, alpha, method, margin), backend, report, cancel
+        )
 
 
 def rank(
@@ -177,26 +180,26 @@ def rank(
     dims: str | Iterable[int] | None = None,
     *,
     seed: int = 0,
-    confirm: bool = False,
+    confirm: bool = True,
     alpha: float = 0.05,
+    margin: float = DEFAULT_MARGIN,
     score_rows: int | None = DEFAULT_SCORE_ROWS,
     holdout: float | DataLike | None = None,
     tune: int | None = None,
     metric: str = "euclidean",
-    splits: int = N_SPLITS,
+    splits: int | None = None,
     jobs: int | None = None,
     scheduler: str | Client | None = None,
     cache: bool = True,
     progress: Callable[[Progress], object] | None = None,
     cancel: Callable[[], bool] | None = None,
 ) -> Ranking:
-    """Rank three or more reducers by Friedman's test, and compare each pair with Holm's correction.
+    """Rank three or more reducers: by the confirmation on one data set, and by Friedman's test on several.
 
     Parameters
     ----------
     data : Dataset, str, path, array, DataFrame or sparse matrix, or a list of these
-        With one data set the reducers are ranked at each dimension, and with several, on each data set. A list always
-        means several data sets, so wrap a list of texts in ``Dataset``.
+        A list always means several data sets, so wrap a list of texts in ``Dataset``.
     reducers : list
         Each reducer is given like ``a`` and ``b`` of ``compare``.
     measure : str, callable or list of these, optional
@@ -205,10 +208,12 @@ def rank(
         The dimensions to reduce to, as in ``[2, 4, 8]`` or ``"2:20:2"``. The default suits each data set.
     seed : int, default 0
         Every random choice derives from it.
-    confirm : bool, default False
-        Also test each pair on half-samples. This needs a single data set.
+    confirm : bool, default True
+        On one data set, test each pair on halves of the rows, with Holm's correction. Only this gives a verdict there.
     alpha : float, default 0.05
         The significance level.
+    margin : float, default 0.001
+        The confirmation counts differences up to this size as equal.
     score_rows : int or None, default 2000
         Measures that compare pairs of rows score a sample of this size. ``None`` scores all rows.
     holdout, tune, metric, splits
@@ -219,7 +224,7 @@ def rank(
     Returns
     -------
     Ranking
-        Its main members are ``leaderboard``, ``scores``, ``test``, ``notes``, ``summary()`` and ``save(path)``.
+        Its main members are ``best``, ``leaderboard``, ``scores``, ``notes``, ``summary()`` and ``save(path)``.
 
     Examples
     --------
@@ -228,6 +233,7 @@ def rank(
     'pca'
     """
     check_settings("two-sided", alpha)
+    check_margin(margin)
     backend = Backend(jobs, scheduler, cache)
     plans = ranking_plans(
         data,
@@ -244,9 +250,11 @@ def rank(
     )
     _note_unused_splits(plans[0].request)
     with given_or_notebook_bar(progress) as report:
-        return Ranking(sweep_each(plans, backend, report, cancel), alpha)
+        if len(plans) > 1:
+            return Ranking(sweep_each(plans, backend, report, cancel), alpha, margin)
+        return sweep_and_confirm(plans[0], lambda curves: Ranking((curves,), alpha, margin), backend, report, cancel)
 
 
 def _note_unused_splits(request: Request) -> None:
-    if request.splits != N_SPLITS and not request.confirm:
-        note("The number of splits has no effect without the confirmation. Add confirm=True, or --confirm.")
+    if request.splits and not request.confirm:
+        note("The number of splits has no effect without the confirmation.")

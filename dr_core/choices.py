@@ -84,6 +84,7 @@ class Choice(Generic[EntryT]):
     given: tuple[tuple[str, Value], ...] = ()
     # The settings that were written as a|b|c. ``given`` holds the first value of each.
     alternatives: tuple[tuple[str, tuple[Value, ...]], ...] = ()
+    lowered: frozenset[str] = frozenset()  # the settings in ``given`` that are defaults made to suit few rows
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from typing import Any
 from dr_core.choices import MAX_CANDIDATES
 from dr_core.dims import read_dims
 from dr_core.options import HeldOutRows, OneOf, Option, Switch, WholeNumber
-from dr_core.stats.settings import N_SPLITS
 
 DEFAULT_SCORE_ROWS = 2000
 
@@ -27,8 +26,9 @@ class Request:
         help="Measures that compare pairs of rows score a sample of this size.",
     ).as_field()
     confirm: bool = Switch(
+        default=True,
         label="Confirm",
-        help="Test on split halves whether the result holds on new data.",
+        help="Test on split halves whether the result holds on new data. Without it there is no verdict.",
         in_links=False,  # the pages run it as a job of its own, so that the curves come first
     ).as_field()
     baselines: bool = Switch(
@@ -58,12 +58,13 @@ class Request:
         label="Distance",
         help="How measures compare rows, in the data and in the embedding.",
     ).as_field()
-    splits: int = WholeNumber(
-        default=N_SPLITS,
-        low=N_SPLITS,
+    splits: int | None = WholeNumber(
+        default=None,
+        low=5,
         high=50,
+        allows_none=True,
         label="Splits of the confirmation",
-        help="How often the confirmation halves the rows. More splits narrow its band.",
+        help="Halve the rows exactly this often. By default the confirmation takes as many splits as it needs.",
     ).as_field()
 
     def __post_init__(self) -> None:

@@ -189,7 +189,7 @@ def compare_rows(
     (dim,), data = read_dims([dim]), as_dataset(data)
     if dims is None and dim not in default_dims(data, [as_reducer(side, data) for side in (a, b)]):
         dims = [dim]
-    plan = plan_for(data, [a, b], measure, dims, **options)
+    plan = plan_for(data, [a, b], measure, dims, confirm=False, **options)
     if dim not in plan.request.dims:
         raise DrCoreError(f"dim is {dim}, but dims holds only {describe_dims(plan.request.dims)}. Choose one of those.")
     _require_row_scores(plan.measures[0])
@@ -228,12 +228,15 @@ def _prepare(
     choice = as_measure(measure, settings)
     if metric not in (None, "euclidean"):
         # A metric is refused for the same reasons as in a comparison, whatever its reducers.
-        request = Request(("pca",), (choice.text,), (1,), score_rows=None, metric=metric)
+        request = Request(("pca",), (choice.text,), (1,), score_rows=None, confirm=False, metric=metric)
         make_plan(data, request, supplied={choice.text: choice})
     prepared = DatasetCache.of(data)
     for member in members_of(choice):
         check_measure(member, data.n_rows, prepared.shape.n_classes)
-    for text in (*fill_value_notes_of(data), *(f"In Y: {text}" for text in fill_value_notes(embedding))):
+    for text in (
+        *(extreme.text for extreme in fill_value_notes_of(data)),
+        *(f"In Y: {text}" for text in fill_value_notes(embedding)),
+    ):
         note(text)
     original, codes = prepared.features.matrix, prepared.labels
     base = Base(original, embedding, codes, positions=np.arange(data.n_rows))

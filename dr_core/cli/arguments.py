@@ -9,7 +9,7 @@ from dr_core.datasets.settings import OPTIONS as DATA_CHOICES
 from dr_core.errors import DrCoreError
 from dr_core.options import Option, Switch, WholeNumber
 from dr_core.request import OPTIONS
-from dr_core.stats.settings import ALTERNATIVES, METHODS
+from dr_core.stats.settings import ALTERNATIVES, DEFAULT_MARGIN, METHODS
 from dr_core.version import __version__
 
 _CONDITIONS = ("holdout", "tune", "metric")
@@ -50,12 +50,11 @@ def build_parser() -> argparse.ArgumentParser:
         help="a reducer, as in pca or isomap:n_neighbors=10, or an embedding: a path, or obsm:X_umap in AnnData. "
         "Add :nested to a wide one whose first columns serve too, as in obsm:X_pca:nested",
     )
-    compare.add_argument("b", metavar="B", help="the reducer that may be better")
+    compare.add_argument("b", metavar="B", help="the other reducer or embedding")
     _sweep_flags(compare, list(OPTIONS.values()))
     _data_flags(compare)
     _test_flags(compare)
     flag = compare.add_argument_group("further questions").add_argument
-    flag("--margin", type=float, default=0.0, metavar="X", help="confirmed differences up to this count as equal")
     flag("--quality", type=float, metavar="X", help="show the first dimension at which the measure reaches this score")
 
     rank = add("rank", help="rank three or more reducers", epilog=_CANDIDATES)
@@ -84,7 +83,7 @@ def build_parser() -> argparse.ArgumentParser:
     flag("--keep", action="append", default=[], metavar="LIST", help="use these rows or columns, whatever they seem")
     flag("--ignore", action="append", default=[], metavar="LIST", help="leave these rows or columns out")
     _dialect_flags(test)
-    _test_flags(test)
+    _test_flags(test, has_margin=False)
 
     inspect = add("inspect", help="show how a file is read")
     inspect.add_argument("file", metavar="FILE")
@@ -176,12 +175,21 @@ def _dialect_flags(parser: argparse.ArgumentParser) -> None:
     flag("--na", action="append", metavar="WORD", help="a further word for a missing value; repeat it for several")
 
 
-def _test_flags(parser: argparse.ArgumentParser, has_direction: bool = True) -> None:
+def _test_flags(parser: argparse.ArgumentParser, has_direction: bool = True, has_margin: bool = True) -> None:
     flag = parser.add_argument_group("the test").add_argument
     if has_direction:
-        flag("--alternative", choices=ALTERNATIVES, default="greater", help="greater: B is better (the default)")
+        flag(
+            "--alternative",
+            choices=ALTERNATIVES,
+            default="greater",
+            help="of the signed-rank test; greater (the default): B scores higher",
+        )
         flag("--method", choices=METHODS, default="exact", help="normal is the lecture's formula")
     flag("--alpha", type=float, default=0.05, metavar="P", help="the significance level (default: 0.05)")
+    if has_margin:
+        about = f"differences up to this count as equal (default: {DEFAULT_MARGIN})"
+        flag("--margin", type=float, default=DEFAULT_MARGIN, metavar="X", help=about)
     flag = parser.add_argument_group("the result").add_argument
+    flag("--details", action="store_true", help="also print the figures behind the verdict")
     flag("--json", action="store_true", help="print the result as one JSON object")
     flag("--save", metavar="FILE", help="also write the result to this file, as JSON")

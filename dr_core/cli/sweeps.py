@@ -2,19 +2,29 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from dr_core.cli.output import deliver
+from dr_core.cli.progress import CommandProgress
 from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.loading import FILE_OPTIONS, load_dataset
 from dr_core.datasets.readers.embeddings import NESTED, STORED, Embedding
 from dr_core.errors import DrCoreError
+from dr_core.execution.progress import curves_so_far
 from dr_core.reducers.table import REDUCERS
+from dr_core.report import display
 from dr_core.request import OPTIONS
+from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
+from dr_core.results.ranking import Ranking
 
+Result = TypeVar("Result", Comparison, Ranking)
 DATA_OPTIONS = (*FILE_OPTIONS, "groups", "strip")
 # The flags that go to ``api.compare`` and ``api.rank`` under their own names, where the command has them.
 _KEYWORDS = ("measure", "dims", *OPTIONS, "alternative", "alpha", "method", "margin", "jobs", "scheduler", "cache")
@@ -44,6 +54,23 @@ def keywords(options: Namespace) -> dict[str, Any]:
     return {name: getattr(options, name) for name in _KEYWORDS if name in options}
 
 
-def require_a_score(*runs: Curves) -> None:
+def run_and_deliver(
+    run: Callable[[CommandProgress], Result], result_of: Callable[[Curves], Result], options: Namespace
+) -> None:
+    """Ctrl-C during the confirmation still prints and saves the curves, which ``result_of`` makes a result."""
+
+    def show(result: Result) -> None:
+        deliver(result, lambda: display.summary(result, options.details, getattr(options, "quality", None)), options)
+
+    progress = CommandProgress()
+    try:
+        with closing(progress):
+            result = run(progress)
+    except KeyboardInterrupt:
+        if progress.latest and progress.latest.splits:
+            show(result_of(replace(curves_so_far(progress.latest), halves=None, why_unconfirmed="it was interrupted")))
+        raise
+    show(result)
+    runs = result.curves if isinstance(result, Ranking) else [result.curves]
     if all(np.isnan(curves.values[: len(curves.request.measures)]).all() for curves in runs):
         raise DrCoreError("The run gave no score at all. Its notes give the causes.")

@@ -2,16 +2,19 @@
 
 import secrets
 from collections.abc import Callable
+from dataclasses import replace
 
 from dr_core.datasets.dataset import Dataset
 from dr_core.errors import DrCoreError
-from dr_core.execution.sweep import sweep
+from dr_core.execution.confirming import sweep_and_confirm
 from dr_core.experiment.planning import make_plan
 from dr_core.request import Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.false_alarms import Tally
+from dr_core.stats.confirmation import A_BETTER, B_BETTER, DEPENDS_ON_DIMENSION
 
 TWINS = ("nested_random_projection",) * 2
+REQUEST = Request(TWINS, ("trustworthiness:k=5",), tuple(range(2, 12)))
 LAST_SEED = 10**9
 
 
@@ -20,15 +23,19 @@ def fresh_seed() -> int:
     return secrets.randbelow(LAST_SEED + 1)
 
 
+def run_trial(data: Dataset, seed: int) -> Comparison:
+    plan = make_plan(data, replace(REQUEST, seed=seed))
+    return sweep_and_confirm(plan, lambda curves: Comparison(curves, "two-sided"))
+
+
 def run_trials(data: Dataset, seeds: range, report: Callable[[Tally], None], cancel: Callable[[], bool]) -> Tally:
     tally = Tally((), (), len(seeds))
     for seed in seeds:
         if cancel():
             raise DrCoreError("The simulation was cancelled.")
-        request = Request(TWINS, ("trustworthiness:k=5",), tuple(range(2, 12)), seed, confirm=True)
-        result = Comparison(sweep(make_plan(data, request)), "two-sided")
-        found = result.confirmation
-        p_value = 1.0 if found is None or found.p_value is None else found.p_value
-        tally = Tally((*tally.by_test, result.test.p_value), (*tally.by_confirmation, p_value), len(seeds))
+        result = run_trial(data, seed)
+        outcome = result.confirmation and result.confirmation.outcome
+        names_a_winner = outcome in (A_BETTER, B_BETTER, DEPENDS_ON_DIMENSION)
+        tally = Tally((*tally.by_test, result.test.p_value), (*tally.by_confirmation, names_a_winner), len(seeds))
         report(tally)
     return tally

@@ -15,7 +15,7 @@ from dr_core.datasets.loading import load_dataset
 from dr_core.dims import read_dims
 from dr_core.examples.false_alarms import TWINS
 from dr_core.execution.backend import Backend
-from dr_core.execution.sweep import sweep
+from dr_core.execution.confirming import sweep_and_confirm
 from dr_core.experiment.planning import make_plan
 from dr_core.options import OFFICIAL
 from dr_core.request import Request
@@ -40,28 +40,35 @@ BOTH_ACCURACIES = ("logistic_train", "logistic_cv")
 EXAMPLES = ("clear_win", "crossover", "false_alarm")
 RECORDINGS = {
     "clear_win": Recording(
-        "A clear win", "digits", Request(("pca", "isomap"), ("logistic_cv",), _TO_TWENTY, confirm=True, robustness=True)
+        "A clear win", "digits", Request(("pca", "isomap"), ("logistic_cv",), _TO_TWENTY, robustness=True)
     ),
     "crossover": Recording(
-        "A crossover", "digits", Request(("pca", "laplacian_eigenmaps"), ("trustworthiness",), _TO_TWENTY, confirm=True)
+        "A crossover", "digits", Request(("pca", "laplacian_eigenmaps"), ("trustworthiness",), _TO_TWENTY)
     ),
     # The seed is picked so that a coarse grid does not reject and the fine one does.
     "false_alarm": Recording(
         "A false alarm",
         "digits",
-        Request(TWINS, ("q_nx",), read_dims("2:47"), seed=5, confirm=True),
+        Request(TWINS, ("q_nx",), read_dims("2:47"), seed=5),
         "two-sided",
     ),
-    "ranking": Recording("Five reducers", "digits", Request(_FIVE, ("trustworthiness",), _TO_TWENTY, confirm=True)),
+    "ranking": Recording("Five reducers", "digits", Request(_FIVE, ("trustworthiness",), _TO_TWENTY)),
     "lecture": Recording(
         "The lecture's experiment",
         "20newsgroups",
-        Request(("lsa", "doc2vec"), BOTH_ACCURACIES, read_dims("50:500:10")),
+        Request(("lsa", "doc2vec"), BOTH_ACCURACIES, read_dims("50:500:10"), confirm=False),
     ),
     "lecture_tuned": Recording(
         "The lecture's question, tuned and on new posts",
         "20newsgroups",
-        Request(("lsa", "doc2vec"), ("logistic_cv",), read_dims("25,50,75,100,150,200"), holdout=OFFICIAL, tune=4),
+        Request(
+            ("lsa", "doc2vec"),
+            ("logistic_cv",),
+            read_dims("25,50,75,100,150,200"),
+            confirm=False,
+            holdout=OFFICIAL,
+            tune=4,
+        ),
     ),
 }
 
@@ -80,9 +87,11 @@ def record(name: str) -> None:
     recording = RECORDINGS[name]
     jobs = os.environ.get("DR_CORE_JOBS")
     backend = Backend(jobs=int(jobs) if jobs else None, cache=bool(os.environ.get("DR_CORE_CACHE")))
-    curves = sweep(make_plan(load_dataset(recording.data), recording.request), backend)
-    result = Comparison(curves, recording.alternative) if len(recording.request.reducers) == 2 else Ranking((curves,))
-    result.save(FOLDER / f"{name}.json")
+    plan, path = make_plan(load_dataset(recording.data), recording.request), FOLDER / f"{name}.json"
+    if len(plan.reducers) == 2:
+        sweep_and_confirm(plan, lambda curves: Comparison(curves, recording.alternative), backend).save(path)
+    else:
+        sweep_and_confirm(plan, lambda curves: Ranking((curves,)), backend).save(path)
 
 
 if __name__ == "__main__":

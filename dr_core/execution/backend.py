@@ -50,13 +50,18 @@ class Backend:
                 f"scheduler must be an address such as tcp://127.0.0.1:8786, or a Dask client, not {self.scheduler!r}."
             )
 
-    def open(self, plan: Plan, queue: StepQueue) -> Executor:
+    def n_workers(self, plan: Plan, queue: StepQueue) -> int:
+        """How many workers this work deserves. A cluster counts as one, since it has its own."""
+        if self.scheduler is not None:
+            return 1
+        return max(min(self.jobs or workers_for(plan, queue.work_left), queue.n_embeddings_left), 1)
+
+    def open(self, plan: Plan, n_workers: int) -> Executor:
         runner = StepRunner(plan, self.cache)
         if self.scheduler is not None:
             return Cluster(runner, self.scheduler, versions_used(plan))
-        n_workers = min(self.jobs or workers_for(plan, queue.work_left), queue.n_embeddings_left)
         if self.worker:
-            return GuardedWorkers(runner, self.worker, max(n_workers, 1))
+            return GuardedWorkers(runner, self.worker, n_workers)
         return LocalWorkers(runner, n_workers) if n_workers > 1 else InProcess(runner)
 
 

@@ -18,7 +18,8 @@ _NOTEBOOK_DELAY_SECONDS = 2
 def progress_line(progress: Progress) -> str:
     reused = f" ({progress.reused} from the store)" if progress.reused else ""
     left = "" if progress.done == progress.total else f", about {duration(progress.seconds_left)} left"
-    return f"{progress.done} of {progress.total} embeddings scored{reused}{left}"
+    stage = f"Confirming on {progress.splits} splits: " if progress.splits else ""
+    return f"{stage}{progress.done} of {progress.total} embeddings scored{reused}{left}"
 
 
 class ProgressBar:
@@ -39,7 +40,7 @@ class ProgressBar:
                 bar_format="{percentage:3.0f}%|{bar:16}| {desc}",
             )
         # Embeddings differ greatly in cost, so the bar follows the estimated work rather than their count.
-        self._bar.n = 1 if progress.done == progress.total else min(progress.fraction, 1)
+        self._bar.n = min(progress.fraction, 1)
         self._bar.set_description_str(progress_line(progress), refresh=False)
         self._bar.update(0)
 

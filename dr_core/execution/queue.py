@@ -2,14 +2,13 @@
 
 import heapq
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
 from dr_core.execution.progress import Progress
 from dr_core.execution.recent import reuse_for
 from dr_core.execution.steps import Scores, Step, StepResult
-from dr_core.experiment.assembly import assemble
 from dr_core.experiment.cells import Cell, Outcome, SplitKey, Task
 from dr_core.experiment.cost import fit_seconds, preparing_seconds, score_seconds, total_seconds
 from dr_core.experiment.fitting import Fitted
@@ -21,9 +20,9 @@ _LAST_STEPS = 16  # for each worker
 
 
 class StepQueue:
-    def __init__(self, plan: Plan, earlier: Curves | None, cache: bool = False) -> None:
+    def __init__(self, plan: Plan, cache: bool = False) -> None:
         self._reuse = reuse_for(plan, cache)
-        self._plan, self._earlier = plan, earlier
+        self._plan = plan
         self.outcomes: dict[Cell, Outcome] = {}
         self._total = self._done = self._reused = self._n_forecast = 0
         self._whole_work = self.work_left = self._forecast_work = self._fraction = 0.0
@@ -86,14 +85,11 @@ class StepQueue:
             self.outcomes.update(result)
             self._done += 1
 
-    def progress(self, n_slots: int) -> Progress:
+    def progress(self, n_slots: int, curves: Callable[[], Curves]) -> Progress:
         left = max(self.work_left, 0.0) if self.n_embeddings_left else 0.0
         seconds = self._seconds_left(left, n_slots)
         self._fraction = max(1 - left / self._whole_work, self._fraction) if left else 1.0
-        plan, outcomes, earlier = self._plan, dict(self.outcomes), self._earlier
-        return Progress(
-            self._done, self._total, self._reused, self._fraction, seconds, lambda: assemble(plan, outcomes, earlier)
-        )
+        return Progress(self._done, self._total, self._reused, self._fraction, seconds, curves)
 
     def _seconds_left(self, work_left: float, n_slots: int) -> float:
         """A step that overruns is expected to go on for as long as it has overrun, and it slows the pace already."""

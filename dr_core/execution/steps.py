@@ -1,14 +1,12 @@
 """The units of work that a sweep hands out, and the object that runs them in any process."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 from dr_core.execution.recent import reuse_for
 from dr_core.experiment.cells import Cell, Outcome, Task
 from dr_core.experiment.fitting import Fitted, fit, score, with_shared_search
 from dr_core.experiment.plan import Plan
-from dr_core.experiment.reuse import Reuse
 from dr_core.experiment.split_data import SplitData
 
 POLL_SECONDS = 0.1
@@ -46,23 +44,19 @@ class StepRunner:
         self._plan, self._cache = plan, cache
         self._data: SplitData | None = None
 
-    @cached_property
-    def _reuse(self) -> Reuse:
-        """It is made on first use, in the process that runs the steps."""
-        return reuse_for(self._plan, self._cache)
-
     def run(self, step: Step) -> StepResult:
-        plan, task = self._plan, step.task
+        plan, task = self._plan.for_split(step.task.split), step.task
+        reuse = reuse_for(plan, self._cache)
         if self._data is None or self._data.split.key != task.split:
             self._data = None  # frees the last split before the next is made
-            self._data = self._reuse.split_data(task.split)
+            self._data = reuse.split_data(task.split)
         data = self._data
         if step.dim is None:
             return with_shared_search(plan, data, task, step.fitted) if step.fitted else fit(plan, data, task)
         fitted = step.fitted or fit(plan, data, task)
         scores = Scores(score(plan, data, task, fitted, step.dim))
-        self._reuse.keep_spaces(data)
-        if not step.fitted and self._reuse.can_keep(task, fitted):
+        reuse.keep_spaces(data)
+        if not step.fitted and reuse.can_keep(task, fitted):
             scores.fitted = fitted
         return scores
 

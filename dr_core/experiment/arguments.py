@@ -25,6 +25,8 @@ from dr_core.datasets.readers.formats import Upload
 from dr_core.datasets.readers.table import Limits
 from dr_core.dims import read_dims
 from dr_core.errors import DrCoreError
+from dr_core.experiment.cells import ALL_ROWS
+from dr_core.experiment.checks import explained
 from dr_core.experiment.defaults import check_widths, default_dims, default_measure
 from dr_core.experiment.holdout import read_holdout
 from dr_core.experiment.plan import Plan
@@ -50,8 +52,8 @@ def ranking_plans(
         raise DrCoreError(f"Ranking takes a list of 3 to {MAX_METHODS} reducers. For two, use compare.")
     if not datasets or len({dataset.fingerprint for dataset in datasets}) < len(datasets):
         raise DrCoreError("Give at least one data set, and each of them once.")
-    if len(datasets) > 1 and options.get("confirm"):
-        raise DrCoreError("The confirmation is for one data set. With several, the data sets are the new data.")
+    if len(datasets) > 1:
+        options["confirm"] = False  # the other data sets are the new data
     if len(datasets) > 1 and not isinstance(options.get("holdout"), float | None):
         raise DrCoreError("New rows belong to one data set. With several, hold out a share of each, such as 0.25.")
     if measure is None:
@@ -59,11 +61,20 @@ def ranking_plans(
         measure = usual.pop() if len(usual) == 1 else "trustworthiness"
     same_dims, plans = None if dims is None else read_dims(dims), []
     for dataset in datasets:
-        try:
+        with explained(f"{dataset.name}:"):
             plans.append(plan_for(dataset, reducers, measure, same_dims, **options))
-        except DrCoreError as error:
-            raise DrCoreError(f"{dataset.name}: {error}") from error
+    if len({(plan.request.reducers, plan.request.measures) for plan in plans}) > 1:
+        # A default was lowered for a small data set. All data sets are ranked under the same settings.
+        smallest = min(plans, key=lambda plan: plan.size_of(ALL_ROWS).n_scored)
+        return [_with_settings_of(smallest, plan) for plan in plans]
     return plans
+
+
+def _with_settings_of(model: Plan, plan: Plan) -> Plan:
+    request = replace(plan.request, reducers=model.request.reducers, measures=model.request.measures)
+    choices: list[Choice[Any]] = [*plan.reducers, *plan.measures]
+    supplied = {choice.text: choice for choice in choices if choice.entry.user_supplied}
+    return replace(make_plan(plan.data, request, supplied), notes=plan.notes)
 
 
 def as_dataset(data: Any) -> Dataset:
@@ -97,7 +108,7 @@ def plan_for(
     check_widths(chosen, request.dims)
     everything: list[Choice[Any]] = [*chosen, *measures]
     supplied = {choice.text: choice for choice in everything if choice.entry.user_supplied}
-    return make_plan(dataset, request, supplied, new_rows)
+    return make_plan(dataset, request, supplied, new_rows, has_default_dims=dims is None)
 
 
 def as_reducer(given: Any, data: Dataset, limits: Limits | None = None, nested: bool = False) -> Choice[Reducer]:

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from dr_core.datasets.dataset import source_of
-from dr_core.datasets.fill_values import is_fill_value_note
+from dr_core.datasets.dataset import group_name_of, label_name_of, preprocessing_of, source_of
 from dr_core.experiment.cells import ALL_ROWS, NO_HALF, Cell, Outcome, SplitKey
 from dr_core.experiment.groups import count_groups
-from dr_core.experiment.notes import confirmation_notes, outcome_notes, plan_notes
+from dr_core.experiment.notes import outcome_notes, plan_notes
 from dr_core.experiment.plan import Plan
 from dr_core.experiment.splits import make_split
 from dr_core.experiment.tuning import chosen_candidates, selection_score, trial_dims, trial_outcomes
@@ -19,26 +18,22 @@ from dr_core.results.curves import Curves, DataSummary, HeldOut, numbered
 from dr_core.results.tuning import Trial, Tuning
 
 
-def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome], earlier: Curves | None = None) -> Curves:
-    """The curves so far. Cells with no outcome yet are missing. ``earlier`` supplies all but the halves."""
-    curves = earlier or _on_all_rows(plan, outcomes)
-    on_halves = {
-        cell: outcome for cell, outcome in outcomes.items() if cell.split.half != NO_HALF and not cell.split.is_tuning
-    }
-    halves = None
-    if plan.half_dims:
-        halves = np.full((len(plan.request.measures), len(plan.reducers), len(plan.halves), len(curves.dims)), np.nan)
-        for cell, outcome in on_halves.items():
-            halves[cell.measure_index, cell.reducer_index, cell.split.half, curves.dims.index(cell.dim)] = outcome.value
+def with_half_scores(halves: Plan, curves: Curves, outcomes: Mapping[Cell, Outcome], n_splits: int) -> Curves:
+    """The curves with further splits. ``outcomes`` holds those of the splits that are new."""
+    scored = {cell: outcome for cell, outcome in outcomes.items() if not cell.split.is_tuning}
+    values = np.full((len(halves.measures), len(halves.reducers), 2 * n_splits, len(curves.dims)), np.nan)
+    if curves.halves is not None:
+        values[:, :, : 2 * curves.n_splits] = curves.halves
+    for cell, outcome in scored.items():
+        values[cell.measure_index, cell.reducer_index, cell.split.half, curves.dims.index(cell.dim)] = outcome.value
     # The halves' warnings repeat those of all rows, so only their failures are reported.
-    failures = {cell: Outcome(None, outcome.cause) for cell, outcome in on_halves.items() if outcome.value is None}
-    notes = [f"On a half, {note}" for note in outcome_notes(plan, failures, curves.reducer_labels)]
-    return replace(
-        curves, request=plan.request, halves=halves, notes=(*curves.notes, *confirmation_notes(plan), *notes)
-    )
+    failures = {cell: Outcome(None, outcome.cause) for cell, outcome in scored.items() if outcome.value is None}
+    notes = [note.prefixed("On a half, ") for note in outcome_notes(halves, failures, curves.reducer_labels)]
+    return replace(curves, halves=values, notes=tuple(dict.fromkeys((*curves.notes, *halves.notes, *notes))))
 
 
-def _on_all_rows(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
+def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
+    """The curves so far, without a confirmation. Cells with no outcome yet are missing."""
     dims, n_reducers = plan.request.dims, len(plan.reducers)
     chosen = [*chosen_candidates(plan, outcomes, NO_HALF), *(0 for _ in plan.reducers_and_baselines[n_reducers:])]
     reducers = [plan.candidates_of(index)[candidate] for index, candidate in enumerate(chosen)]
@@ -64,15 +59,27 @@ def _on_all_rows(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
         notes=notes,
         versions=versions_used(plan),
         baselines=values[0, n_reducers:] if plan.request.baselines else None,
-        is_swamped=any(map(is_fill_value_note, notes)),
         held_out=held_out,
         tuning=_tuning(plan, outcomes, chosen[:n_reducers]) if plan.candidates else None,
+        why_unconfirmed=plan.why_unconfirmed,
+        most_splits=plan.most_splits,
     )
 
 
 def _data_summary(plan: Plan) -> DataSummary:
     data = plan.data
-    summary = DataSummary(data.name, data.fingerprint, data.kind, data.n_rows, plan.shape.n_features, source_of(data))
+    summary = DataSummary(
+        name=data.name,
+        hash=data.fingerprint,
+        kind=data.kind,
+        n_rows=data.n_rows,
+        n_features=plan.shape.n_features,
+        source=source_of(data),
+        group_by=group_name_of(data),
+        label=label_name_of(data),
+        n_classes=plan.shape.n_classes,
+        is_standardized=preprocessing_of(data).standardize,
+    )
     if data.group_by is None:
         return summary
     grouped = [rows for rows in (data, plan.new_rows) if rows and rows.group_by is not None]

@@ -8,10 +8,10 @@ from typing import Any
 
 from dr_core.choices import Choice, format_value
 from dr_core.errors import DrCoreError
-from dr_core.experiment.cells import ALL_ROWS, NO_HALF, SplitKey, Task
+from dr_core.experiment.cells import ALL_ROWS, SplitKey, Task
 from dr_core.experiment.plan import Plan, SplitSize
 from dr_core.experiment.shared_search import shares_search
-from dr_core.experiment.tasks import all_tasks
+from dr_core.experiment.tasks import all_tasks, half_tasks
 from dr_core.measures.cost_models import Columns, Cost, Prepared, Workload
 from dr_core.measures.measure import N_FOLDS, Measure, measures_in, members_of
 from dr_core.reducers.reducer import Reducer
@@ -64,9 +64,13 @@ def total_seconds(plan: Plan, tasks: list[Task]) -> float:
 
 
 def plan_seconds(plan: Plan) -> float:
-    tasks = all_tasks(plan)
-    on_all_rows, on_one_half = ([task for task in tasks if task.split.half == half] for half in (NO_HALF, 0))
-    return total_seconds(plan, on_all_rows) + len(plan.halves) * total_seconds(plan, on_one_half)
+    """The time of the curves, without the confirmation."""
+    return total_seconds(plan, all_tasks(plan))
+
+
+def split_seconds(plan: Plan) -> float:
+    """The time of both halves of one of the confirmation's splits."""
+    return 2 * total_seconds(plan.halves, half_tasks(plan.halves, [0])) if plan.halves else 0.0
 
 
 def typical_seconds(measure: Measure, dim: int) -> float:
@@ -77,8 +81,9 @@ def typical_seconds(measure: Measure, dim: int) -> float:
 
 def peak_bytes(plan: Plan) -> float:
     """The most that one process needs beyond the data and the libraries."""
-    splits = [ALL_ROWS, *(SplitKey(half) for half in plan.halves[:1])]
-    splits += [SplitKey(is_tuning=True)] if plan.candidates else []
+    splits = [ALL_ROWS, SplitKey(is_tuning=True)] if plan.candidates else [ALL_ROWS]
+    # A half is a copy of its rows, so it can need more than all rows do.
+    splits += [SplitKey(half=0)] if plan.halves else []
     return _LEAST_BYTES + max(_split_bytes(plan, split) for split in splits)
 
 

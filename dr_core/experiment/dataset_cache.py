@@ -14,6 +14,7 @@ from dr_core.arrays import Array
 from dr_core.datasets.dataset import Dataset, duplicate_groups, group_codes, label_codes, swamping_notes, version_of
 from dr_core.measures.measure import stratified_folds
 from dr_core.measures.space import Space
+from dr_core.notes import Note
 from dr_core.reducers.features import FeatureCache
 from dr_core.reducers.shape import Shape
 from dr_core.seeds import derive_seed
@@ -92,5 +93,5 @@ class DatasetCache:
         return stratified_folds(self.labels[first_rows], derive_seed(seed, "folds"))[self.groups]
 
 
-def fill_value_notes_of(data: Dataset) -> list[str]:
+def fill_value_notes_of(data: Dataset) -> list[Note]:
     return DatasetCache.of(data).shared("fill values", lambda: swamping_notes(data))

@@ -24,6 +24,6 @@ def describe(data: Dataset, reading: Reading | None = None) -> dict[str, Any]:
         "n_classes": shape.n_classes,
         "data_hash": data.fingerprint,
         "columns": columns,
-        "notes": data.notes + duplicate_note(data),
+        "notes": data.notes + [note.text for note in duplicate_note(data)],
     }
     return envelope(data.kind, contents)

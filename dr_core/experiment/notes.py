@@ -4,105 +4,101 @@ import re
 from collections.abc import Iterator, Mapping
 
 from dr_core.datasets.assembly import SAMPLING_INFLATES
-from dr_core.datasets.dataset import Dataset
+from dr_core.datasets.dataset import Dataset, notes_of
 from dr_core.dims import describe_dims
 from dr_core.experiment.cells import ALL_ROWS, Cell, Outcome
 from dr_core.experiment.dataset_cache import DatasetCache, fill_value_notes_of
 from dr_core.experiment.plan import Plan
-from dr_core.experiment.planning import why_no_confirmation
 from dr_core.measures.measure import LabelUse, measures_in
+from dr_core.notes import Kind, Note
 from dr_core.results.curves import HeldOut
-from dr_core.stats.confirmation import LOW_POWER_ROWS
 
 
-def plan_notes(plan: Plan, held_out: HeldOut | None) -> Iterator[str]:
+def plan_notes(plan: Plan, held_out: HeldOut | None) -> Iterator[Note]:
     """What is done to the data, and what about it bears on the scores."""
-    yield from (*fill_value_notes_of(plan.data), *plan.data.notes)
+    yield from (*fill_value_notes_of(plan.data), *notes_of(plan.data))
     if plan.new_rows is not None:
-        own = (note for note in plan.new_rows.notes if note not in plan.data.notes)
-        yield from (f"In the new rows: {note}" for note in (*fill_value_notes_of(plan.new_rows), *own))
-    yield from _tuning_notes(plan)
+        own = (note for note in notes_of(plan.new_rows) if note.text not in plan.data.notes)
+        yield from (note.prefixed("In the new rows: ") for note in (*fill_value_notes_of(plan.new_rows), *own))
+    yield from (*plan.notes, *_tuning_notes(plan))
     yield from _sampling_notes(plan, held_out.n_scored if held_out else plan.size_of(ALL_ROWS).n_scored)
     if plan.shape.is_text and any(measure.subsampled for measure in measures_in(plan.measures)):
-        yield "Distances between the original documents are those of L2-normalised TF-IDF vectors."
+        yield Note("method", "Distances between the original documents are those of L2-normalised TF-IDF vectors.")
     yield from duplicate_note(plan.data)
     for measure in dict.fromkeys(measures_in(plan.measures[: len(plan.request.measures)])):
         if plan.holds_out and measure.labels is LabelUse.TRAINING:
-            yield f"{measure.label}: Its classifier learns from the training rows, and is scored on the held-out ones."
+            text = "Its classifier learns from the training rows, and is scored on the held-out ones."
+            yield Note("method", f"{measure.label}: {text}", "holdout")
         elif measure.caution:
-            yield f"{measure.label}: {measure.caution}"
+            yield Note("advice", f"{measure.label}: {measure.caution}", "measure")
         if measure.predicts and measure.compares_rows and plan.data.group_by is not None and not plan.holds_out:
-            yield f"{measure.label}: A row's own group is among its neighbours. For new groups, hold rows out."
+            text = "A row's own group is among its neighbours. For new groups, hold rows out."
+            yield Note("advice", f"{measure.label}: {text}", "holdout")
         if plan.metric_of(measure) != plan.request.metric:
-            yield f"{measure.label} compares no rows, so the metric does not affect it."
+            yield Note("method", f"{measure.label} compares no rows, so the metric does not affect it.", "metric")
 
 
-def _tuning_notes(plan: Plan) -> Iterator[str]:
+def _tuning_notes(plan: Plan) -> Iterator[Note]:
     if plan.tuning_share:
-        yield (
+        text = (
             f"Tuning read labels, so {plan.tuning_share:.0%} of the rows were kept for it alone. The curves were "
             "fitted and scored on the others."
         )
+        yield Note("method", text, "tune")
     elif plan.held_out_share and plan.request.holdout is None:
-        yield f"Tuning reads labels, so {plan.held_out_share:.0%} of the rows were held out for scoring the curves."
+        text = f"Tuning reads labels, so {plan.held_out_share:.0%} of the rows were held out for scoring the curves."
+        yield Note("method", text, "tune")
     for reducer, candidates in zip(plan.reducers, plan.candidates, strict=False):
         if len(candidates) == 1 and plan.request.tune is None:
-            yield f"{reducer.label} was given no candidates, so it was not tuned. Set tune to treat all sides alike."
+            text = f"{reducer.label} was given no candidates, so it was not tuned. Set tune to treat all sides alike."
+            yield Note("advice", text, "tune")
         elif len(candidates) == 1 and plan.request.tune != 1:
-            yield f"{reducer.label} has no other settings to try here, so it is scored as given."
+            text = f"{reducer.label} has no other settings to try here, so it is scored as given."
+            yield Note("method", text, "tune")
 
 
-def _sampling_notes(plan: Plan, n_rows: int) -> Iterator[str]:
+def _sampling_notes(plan: Plan, n_rows: int) -> Iterator[Note]:
     sampled = [measure for measure in measures_in(plan.measures) if plan.rows_scored(measure, n_rows) < n_rows]
     rows = "held-out rows" if plan.holds_out else "rows"
     sample = f"a seeded sample of {plan.request.score_rows or 0:,} of the {n_rows:,} {rows}"
     if any(measure.uses_base(plan.holds_out) for measure in sampled):
-        yield f"The queries are {sample}. Each is searched for among all the rows that were fitted."
+        text = f"The queries are {sample}. Each is searched for among all the rows that were fitted."
+        yield Note("method", text, "score_rows")
     if any(not measure.uses_base(plan.holds_out) for measure in sampled):
         fitted = "all training rows" if plan.holds_out else "all rows"
-        yield (
+        text = (
             f"Measures that compare pairs of rows score {sample}, the same for every reducer. "
             f"The reducers are fitted on {fitted}. {SAMPLING_INFLATES}"
         )
+        yield Note("method", text, "score_rows")
 
 
-def confirmation_notes(plan: Plan) -> Iterator[str]:
-    if not plan.request.confirm:
-        return
-    if reason := why_no_confirmation(plan.data, plan.new_rows):
-        yield reason
-        return
-    if plan.data.n_rows < LOW_POWER_ROWS:
-        yield f"With fewer than {LOW_POWER_ROWS} rows, the confirmation misses all but large differences."
-    if beyond := plan.request.dims[len(plan.half_dims) :]:
-        yield f"The confirmation leaves out {describe_dims(beyond)}: too many for half of the rows."
-
-
-def duplicate_note(data: Dataset) -> list[str]:
+def duplicate_note(data: Dataset) -> list[Note]:
     repeats = data.n_rows - DatasetCache.of(data).n_distinct_rows
     if not repeats:
         return []
-    return [
+    text = (
         f"{repeats:,} of the {data.n_rows:,} rows {'is a duplicate' if repeats == 1 else 'are duplicates'} "
         "of an earlier row. They are kept, and tied distances are ordered by row."
-    ]
+    )
+    return [Note("data", text)]
 
 
-def outcome_notes(plan: Plan, outcomes: Mapping[Cell, Outcome], labels: tuple[str, ...]) -> list[str]:
+def outcome_notes(plan: Plan, outcomes: Mapping[Cell, Outcome], labels: tuple[str, ...]) -> list[Note]:
     """One note for each distinct failure or warning, with the dimensions at which it came up."""
-    found: dict[tuple[str, str], dict[int, str]] = {}
+    found: dict[tuple[Kind, str, str], dict[int, str]] = {}
     for cell, outcome in sorted(outcomes.items()):
         reducer, measure = labels[cell.reducer_index], plan.measures[cell.measure_index].label
-        remarks = [(reducer, text) for text in outcome.fit_notes]
-        remarks += [(f"{measure} of {reducer}", text) for text in outcome.score_notes]
+        remarks: list[tuple[Kind, str, str]] = [("warning", reducer, text) for text in outcome.fit_notes]
+        remarks += [("warning", f"{measure} of {reducer}", text) for text in outcome.score_notes]
         if outcome.value is None:
             which = f" on {measure}" if len(plan.measures) > 1 else ""
-            remarks.append((f"{reducer} has no score{which}", outcome.cause))
-        for subject, text in remarks:
-            # Messages that differ only in their figures are one kind of event.
-            kind = (subject, re.sub(r"[-+]?\d[\d.e+-]*", "#", text))
-            found.setdefault(kind, {}).setdefault(cell.dim, text)
-    return [_merged(subject, texts) for (subject, _), texts in found.items()]
+            remarks.append(("failure", f"{reducer} has no score{which}", outcome.cause))
+        for kind, subject, text in remarks:
+            # Libraries' messages that differ only in their figures are one event.
+            event = (kind, subject, re.sub(r"[-+]?\d[\d.e+-]*", "#", text))
+            found.setdefault(event, {}).setdefault(cell.dim, text)
+    return [Note(kind, _merged(subject, texts)) for (kind, subject, _), texts in found.items()]
 
 
 def _merged(subject: str, texts: dict[int, str]) -> str:

@@ -10,12 +10,14 @@ from dr_core.datasets.dataset import Dataset, source_of
 from dr_core.experiment.cells import NO_HALF, SplitKey, Task
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.measures.measure import LabelUse, Measure
+from dr_core.notes import Note
 from dr_core.options import OFFICIAL
 from dr_core.reducers.baselines import CHANCE, UNREDUCED
 from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.shape import Shape
 from dr_core.request import Request
 from dr_core.results.curves import Curves
+from dr_core.stats.settings import MOST_SPLITS
 
 MAX_TUNING_ROWS = 3000
 VALIDATION_SHARE = 0.25  # of the tuning rows, on which trials are scored when the curves are scored on held-out rows
@@ -40,7 +42,10 @@ class Plan:
     held_out_share: float = 0.0  # of the data's own rows
     tuning_share: float = 0.0  # rows kept for tuning alone, when a reducer cannot place held-out rows
     candidates: tuple[tuple[Choice[Reducer], ...], ...] = ()  # for each reducer, as given first; empty without tuning
-    half_dims: tuple[int, ...] = ()  # of the confirmation, if there is one
+    halves: "Plan | None" = None  # what the confirmation computes on each half, if it can run
+    why_unconfirmed: str = ""  # a clause on why it cannot
+    most_splits: int = MOST_SPLITS
+    notes: tuple[Note, ...] = ()  # on defaults that were changed to suit the data
     assumed_rows: int | None = None  # to cost a smaller run without making it
     assumed_classes: int | None = None  # to see how much of the cost is due to the classes
 
@@ -63,9 +68,8 @@ class Plan:
         """A comparison tests its first measure, and a ranking the mean of all. Tuning chooses by the same."""
         return len(self.request.measures) if len(self.reducers) > 2 else 1
 
-    @property
-    def halves(self) -> range:
-        return range(2 * self.request.splits if self.half_dims else 0)
+    def for_split(self, key: SplitKey) -> "Plan":
+        return self.halves if self.halves and key.half != NO_HALF else self
 
     def candidates_of(self, index: int) -> tuple[Choice[Reducer], ...]:
         return self.candidates[index] if index < len(self.candidates) else (self.reducers_and_baselines[index],)
@@ -114,7 +118,7 @@ class Plan:
             next(candidate for candidate in candidates if candidate.text == text)
             for candidates, text in zip(self.candidates, chosen, strict=True)
         ]
-        return replace(self, reducers=tuple(reducers), candidates=())
+        return replace(self, reducers=tuple(reducers), candidates=(), halves=None)
 
     def gives(self, curves: Curves) -> bool:
         """Whether running this plan would give these curves, or those of their first measures."""
@@ -124,4 +128,4 @@ class Plan:
         is_same = curves.data.source == source if is_builtin else curves.data.hash == self.data.fingerprint
         if self.new_rows is not None and self.request.holdout != OFFICIAL:
             is_same &= curves.held_out is not None and curves.held_out.hash == self.new_rows.fingerprint
-        return is_same and self.request == replace(curves.request, measures=measures, confirm=False)
+        return is_same and self.request == replace(curves.request, measures=measures, confirm=self.request.confirm)

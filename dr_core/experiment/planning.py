@@ -1,7 +1,6 @@
 """Making a plan, and checking all of it against the data before anything is computed."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,66 +11,59 @@ from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.readers.table import format_list
 from dr_core.dims import describe_dims
 from dr_core.errors import DrCoreError
+from dr_core.experiment import checks
 from dr_core.experiment.cells import ALL_ROWS, NO_HALF, SplitKey
 from dr_core.experiment.dataset_cache import DatasetCache
-from dr_core.experiment.groups import check_groups_can_be_parted, check_no_shared_groups, why_too_few_groups
+from dr_core.experiment.groups import check_groups_can_be_parted, check_no_shared_groups
+from dr_core.experiment.halves import with_halves
 from dr_core.experiment.holdout import check_new_rows, official_rows
 from dr_core.experiment.plan import Plan, SplitSize
 from dr_core.experiment.robustness import other_measures
-from dr_core.experiment.splits import make_split
-from dr_core.experiment.tuning import asks_for_tuning, candidates_for, trial_dims
+from dr_core.experiment.tuning import asks_for_tuning, candidates_for
 from dr_core.measures.cosine import zero_rows
-from dr_core.measures.measure import LabelUse, Measure, check_measure, measures_in, members_of
+from dr_core.measures.measure import LabelUse, Measure, measures_in
 from dr_core.measures.table import MEASURES
+from dr_core.notes import Note
 from dr_core.options import OFFICIAL
 from dr_core.reducers.reducer import Reducer, check_reducer, why_no_new_rows
 from dr_core.reducers.table import REDUCERS
 from dr_core.request import Request
-from dr_core.stats.confirmation import MIN_CONFIRMATION_ROWS
 
 # When tuning reads labels and the request holds nothing out, this share of the rows is set aside.
 _SHARE_SET_ASIDE = 0.25
 _MIN_ROWS_IN_A_SHARE = 10
-_MIN_ROWS_IN_A_SPLIT = 2
 
 
 def make_plan(
-    data: Dataset, request: Request, supplied: Mapping[str, Choice[Any]] | None = None, new_rows: Dataset | None = None
+    data: Dataset,
+    request: Request,
+    supplied: Mapping[str, Choice[Any]] | None = None,
+    new_rows: Dataset | None = None,
+    has_default_dims: bool = False,
 ) -> Plan:
     """``supplied`` holds the caller's own reducers and measures, under their names in the request."""
     own = supplied or {}
     reducers = tuple(own.get(text) or choose(REDUCERS, "reducer", text) for text in request.reducers)
     measures = tuple(own.get(text) or choose(MEASURES, "measure", text) for text in request.measures)
-    plan = Plan(data, request, reducers, measures)
+    asked = Plan(data, request, reducers, measures)
     for reducer in reducers:
         _check_fixed(reducer.entry, request)
-    _check_split(plan, plan.size_of(ALL_ROWS), request.dims[-1], with_measures=request.holdout is None)
-    plan = _with_holdout(plan, new_rows)
+    plan = checks.with_defaults_lowered(asked, asked.size_of(ALL_ROWS))
+    checks.check_split(plan, plan.size_of(ALL_ROWS), request.dims[-1], with_measures=request.holdout is None)
+    plan = _with_holdout(asked, new_rows)
     _check_metric(plan)
-    if asks_for_tuning(reducers, request.tune):
-        plan = _with_tuning(plan)
+    is_tuned = asks_for_tuning(reducers, request.tune)
+    plan = _with_rows_for_tuning(plan) if is_tuned else plan
     if plan.held_out_share or plan.tuning_share or (_predicts_labels(plan) and not plan.holds_out):
         check_groups_can_be_parted(data, _predicts_labels(plan))
-    if plan.holds_out or plan.tuning_share:
-        _check_rows_set_aside(plan)
-    _check_trials(plan, NO_HALF)
-    if request.confirm and not why_no_confirmation(data, plan.new_rows):
-        plan = _with_halves(plan)
+    plan = _fitted_to_rows(plan, has_default_dims)
+    plan = _with_candidates(plan) if is_tuned else plan
+    plan = _with_lowered_defaults_named(plan, asked)
+    plan = with_halves(plan) if request.confirm else plan
     if request.robustness:
-        others = [other for other in other_measures(measures) if _suits(plan, other)]
-        plan = replace(plan, measures=(*measures, *others))
+        others = [other for other in other_measures(plan.measures) if _suits(plan, other)]
+        plan = replace(plan, measures=(*plan.measures, *others))
     return plan
-
-
-def why_no_confirmation(data: Dataset, new_rows: Dataset | None = None) -> str | None:
-    distinct, reason = DatasetCache.of(data).n_distinct_rows, why_too_few_groups(data)
-    if distinct < MIN_CONFIRMATION_ROWS:
-        reason = f"it needs at least {MIN_CONFIRMATION_ROWS} distinct rows, and the data has {distinct}"
-    elif new_rows is not None and not reason:
-        reason = why_too_few_groups(new_rows, "the new rows have")
-        if data.group_by is not None and new_rows.group_by is None:
-            reason = "the data has groups and the new rows have none. Give their groups too"
-    return reason and f"There is no confirmation: {reason}."
 
 
 def _with_holdout(plan: Plan, new_rows: Dataset | None) -> Plan:
@@ -91,7 +83,7 @@ def _with_holdout(plan: Plan, new_rows: Dataset | None) -> Plan:
     return replace(plan, new_rows=new_rows)
 
 
-def _with_tuning(plan: Plan) -> Plan:
+def _with_rows_for_tuning(plan: Plan) -> Plan:
     if _reads_labels(plan) and not plan.holds_out:
         # The labels that a curve is scored on must have no part in choosing its settings.
         if all(reducer.entry.places_new_rows for reducer in plan.reducers):
@@ -103,81 +95,64 @@ def _with_tuning(plan: Plan) -> Plan:
             )
         else:
             plan = replace(plan, tuning_share=_SHARE_SET_ASIDE)
+    return plan
+
+
+def _with_candidates(plan: Plan) -> Plan:
     plan = replace(plan, candidates=tuple(candidates_for(plan, reducer) for reducer in plan.reducers))
     size = plan.size_of(ALL_ROWS)
     for reducer, candidates in zip(plan.reducers, plan.candidates, strict=True):
         for candidate in candidates if reducer.alternatives else ():
-            with _explained(f"One of the candidates, {candidate.text}, cannot run."):
+            with checks.explained(f"One of the candidates, {candidate.text}, cannot run."):
                 check_reducer(candidate, plan.data.X, size.fitted, plan.request.dims[-1])
+    if checks.has_trials(plan):
+        size = checks.actual_size(plan, SplitKey(is_tuning=True))
+        plan = checks.with_defaults_lowered(plan, size)
+        checks.check_trials(plan, NO_HALF, size)
     return plan
 
 
-def _check_trials(plan: Plan, half: int) -> None:
-    if any(len(candidates) > 1 for candidates in plan.candidates):
-        size = plan.size_of(SplitKey(half, is_tuning=True))
-        with _explained(f"Tuning {_describe(size)}."):
-            _check_split(plan, size, trial_dims(plan, half)[-1])
+def _fitted_to_rows(plan: Plan, has_default_dims: bool) -> Plan:
+    """Suits the defaults to the rows that are left once some are set aside, and checks the request on those."""
+    size = checks.actual_size(plan, ALL_ROWS)
+    plan = checks.with_defaults_lowered(plan, size)
+    if not (plan.holds_out or plan.tuning_share):
+        return plan
+    _check_share(plan, size)
+    if has_default_dims:
+        largest = max(checks.largest_dim_at(plan, size), 1)
+        dims = tuple(dim for dim in plan.request.dims if dim <= largest) or (largest,)
+        plan = replace(plan, request=replace(plan.request, dims=dims))
+    with checks.explained(f"This run {checks.describe_size(size)}."):
+        checks.check_split(plan, size, plan.request.dims[-1])
+    return plan
 
 
-def _check_rows_set_aside(plan: Plan) -> None:
-    split = make_split(plan, ALL_ROWS)
-    n_fitted, n_held_out = len(split.fitted), len(split.scored) if plan.holds_out else 0
-    if plan.held_out_share and min(n_fitted, n_held_out) < _MIN_ROWS_IN_A_SHARE:
+def _check_share(plan: Plan, size: SplitSize) -> None:
+    if plan.held_out_share and min(size.fitted.n_rows, size.n_held_out) < _MIN_ROWS_IN_A_SHARE:
         raise DrCoreError(
-            f"Holding out a share of {plan.held_out_share:g} leaves {n_fitted:,} rows to fit and {n_held_out:,} to "
-            f"score, and each part needs at least {_MIN_ROWS_IN_A_SHARE}. Choose a share nearer to a half, or use more "
-            "rows."
+            f"Holding out a share of {plan.held_out_share:g} leaves {size.fitted.n_rows:,} rows to fit and "
+            f"{size.n_held_out:,} to score, and each part needs at least {_MIN_ROWS_IN_A_SHARE}. Choose a share nearer "
+            "to a half, or use more rows."
         )
-    size = SplitSize(plan.shape.with_rows(n_fitted), n_held_out)
-    with _explained(f"This run {_describe(size)}."):
-        _check_split(plan, size, plan.request.dims[-1])
 
 
-def _with_halves(plan: Plan) -> Plan:
-    size = plan.size_of(SplitKey(half=0))
-    limits = [choice.entry.max_dim(size.fitted, choice.settings).largest for choice in plan.reducers]
-    is_any_fitted = not all(choice.entry.fixed_dims for choice in plan.reducers)
-    largest = min(size.fitted.n_rows - 1, *limits) if is_any_fitted else min(limits)
-    plan = replace(plan, half_dims=tuple(dim for dim in plan.request.dims if dim <= largest))
-    within = f", and in each it {_describe(size)}" if plan.holds_out else ""
-    with _explained(f"The confirmation works on halves of {plan.data.n_rows // 2:,} rows{within}."):
-        if not plan.half_dims:
-            raise DrCoreError(f"They allow {largest} dimensions at most. Start the range at or below that.")
-        _check_split(plan, size, plan.half_dims[-1])
-        _check_trials(plan, half=0)
-    return plan
-
-
-def _check_split(plan: Plan, size: SplitSize, largest_dim: int, with_measures: bool = True) -> None:
-    shape = size.fitted
-    if shape.n_rows < plan.shape.n_rows:
-        if min(shape.n_rows, size.n_held_out if plan.holds_out else shape.n_rows) < _MIN_ROWS_IN_A_SPLIT:
-            raise DrCoreError("That is too few. Use more rows.")
-        # That the labels are classes has been checked on all rows.
-        shape = replace(shape, n_classes=min(shape.n_classes, max(2, shape.n_rows // 2)))
-    for reducer in plan.reducers:
-        check_reducer(reducer, plan.data.X, shape, largest_dim)
-    for measure in plan.measures if with_measures else ():
-        for member in members_of(measure):
-            _check_measure(plan, member, size)
-            for reducer in plan.reducers if plan.request.holdout is None else ():
-                _check_no_leak(reducer.entry, member.entry)
-
-
-def _check_measure(plan: Plan, measure: Choice[Measure], size: SplitSize) -> None:
-    if measure.entry.uses_base(plan.holds_out):
-        n_rows = size.fitted.n_rows + plan.holds_out  # a held-out row is not among its own candidates
-    else:
-        n_rows = plan.rows_scored(measure.entry, size.n_scored)
-    n_classes = plan.shape.n_classes
-    if DatasetCache.of(plan.data).strata is not None and size.n_scored < plan.shape.n_rows:
-        n_classes = min(n_classes, max(2, n_rows // 2))
-    check_measure(measure, n_rows, n_classes)
+def _with_lowered_defaults_named(plan: Plan, asked: Plan) -> Plan:
+    """The request then holds the values that are used, and a note says what they replace."""
+    if not (lowered := checks.lowered_settings(asked, plan)):
+        return plan
+    request = replace(
+        plan.request,
+        reducers=tuple(choice.text for choice in plan.reducers),
+        measures=tuple(choice.text for choice in plan.measures),
+    )
+    note = Note("method", f"There are few rows, so this run uses {' and '.join(lowered)}.")
+    return replace(plan, request=request, notes=(note,))
 
 
 def _suits(plan: Plan, measure: Choice[Measure]) -> bool:
     try:
-        _check_measure(plan, measure, plan.size_of(ALL_ROWS))
+        checks.check_measure_at(plan, measure, plan.size_of(ALL_ROWS))
     except DrCoreError:
         return False
     lacks_labels = plan.new_rows is not None and plan.new_rows.labels is None
@@ -223,30 +198,9 @@ def _check_fixed(reducer: Reducer, request: Request) -> None:
         )
 
 
-def _check_no_leak(reducer: Reducer, measure: Measure) -> None:
-    if reducer.supervised and measure.labels is LabelUse.ALL_AT_ONCE:
-        raise DrCoreError(
-            f"{reducer.label} is fitted on the labels, and {measure.label} would score it on those same "
-            "labels. Hold rows out, or use a measure that does so itself, such as logistic_cv."
-        )
-
-
 def _reads_labels(plan: Plan) -> bool:
     return any(measure.labels is not LabelUse.NONE for measure in measures_in(plan.measures))
 
 
 def _predicts_labels(plan: Plan) -> bool:
     return any(measure.predicts and measure.labels is LabelUse.ROW_BY_ROW for measure in measures_in(plan.measures))
-
-
-def _describe(size: SplitSize) -> str:
-    scored = f" and scores {size.n_held_out:,} others" if size.n_held_out else ""
-    return f"fits on {size.fitted.n_rows:,} rows{scored}"
-
-
-@contextmanager
-def _explained(context: str) -> Iterator[None]:
-    try:
-        yield
-    except DrCoreError as error:
-        raise DrCoreError(f"{context} {error}") from error

@@ -8,23 +8,26 @@ from dr_core.experiment.tuning import chosen_candidates, trial_dims
 from dr_core.reducers.reducer import fit_seed
 from dr_core.seeds import derive_seed
 
-
-def all_tasks(plan: Plan, only_halves: bool = False) -> list[Task]:
-    """Both stages, as far as they can be known before the trials have run."""
-    return trial_tasks(plan, only_halves) + curve_tasks(plan, None, only_halves)
+ON_ALL_ROWS = (NO_HALF,)
 
 
-def half_tasks(plan: Plan) -> list[Task]:
-    return all_tasks(plan, only_halves=True)
+def all_tasks(plan: Plan) -> list[Task]:
+    """Both stages on all rows, as far as they can be known before the trials have run."""
+    return half_tasks(plan, ON_ALL_ROWS)
+
+
+def half_tasks(plan: Plan, halves: Sequence[int]) -> list[Task]:
+    """The same on these halves, for the plan of the halves."""
+    return trial_tasks(plan, halves) + curve_tasks(plan, halves, None)
 
 
 def count_embeddings(tasks: Sequence[Task]) -> int:
     return sum(len(task.dims) for task in tasks)
 
 
-def trial_tasks(plan: Plan, only_halves: bool = False) -> list[Task]:
+def trial_tasks(plan: Plan, halves: Sequence[int]) -> list[Task]:
     tasks: list[Task] = []
-    for half in _halves(plan, only_halves) if plan.candidates else ():
+    for half in halves if plan.candidates else ():
         split, dims = SplitKey(half, is_tuning=True), trial_dims(plan, half)
         for index, candidates in enumerate(plan.candidates):
             for candidate in range(len(candidates) if len(candidates) > 1 else 0):
@@ -32,17 +35,14 @@ def trial_tasks(plan: Plan, only_halves: bool = False) -> list[Task]:
     return tasks
 
 
-def curve_tasks(plan: Plan, trials: Mapping[Cell, Outcome] | None, only_halves: bool = False) -> list[Task]:
+def curve_tasks(plan: Plan, halves: Sequence[int], trials: Mapping[Cell, Outcome] | None) -> list[Task]:
     """With no outcomes of ``trials`` yet, each reducer's slowest candidate stands in for the one to be chosen."""
     tasks: list[Task] = []
     slowest = _slowest_candidates(plan)
-    for half in _halves(plan, only_halves):
+    for half in halves:
         chosen = slowest if trials is None else chosen_candidates(plan, trials, half)
-        dims, measures = (
-            (plan.request.dims, plan.measures) if half == NO_HALF else (plan.half_dims, plan.request.measures)
-        )
         for index in range(len(plan.reducers)):
-            tasks += _tasks(plan, SplitKey(half), chosen[: index + 1], dims, len(measures))
+            tasks += _tasks(plan, SplitKey(half), chosen[: index + 1], plan.request.dims, len(plan.measures))
         if half == NO_HALF:
             tasks += _reference_tasks(plan, chosen)
     return tasks
@@ -57,10 +57,6 @@ def _reference_tasks(plan: Plan, chosen: Sequence[int]) -> Iterator[Task]:
     if plan.request.baselines:
         yield from _tasks(plan, ALL_ROWS, [0] * (n_reducers + 1), [plan.shape.n_features], 1)
         yield from _tasks(plan, ALL_ROWS, [0] * (n_reducers + 2), dims, 1)
-
-
-def _halves(plan: Plan, only_halves: bool) -> list[int]:
-    return [*plan.halves] if only_halves else [NO_HALF, *plan.halves]
 
 
 def _slowest_candidates(plan: Plan) -> list[int]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dr_core.choices import MAX_CANDIDATES, Choice
 from dr_core.errors import DrCoreError
-from dr_core.experiment.cells import NO_HALF, Cell, Outcome, SplitKey
+from dr_core.experiment.cells import Cell, Outcome, SplitKey
 from dr_core.experiment.plan import Plan
 from dr_core.reducers.reducer import Reducer, check_reducer
 from dr_core.seeds import derive_seed
@@ -58,7 +58,7 @@ def trial_dims(plan: Plan, half: int) -> tuple[int, ...]:
     """The first, the middle and the last of the dimensions that the tuning rows allow."""
     shape = plan.size_of(SplitKey(half, is_tuning=True)).fitted
     largest = min(reducer.entry.max_dim(shape, reducer.settings).largest for reducer in plan.reducers)
-    dims = plan.request.dims if half == NO_HALF else plan.half_dims
+    dims = plan.request.dims
     allowed = [dim for dim in dims if dim <= largest] or dims[:1]
     return tuple(sorted({allowed[0], allowed[len(allowed) // 2], allowed[-1]}))
 

@@ -9,37 +9,39 @@ from typing import Any
 import pandas as pd
 
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 from dr_core.results.curves import Curves
 from dr_core.results.json_files import envelope, write_json
 from dr_core.results.robustness import robustness_grid
 from dr_core.results.saving import curves_to_dict
-from dr_core.stats.confirmation import Confirmation, check_margin
+from dr_core.stats.confirmation import Confirmation, check_margin, confirm
 from dr_core.stats.rounding import DECIMALS
+from dr_core.stats.settings import DEFAULT_MARGIN
 from dr_core.stats.signed_rank import SignedRankResult, check_settings, compare_columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """The result of ``compare``: two reducers' scores at each dimension, and the test between them.
+    """The result of ``compare``: two reducers' scores at each dimension, and the verdict on them.
 
-    Printing it says which reducer leads. A notebook also shows its numbers and curves.
+    Printing it gives the verdict. A notebook also shows its numbers and curves.
 
     Attributes
     ----------
     scores : pandas.DataFrame
         One row per dimension and one column per reducer (A, then B). Scores run from 0 to 1, and 1 is best.
-    test : SignedRankResult
-        The Wilcoxon signed-rank test of B's scores minus A's.
     confirmation : Confirmation or None
-        Whether the lead holds on new data, if ``confirm=True`` was given.
+        The verdict: whether a lead holds on new data. It is None if it was turned off or could not run.
+    test : SignedRankResult
+        The lecture's Wilcoxon signed-rank test of B's scores minus A's. It describes these two curves only.
     notes : list of str
         What was done to the data, and any warning or failure.
     alternative : {"greater", "less", "two-sided"}
-        What the test looks for. "greater" means that B is better than A.
+        What the lecture's test looks for. "greater" means that B scores higher than A.
     alpha : float
         The significance level.
     method : {"exact", "normal"}
-        How the p-value is computed.
+        How the p-value of the lecture's test is computed.
     margin : float
         The confirmation counts differences up to this size as practically equal.
 
@@ -54,7 +56,7 @@ class Comparison:
     alternative: str = "greater"
     alpha: float = 0.05
     method: str = "exact"
-    margin: float = 0.0
+    margin: float = DEFAULT_MARGIN
 
     def __post_init__(self) -> None:
         check_settings(self.alternative, self.alpha, self.method)
@@ -70,17 +72,22 @@ class Comparison:
 
         return display.html(self)
 
-    def summary(self) -> str:
+    def summary(self, details: bool = False) -> str:
         """Describe the result in plain text, as ``dr-core compare`` prints it.
+
+        Parameters
+        ----------
+        details : bool, default False
+            Also give the confirmation's figures, the effect sizes, the tuning trials and the times.
 
         Returns
         -------
         str
-            The verdict, the test's numbers, the scores, the confirmation if there is one, and the notes.
+            The verdict, what was compared, the lecture's test, the scores and the notes.
         """
         from dr_core.report import display
 
-        return display.summary(self)
+        return display.summary(self, details)
 
     def methods(self) -> str:
         """Write a methods paragraph for a paper.
@@ -113,8 +120,20 @@ class Comparison:
 
     @cached_property
     def confirmation(self) -> Confirmation | None:
-        """The test on split halves. It is None if it was not asked for, or if the notes say that it failed."""
-        return self.curves.confirm(0, 1, self.alternative, self.alpha, self.margin, slice(1))
+        """The test on split halves. It is None if it was turned off or could not run."""
+        pair, rule = self.curves.differences(0, 1, n_measures=1), self.curves.rule(self.alpha, self.margin)
+        return confirm({"B - A": pair}, rule, deciding=["B - A"]).get("B - A")
+
+    @property
+    def splits_wanted(self) -> int:
+        """How many splits the confirmation needs for its next look, or 0 if it has ended."""
+        is_open = self.confirmation.needs_more_splits if self.confirmation else not self.curves.n_splits
+        return self.curves.next_look if is_open else 0
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether the confirmation is still to start."""
+        return self.confirmation is None and self.splits_wanted > 0
 
     @property
     def fit_seconds(self) -> pd.DataFrame:
@@ -165,7 +184,11 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         """What was done to the data, and any warning or failure."""
-        return [*self.curves.notes, *self.test.notes]
+        return [note.text for note in self.all_notes]
+
+    @property
+    def all_notes(self) -> list[Note]:
+        return [*self.curves.notes, *(Note("method", text) for text in self.test.notes)]
 
     def retest(
         self,
@@ -177,14 +200,16 @@ class Comparison:
     ) -> "Comparison":
         """Test the same scores with other settings. Nothing is fitted again.
 
+        The confirmation replays its looks on the stored splits, and sets ``needs_more_splits`` if they run out.
+
         Parameters
         ----------
         alternative : {"greater", "less", "two-sided"}, optional
-            What the test looks for. "greater" means that B is better than A.
+            What the lecture's test looks for. "greater" means that B scores higher than A.
         alpha : float, optional
             The significance level.
         method : {"exact", "normal"}, optional
-            How the p-value is computed.
+            How the p-value of the lecture's test is computed.
         margin : float, optional
             The confirmation counts differences up to this size as practically equal.
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from dr_core.arrays import Array
 from dr_core.datasets.dataset import Source
+from dr_core.notes import Note
 from dr_core.reducers.table import REDUCERS
 from dr_core.request import Request
 from dr_core.results.tuning import Tuning
-from dr_core.stats.confirmation import Confirmation, confirm
-
-_ALL = slice(None)
+from dr_core.stats.confirmation import Differences, Look, Rule, looks_up_to, one_look
+from dr_core.stats.settings import MOST_SPLITS
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class DataSummary:
     source: Source | None
     n_groups: int | None = None  # None if the rows were not grouped
     effective_groups: float | None = None  # fewer if their sizes differ, or if the new rows have fewer
+    group_by: str | None = None  # the name of the groups' column, if it is known
+    label: str | None = None  # the name of the labels' column, if it is known
+    n_classes: int = 0
+    is_standardized: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,13 +48,15 @@ class Curves:
     nested: tuple[bool, ...]
     values: Array  # (measure, reducer, dimension); NaN where missing
     fit_seconds: Array  # (reducer, dimension); a nested reducer's one fit is repeated along its row
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     versions: dict[str, str]
     baselines: Array | None = None  # (unreduced and chance, dimension), on the first measure
     halves: Array | None = None  # (measure, reducer, half, dimension)
-    is_swamped: bool = False  # an extreme value dwarfs the others, and a note says where it is
     held_out: HeldOut | None = None  # None if the scored rows were fitted on
     tuning: Tuning | None = None
+    why_unconfirmed: str = ""  # a clause on why there is no confirmation although one was asked for
+    most_splits: int = MOST_SPLITS  # fewer where fits are slow
+    credits_averaging: bool = True  # whether the confirmation's standard error may do so
 
     @property
     def dims(self) -> tuple[int, ...]:
@@ -59,6 +65,20 @@ class Curves:
     @property
     def chosen(self) -> tuple[str, ...]:
         return self.tuning.chosen if self.tuning else self.request.reducers
+
+    @property
+    def reducer_names(self) -> tuple[str, ...]:
+        """The labels without their settings, unless two would then be equal."""
+        keys = [reducer.partition(":")[0] for reducer in self.request.reducers]
+        return tuple(
+            REDUCERS[key].label if key in REDUCERS and keys.count(key) == 1 else label
+            for key, label in zip(keys, self.reducer_labels, strict=True)
+        )
+
+    @property
+    def is_swamped(self) -> bool:
+        """Whether an extreme value dwarfs the others. A note says where it is."""
+        return any(note.kind == "extreme value" for note in self.notes)
 
     def is_fixed(self, reducer: int) -> bool:
         """Whether this side is an embedding made elsewhere, which was scored on the halves but not fitted to them."""
@@ -100,25 +120,32 @@ class Curves:
             halves=None if self.halves is None else self.halves[asked],
         )
 
-    def confirm(
-        self, a: int, b: int, alternative: str, alpha: float, margin: float, measures: slice = _ALL
-    ) -> Confirmation | None:
-        """The half-split test of reducer b against a, on the mean of these measures."""
-        if self.halves is None:
-            return None
-        halves = self.halves[measures].mean(axis=0)
-        all_rows = self.values[: len(self.halves)][measures].mean(axis=0)
-        differences = (halves[b] - halves[a]).reshape(self.request.splits, 2, -1)
-        n_rows = self.data.n_rows // 2
-        return confirm(
-            differences,
-            all_rows[b] - all_rows[a],
-            np.array(self.dims),
-            n_rows,
-            alternative,
-            alpha,
-            margin,
-            self.data.effective_groups,
+    @property
+    def n_splits(self) -> int:
+        return 0 if self.halves is None else self.halves.shape[2] // 2
+
+    @property
+    def looks(self) -> tuple[Look, ...]:
+        return one_look(self.request.splits) if self.request.splits else looks_up_to(self.most_splits)
+
+    @property
+    def next_look(self) -> int:
+        """The number of splits at the first look that lacks some, or 0 if there can be no such look."""
+        if not self.request.confirm or self.why_unconfirmed:
+            return 0
+        return next((look.splits for look in self.looks if look.splits > self.n_splits), 0)
+
+    def rule(self, alpha: float, margin: float) -> Rule:
+        data = self.data
+        return Rule(self.looks, alpha, margin, data.n_rows // 2, data.effective_groups, self.credits_averaging)
+
+    def differences(self, a: int, b: int, n_measures: int) -> Differences:
+        """Reducer b's scores minus a's, by the mean of the first measures."""
+        shape = (self.n_splits, 2, len(self.dims))
+        halves = np.empty((n_measures, len(self.chosen), *shape)) if self.halves is None else self.halves
+        on_halves, on_all_rows = (scores[:n_measures].mean(axis=0) for scores in (halves, self.values))
+        return Differences(
+            (on_halves[b] - on_halves[a]).reshape(shape), on_all_rows[b] - on_all_rows[a], np.array(self.dims)
         )
 
 

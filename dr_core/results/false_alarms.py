@@ -7,10 +7,10 @@ SECONDS_A_TRIAL = 0.3
 
 @dataclass(frozen=True)
 class Tally:
-    """Two-sided p-values of the trials so far. It reports its own progress."""
+    """The trials so far. It reports its own progress."""
 
-    by_test: tuple[float, ...]
-    by_confirmation: tuple[float, ...]
+    by_test: tuple[float, ...]  # two-sided p-values
+    by_confirmation: tuple[bool, ...]  # whether a winner was named
     total: int
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 
 from dr_core.writing import write_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def envelope(kind: str, contents: dict[str, Any]) -> dict[str, Any]:

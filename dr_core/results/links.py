@@ -12,6 +12,7 @@ from dr_core.measures.table import MEASURES
 from dr_core.options import OFFICIAL, Option
 from dr_core.reducers.table import REDUCERS
 from dr_core.results.comparison import Comparison
+from dr_core.results.migrations import LINK_VERSION, upgrade_link
 from dr_core.results.settings import (
     Settings,
     changed_values,
@@ -20,10 +21,9 @@ from dr_core.results.settings import (
     ranking_options,
     ranking_sources,
 )
-from dr_core.stats.settings import ALTERNATIVES
+from dr_core.stats.settings import ALTERNATIVES, DEFAULT_MARGIN
 from dr_core.stats.signed_rank import check_settings
 
-LINK_VERSION = 1
 _LIST_MARK = ";"
 _LARGEST_IN_A_BROWSER = 2**53 - 1
 # Mail programs, social networks and embedding pages append parameters that start like this.
@@ -37,14 +37,14 @@ _DATA_PARAMETERS = (
 _TEST_PARAMETERS = (
     Parameter(name="alternative", default="greater", help="", options=ALTERNATIVES),
     Parameter(name="alpha", default=0.05, help="", low=0, high=1),
-    Parameter(name="margin", default=0.0, help="", low=0, high=1),
+    Parameter(name="margin", default=DEFAULT_MARGIN, help="", low=0, high=1),
 )
 _COMPARISON_KEYS = (
     *("v", "data", "groups", "a", "b", "measure", "dims"),
     *(parameter.name for parameter in _DATA_PARAMETERS + _TEST_PARAMETERS),
 )
-_RANKING_KEYS = ("v", "data", "reducers", "measure", "dims", "alpha", "rows")
-# Version 1 writes these options even at their defaults. Any other is written only if it was changed.
+_RANKING_KEYS = ("v", "data", "reducers", "measure", "dims", "alpha", "margin", "rows")
+# These options are written even at their defaults. Any other is written only if it was changed.
 _ALWAYS_IN_COMPARISONS = ("seed", "score_rows", "baselines", "robustness")
 _ALWAYS_IN_RANKINGS = ("seed",)
 
@@ -78,7 +78,7 @@ def write_comparison_link(settings: Settings) -> dict[str, str]:
 
 
 def read_comparison_link(query: Mapping[str, str]) -> Settings:
-    options = comparison_options()
+    query, options = upgrade_link(query), comparison_options()
     _check_keys(query, [*_COMPARISON_KEYS, *options], required=("data", "a", "b", "measure", "dims"))
     settings = Settings(
         sources=(_read_source(query),),
@@ -103,6 +103,7 @@ def write_ranking_link(settings: Settings) -> dict[str, str]:
         "measure": settings.measures,
         "dims": format_dims(settings.dims or ()),
         "alpha": settings.alpha,
+        "margin": settings.margin,
         **_write_options(settings, ranking_options(), _ALWAYS_IN_RANKINGS),
     }
     if settings.rows:
@@ -111,7 +112,7 @@ def write_ranking_link(settings: Settings) -> dict[str, str]:
 
 
 def read_ranking_link(query: Mapping[str, str]) -> Settings:
-    options = ranking_options()
+    query, options = upgrade_link(query), ranking_options()
     _check_keys(query, [*_RANKING_KEYS, *options], required=("data", "reducers", "measure"))
     rows = _read_parameters(query, _DATA_PARAMETERS).get("rows")
     settings = Settings(
@@ -174,7 +175,7 @@ def _read_names(listed: str, kind: str, known: Sequence[str]) -> list[str]:
 
 def _check_keys(query: Mapping[str, str], allowed: Sequence[str], required: Sequence[str]) -> None:
     if query.get("v") != str(LINK_VERSION):
-        raise DrCoreError(f"The link has version {query.get('v', 'none')}, and this app reads version {LINK_VERSION}.")
+        raise DrCoreError(f"The link has version {query.get('v', 'none')}, and this app reads up to {LINK_VERSION}.")
     for name in query:
         if name not in allowed and not name.startswith(_FOREIGN_PREFIXES):
             raise unknown("link setting", name, allowed)

@@ -8,6 +8,7 @@ from typing import Any
 from dr_core.errors import DrCoreError
 from dr_core.results.comparison import Comparison
 from dr_core.results.json_files import FORMAT_VERSION
+from dr_core.results.migrations import upgrade_result
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
 from dr_core.results.saving import curves_from_dict, read_field, read_list, read_scores, score_table_from_dict
@@ -61,7 +62,7 @@ def read_any_result(contents: bytes, name: str) -> Comparison | Ranking | OwnSco
     if saved.get("kind") in ("table", "text"):
         raise DrCoreError(f"{name} reports on a file, and holds no run. Choose a saved comparison or ranking.")
     try:
-        return _build(saved)
+        return _build(upgrade_result(saved))
     except KeyError as error:
         raise DrCoreError(f"{name} is damaged (the field {error} is missing). Save it again.") from error
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
@@ -92,7 +93,8 @@ def _ranking(saved: dict[str, Any]) -> Ranking:
 
 def _own_scores(saved: dict[str, Any]) -> OwnScores:
     scores = score_table_from_dict(saved)
-    result = OwnScores(scores, read_field(saved, "higher_is_better", bool), **_test_settings(saved))
+    scores.attrs["is_by_dimension"] = read_field(saved, "is_by_dimension", bool)
+    result = OwnScores(scores, read_field(saved, "higher_is_better", bool), **read_field(saved, "settings", dict))
     check_settings(result.alternative, result.alpha, result.method)
     test_notes = result.notes  # this runs the test, so scores that cannot be tested are refused on opening
     if "reading_notes" in saved:
@@ -100,11 +102,3 @@ def _own_scores(saved: dict[str, Any]) -> OwnScores:
     else:
         scores.attrs["notes"] = [note for note in read_list(saved, "notes", str) if note not in test_notes]
     return result
-
-
-def _test_settings(saved: dict[str, Any]) -> dict[str, Any]:
-    """A file without ``settings`` has them among the fields of its test."""
-    if "settings" in saved:
-        return read_field(saved, "settings", dict)
-    names = ("alternative", "alpha", "method") if len(saved["methods"]) == 2 else ("alpha",)
-    return {name: saved["test"][name] for name in names}

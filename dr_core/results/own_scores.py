@@ -23,14 +23,21 @@ class OwnScores:
     alpha: float = 0.05
     method: str = "exact"
 
-    unit = "row"
-
     def __repr__(self) -> str:
         return f"<OwnScores of {', '.join(self.names)}>"
 
     @property
     def names(self) -> list[str]:
         return [str(name) for name in self.scores.columns]
+
+    @property
+    def is_by_dimension(self) -> bool:
+        """Dimensions are not independent evidence, so such scores name no winner."""
+        return bool(self.scores.attrs.get("is_by_dimension"))
+
+    @property
+    def unit(self) -> str:
+        return "dimension" if self.is_by_dimension else "row"
 
     @property
     def merits(self) -> Array:
@@ -61,11 +68,11 @@ class OwnScores:
             notes.append(f"{self.test.n_missing} row(s) lack a score and are left out.")
         return notes
 
-    def summary(self) -> str:
+    def summary(self, details: bool = False) -> str:
         """The text that ``dr-core test`` prints."""
-        from dr_core.report.text.own_scores import own_scores_text
+        from dr_core.report import display
 
-        return own_scores_text(self)
+        return display.summary(self, details)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that ``save`` writes."""
@@ -74,6 +81,7 @@ class OwnScores:
             "units": self.scores.index.tolist(),
             "scores": self.scores.to_numpy().T,
             "higher_is_better": self.higher_is_better,
+            "is_by_dimension": self.is_by_dimension,
             "test": asdict(self.test),
             "notes": self.notes,
             "settings": {"alternative": self.alternative, "alpha": self.alpha, "method": self.method},

@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from dr_core.dims import describe_dims
+from dr_core.notes import Note
 from dr_core.results.curves import Curves, numbered
 from dr_core.results.json_files import envelope, write_json
 from dr_core.results.saving import curves_to_dict
-from dr_core.stats.confirmation import A_BETTER, B_BETTER
+from dr_core.stats.confirmation import A_BETTER, B_BETTER, Confirmation, check_margin, confirm
 from dr_core.stats.ranking import RankResult, holm, rank_columns
+from dr_core.stats.rounding import DECIMALS
+from dr_core.stats.settings import DEFAULT_MARGIN
 from dr_core.stats.signed_rank import check_settings
 
 
@@ -22,10 +25,12 @@ from dr_core.stats.signed_rank import check_settings
 class Ranking:
     """The result of ``rank``: three or more reducers in order, with tests of their differences.
 
-    Printing it says which reducer leads. A notebook also shows its numbers and curves.
+    Printing it gives the verdict. A notebook also shows its numbers and curves.
 
     Attributes
     ----------
+    best : tuple of str or None
+        On one data set, the reducers that the confirmation cannot tell from the best. None without a confirmation.
     leaderboard : pandas.DataFrame
         Each reducer's mean rank and mean score, with the best reducer first.
     scores : pandas.DataFrame
@@ -35,11 +40,13 @@ class Ranking:
     test : RankResult or None
         Friedman's test, and the signed-rank test of each pair with Holm's correction.
     confirmation : pandas.DataFrame or None
-        Whether each pair's lead holds on new data, if ``confirm=True`` was given.
+        On one data set, whether each pair's lead holds on new data.
     notes : list of str
         What was done to the data, and any warning or failure.
     alpha : float
         The significance level.
+    margin : float
+        The confirmation counts differences up to this size as practically equal.
 
     Examples
     --------
@@ -50,9 +57,11 @@ class Ranking:
 
     curves: tuple[Curves, ...]  # one for each data set
     alpha: float = 0.05
+    margin: float = DEFAULT_MARGIN
 
     def __post_init__(self) -> None:
         check_settings("two-sided", self.alpha)
+        check_margin(self.margin)
 
     def __repr__(self) -> str:
         from dr_core.report import display
@@ -64,17 +73,22 @@ class Ranking:
 
         return display.html(self)
 
-    def summary(self) -> str:
+    def summary(self, details: bool = False) -> str:
         """Describe the result in plain text, as ``dr-core rank`` prints it.
+
+        Parameters
+        ----------
+        details : bool, default False
+            Also give the tests of all pairs, and the tuning trials.
 
         Returns
         -------
         str
-            The verdict, the test's numbers, the leaderboard, the pairs, any confirmation, and the notes.
+            The verdict, what was compared, the scores and the notes.
         """
         from dr_core.report import display
 
-        return display.summary(self)
+        return display.summary(self, details)
 
     def methods(self) -> str:
         """Write a methods paragraph for a paper.
@@ -143,34 +157,90 @@ class Ranking:
         """Each reducer's mean rank and mean score, with the best reducer first."""
         test = self.test
         columns = {"mean_rank": test.mean_ranks, "mean_score": test.mean_scores} if test else {}
-        return pd.DataFrame(columns, pd.Index(test.names if test else (), name="reducer"))
+        table = pd.DataFrame(columns, pd.Index(test.names if test else (), name="reducer"))
+        if test and len(self.curves) == 1:  # the confirmation compares mean scores
+            return table.sort_values("mean_score", ascending=False, kind="stable", key=lambda s: s.round(DECIMALS))
+        return table
+
+    @cached_property
+    def _leader(self) -> str | None:
+        """The highest mean score on all rows, among the reducers and at the dimensions that the halves cover."""
+        halves = self.curves[0].halves
+        if halves is None:
+            return None
+        is_covered = ~np.isnan(halves).any(axis=(0, 2)).T
+        means = self.scores.where(is_covered).dropna(axis="columns", how="all").dropna().mean().dropna()
+        return None if means.empty else str(means.round(DECIMALS).idxmax())
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, str], Confirmation]:
+        """The confirmation of the second reducer against the first. The outcomes have Holm's correction."""
+        curves, names = self.curves[0], list(self.labels)
+        if self._leader is None:
+            return {}
+        pairs = {
+            (names[a], names[b]): curves.differences(a, b, len(curves.request.measures))
+            for a, b in combinations(range(len(names)), 2)
+        }
+        return confirm(pairs, curves.rule(self.alpha, self.margin), [pair for pair in pairs if self._leader in pair])
+
+    @property
+    def best(self) -> tuple[str, ...] | None:
+        """The reducer with the highest mean score, and then those that it is not confirmed to be better than."""
+        rivals = []
+        for (a, b), found in self.pairs.items():
+            if a == self._leader:
+                rivals.append((-found.all_rows_difference, b, found.outcome == A_BETTER))
+            elif b == self._leader:
+                rivals.append((found.all_rows_difference, a, found.outcome == B_BETTER))
+        if self._leader is None or not rivals:
+            return None
+        return (self._leader, *(name for _, name, is_beaten in sorted(rivals) if not is_beaten))
 
     @cached_property
     def confirmation(self) -> pd.DataFrame | None:
-        """Each pair's half-split test, two-sided and corrected by Holm's method. It is None unless asked for."""
-        curves, names = self.curves[0], list(self.labels)
-        rows = []
-        for a, b in combinations(range(len(names)), 2):
-            if found := curves.confirm(a, b, "two-sided", self.alpha, margin=0.0):
-                ahead, behind = (b, a) if found.estimate >= 0 else (a, b)
-                p_value = 1.0 if found.p_value is None else found.p_value
-                rows.append((names[ahead], names[behind], abs(found.estimate), p_value, found.outcome))
+        """Each pair's test on split halves. It is None if it was turned off or could not run."""
+        rows = [
+            (
+                *((b, a) if found.estimate >= 0 else (a, b)),
+                abs(found.estimate),
+                1.0 if found.p_value is None else found.p_value,
+                "better" if found.outcome in (A_BETTER, B_BETTER) else found.outcome,
+            )
+            for (a, b), found in self.pairs.items()
+        ]
         if not rows:
             return None
         table = pd.DataFrame(rows, columns=["ahead", "behind", "estimate", "p_value", "outcome"])
-        table["p_holm"] = holm(table["p_value"].tolist())
-        table["confirmed"] = (table["p_holm"] < self.alpha) & table.pop("outcome").isin([A_BETTER, B_BETTER])
+        table.insert(4, "p_holm", holm(table["p_value"].tolist()))
+        table.insert(5, "confirmed", table["outcome"] == "better")
         return table
+
+    @property
+    def splits_wanted(self) -> int:
+        """How many splits the confirmation needs for its next look, or 0 if it has ended."""
+        is_open = not self.curves[0].n_splits or any(found.needs_more_splits for found in self.pairs.values())
+        return self.curves[0].next_look if is_open else 0
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether the confirmation is still to start."""
+        return not self.pairs and self.splits_wanted > 0
 
     @property
     def notes(self) -> list[str]:
         """What was done to the data, and any warning or failure."""
+        return [note.text for note in self.all_notes]
+
+    @property
+    def all_notes(self) -> list[Note]:
         notes = []
         for curves in self.curves:
             own = list(curves.notes)
             if incomplete := np.compress(np.isnan(curves.values).any(axis=(0, 1)), curves.dims).tolist():
-                own.append(f"The ranking leaves out {describe_dims(incomplete)}, where a score is missing.")
-            notes += [f"{curves.data.name}: {note}" for note in own] if len(self.curves) > 1 else own
+                text = f"The ranking leaves out {describe_dims(incomplete)}, where a score is missing."
+                own.append(Note("failure", text))
+            notes += [note.prefixed(f"{curves.data.name}: ") for note in own] if len(self.curves) > 1 else own
         return notes + self._false_alarms()
 
     def is_same_method(self, first: str, second: str) -> bool:
@@ -178,29 +248,36 @@ class Ranking:
         names = list(self.labels)
         return self.curves[0].is_same_method(names.index(first), names.index(second))
 
-    def _false_alarms(self) -> list[str]:
+    def _false_alarms(self) -> list[Note]:
+        """Of the test over several data sets. On one, the tests on ranks name no winner."""
         labels = self.labels
         return [
-            f"The win of {labels[pair.ahead]} over {labels[pair.behind]} is a false alarm: they are the same method "
-            "with different seeds."
-            for pair in (self.test.pairs if self.test else ())
+            Note(
+                "warning",
+                f"The win of {labels[pair.ahead]} over {labels[pair.behind]} is a false alarm: they are the same "
+                "method with different seeds.",
+            )
+            for pair in (self.test.pairs if self.test and len(self.curves) > 1 else ())
             if pair.reject and self.is_same_method(pair.ahead, pair.behind)
         ]
 
-    def retest(self, *, alpha: float) -> "Ranking":
-        """Test the same scores at another significance level. Nothing is fitted again.
+    def retest(self, *, alpha: float | None = None, margin: float | None = None) -> "Ranking":
+        """Test the same scores with other settings. Nothing is fitted again.
 
         Parameters
         ----------
-        alpha : float
+        alpha : float, optional
             The significance level.
+        margin : float, optional
+            The confirmation counts differences up to this size as practically equal.
 
         Returns
         -------
         Ranking
             A new result.
         """
-        return replace(self, alpha=alpha)
+        changes: dict[str, Any] = {"alpha": alpha, "margin": margin}
+        return replace(self, **{name: value for name, value in changes.items() if value is not None})
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as the dictionary of plain values that ``save`` writes."""
@@ -209,10 +286,11 @@ class Ranking:
             "unit": self.unit,
             "units": self.scores.index.tolist(),
             "scores": self.scores.to_numpy().T,
+            "best": self.best,
             "test": self.test and asdict(self.test),
             "confirmation": None if confirmation is None else confirmation.to_dict("records"),
             "notes": self.notes,
-            "settings": {"alpha": self.alpha},
+            "settings": {"alpha": self.alpha, "margin": self.margin},
             "curves": [curves_to_dict(curves) for curves in self.curves],
         }
         return envelope("ranking", contents)

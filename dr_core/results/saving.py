@@ -3,7 +3,7 @@
 import math
 import sys
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from dr_core.arrays import Array
 from dr_core.datasets.dataset import MIN_ROWS, Source
 from dr_core.dims import read_dims
+from dr_core.notes import Kind, Note
 from dr_core.options import Switch
 from dr_core.request import OPTIONS, Request
 from dr_core.results.curves import Curves, DataSummary, HeldOut
@@ -37,8 +38,10 @@ def curves_to_dict(curves: Curves) -> dict[str, Any]:
         "reducer_labels": curves.reducer_labels,
         "measure_labels": curves.measure_labels,
         "nested": curves.nested,
-        "sweep_notes": curves.notes,
-        "is_swamped": curves.is_swamped,
+        "sweep_notes": [asdict(note) for note in curves.notes],
+        "why_unconfirmed": curves.why_unconfirmed,
+        "most_splits": curves.most_splits,
+        "credits_averaging": curves.credits_averaging,
         "held_out": curves.held_out and asdict(curves.held_out),
         "tuning": curves.tuning and asdict(curves.tuning),
         "versions": curves.versions,
@@ -56,7 +59,8 @@ def curves_from_dict(saved: dict[str, Any]) -> Curves:
     if baselines is not None:
         baselines = read_scores("baselines", baselines, 2, n_dims)
     if halves is not None:
-        halves = read_scores("half_scores", halves, len(request.measures), n_reducers, 2 * request.splits, n_dims)
+        n_halves = len(halves[0][0]) if halves and halves[0] else 0
+        halves = read_scores("half_scores", halves, len(request.measures), n_reducers, n_halves, n_dims)
     if (baselines is not None and not request.baselines) or (halves is not None and not request.confirm):
         raise ValueError("it holds baselines or half_scores that its request did not ask for")
     scores = [saved["scores"], *read_field(saved, "other_scores", list)]
@@ -67,7 +71,7 @@ def curves_from_dict(saved: dict[str, Any]) -> Curves:
     tuning = None if saved.get("tuning") is None else _tuning(read_field(saved, "tuning", dict), request, data)
     held_out = None if saved.get("held_out") is None else _held_out(read_field(saved, "held_out", dict), data)
     _check_conditions(request, held_out, tuning)
-    return Curves(
+    curves = Curves(
         request=request,
         data=data,
         reducer_labels=read_list(saved, "reducer_labels", str, n_reducers),
@@ -75,14 +79,25 @@ def curves_from_dict(saved: dict[str, Any]) -> Curves:
         nested=read_list(saved, "nested", bool, n_reducers),
         values=read_scores("scores", scores, n_measures, n_reducers, n_dims),
         fit_seconds=_numbers("fit_seconds", saved["fit_seconds"], (n_reducers, n_dims), _LONGEST_SECONDS),
-        notes=read_list(saved, "sweep_notes", str),
+        notes=tuple(map(_note, read_list(saved, "sweep_notes", dict))),
         versions={name: read_field(versions, name, str) for name in versions},
         baselines=baselines,
         halves=halves,
-        is_swamped="is_swamped" in saved and read_field(saved, "is_swamped", bool),
         held_out=held_out,
         tuning=tuning,
+        why_unconfirmed=read_field(saved, "why_unconfirmed", str),
+        most_splits=_count(saved, "most_splits", 2, 50),
+        credits_averaging=read_field(saved, "credits_averaging", bool),
     )
+    if halves is not None and halves.shape[2] not in [2 * look.splits for look in curves.looks]:
+        raise ValueError("half_scores must hold the splits that its request asked for")
+    return curves
+
+
+def _note(saved: dict[str, Any]) -> Note:
+    if saved["kind"] not in get_args(Kind):
+        raise ValueError("a note is of an unknown kind")
+    return Note(saved["kind"], read_field(saved, "text", str), read_field(saved, "option", str))
 
 
 def read_scores(name: str, listed: Any, *shape: int) -> Array:
@@ -177,6 +192,10 @@ def _data_summary(data: dict[str, Any]) -> DataSummary:
         source=None if data["source"] is None else _source(read_field(data, "source", dict)),
         n_groups=n_groups,
         effective_groups=effective,
+        group_by=None if data.get("group_by") is None else read_field(data, "group_by", str),
+        label=None if data.get("label") is None else read_field(data, "label", str),
+        n_classes=_count(data, "n_classes", 0) if "n_classes" in data else 0,
+        is_standardized="is_standardized" in data and read_field(data, "is_standardized", bool),
     )
 
 

@@ -9,6 +9,7 @@ from dr_core.options import OFFICIAL, Option
 from dr_core.request import OPTIONS, Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.ranking import Ranking
+from dr_core.stats.settings import DEFAULT_MARGIN
 
 UPLOAD = Source("file", builtin=False)
 
@@ -44,14 +45,14 @@ class Settings:
     options: dict[str, Any] = field(default_factory=dict)  # only those that differ from their defaults
     alpha: float = 0.05
     alternative: str = "greater"  # a ranking does not use it
-    margin: float = 0.0  # a ranking does not use it
+    margin: float = DEFAULT_MARGIN
 
     @classmethod
     def of(cls, result: Comparison | Ranking) -> "Settings":
         """The settings that would give this result again."""
         if isinstance(result, Comparison):
             all_curves, options = [result.curves], comparison_options()
-            test: dict[str, Any] = {"alternative": result.alternative, "margin": result.margin}
+            test: dict[str, Any] = {"alternative": result.alternative}
         else:
             all_curves, options, test = list(result.curves), ranking_options(), {}
         request = all_curves[0].request
@@ -62,6 +63,7 @@ class Settings:
             dims=request.dims if all(curves.dims == request.dims for curves in all_curves) else None,
             options=changed_values(request.changed_options, options),
             alpha=result.alpha,
+            margin=result.margin,
             **test,
         )
 

@@ -2,4 +2,5 @@
 
 ALTERNATIVES = ("greater", "less", "two-sided")
 METHODS = ("exact", "normal")
-N_SPLITS = 5  # of the confirmation
+DEFAULT_MARGIN = 0.001
+MOST_SPLITS = 20  # of the confirmation, unless the request names a number

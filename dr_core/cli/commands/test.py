@@ -17,4 +17,4 @@ def run(options: Namespace) -> None:
         given[name] = values[0] if len(values) == 1 else values
     scores = load_scores(options.file, **given)
     result = OwnScores(scores, not options.lower_is_better, options.alternative, options.alpha, options.method)
-    deliver(result, result.summary, options)
+    deliver(result, lambda: result.summary(options.details), options)

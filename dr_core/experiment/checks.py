@@ -1,0 +1,130 @@
+"""Whether a plan's reducers and measures can work on a split of some size, and defaults made small enough to."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from dr_core.choices import Choice, format_value
+from dr_core.errors import DrCoreError
+from dr_core.experiment.cells import SplitKey
+from dr_core.experiment.dataset_cache import DatasetCache
+from dr_core.experiment.plan import Plan, SplitSize
+from dr_core.experiment.splits import make_split
+from dr_core.experiment.tuning import trial_dims
+from dr_core.measures.measure import LabelUse, Measure, check_measure, measures_in, members_of
+from dr_core.reducers.reducer import Reducer, check_reducer
+
+_MIN_ROWS_IN_A_SPLIT = 2
+_SMALLEST_NEIGHBOURHOOD = 4  # that a default is lowered to, if the rows allow it
+
+
+def actual_size(plan: Plan, key: SplitKey) -> SplitSize:
+    """``Plan.size_of`` only estimates this, because groups and classes are not shared out row by row."""
+    if not (plan.holds_out or plan.tuning_share or DatasetCache.of(plan.data).is_grouped):
+        return plan.size_of(key)
+    split = make_split(plan, key)
+    return SplitSize(plan.shape.with_rows(len(split.fitted)), len(split.scored) if plan.holds_out else 0)
+
+
+def largest_dim_at(plan: Plan, size: SplitSize) -> int:
+    return min(choice.entry.max_dim(size.fitted, choice.settings).largest for choice in plan.reducers)
+
+
+def with_defaults_lowered(plan: Plan, size: SplitSize) -> Plan:
+    """A neighbourhood that we chose must not stop a run, so one that is too large becomes a third of the rows."""
+    n_fitted = size.fitted.n_rows
+    limits = dict.fromkeys(("n_neighbors", "perplexity"), n_fitted - 1)
+    reducers = tuple(_lowered(choice, limits, n_fitted) for choice in plan.reducers)
+    candidates = tuple(tuple(_lowered(choice, limits, n_fitted) for choice in each) for each in plan.candidates)
+    measures = []
+    for measure in plan.measures:
+        members = measures_in([measure])
+        n_rows = min(_rows_compared(plan, member, size) for member in members)
+        largest = min(member.largest_k(n_rows) for member in members)
+        measures.append(_lowered(measure, {"k": largest, "k2": largest}, n_rows))
+    return replace(plan, reducers=reducers, candidates=candidates, measures=tuple(measures))
+
+
+def _lowered(choice: Choice[Any], limits: Mapping[str, int], n_rows: int) -> Choice[Any]:
+    settings, given, lowered = choice.settings, dict(choice.given), choice.lowered
+    for parameter in choice.entry.parameters:
+        limit = limits.get(parameter.name, 0)
+        is_default = parameter.name not in given or parameter.name in lowered
+        if is_default and parameter.low <= limit < settings[parameter.name]:
+            value = min(limit, max(n_rows // 3, _SMALLEST_NEIGHBOURHOOD))
+            given[parameter.name] = parameter.read(value, choice.entry.key)
+            lowered |= {parameter.name}
+    return replace(choice, given=tuple(given.items()), lowered=lowered)
+
+
+def lowered_settings(before: Plan, after: Plan) -> list[str]:
+    """A phrase for each default that was lowered, such as "k = 7 for Trustworthiness in place of 12"."""
+    earlier: list[Choice[Any]] = [*before.reducers, *before.measures]
+    later: list[Choice[Any]] = [*after.reducers, *after.measures]
+    phrases = (
+        f"{name} = {format_value(value)} for {new.entry.label} in place of {format_value(old.settings[name])}"
+        for old, new in zip(earlier, later, strict=False)
+        for name, value in new.settings.items()
+        if value != old.settings[name]
+    )
+    return list(dict.fromkeys(phrases))
+
+
+def has_trials(plan: Plan) -> bool:
+    return any(len(candidates) > 1 for candidates in plan.candidates)
+
+
+def check_trials(plan: Plan, half: int, size: SplitSize) -> None:
+    with explained(f"Tuning {describe_size(size)}."):
+        check_split(plan, size, trial_dims(plan, half)[-1])
+
+
+def check_split(plan: Plan, size: SplitSize, largest_dim: int, with_measures: bool = True) -> None:
+    shape = size.fitted
+    if shape.n_rows < plan.shape.n_rows:
+        if min(shape.n_rows, size.n_held_out if plan.holds_out else shape.n_rows) < _MIN_ROWS_IN_A_SPLIT:
+            raise DrCoreError("That is too few. Use more rows.")
+        # That the labels are classes has been checked on all rows.
+        shape = replace(shape, n_classes=min(shape.n_classes, max(2, shape.n_rows // 2)))
+    for reducer in plan.reducers:
+        check_reducer(reducer, plan.data.X, shape, largest_dim)
+    for measure in plan.measures if with_measures else ():
+        for member in members_of(measure):
+            check_measure_at(plan, member, size)
+            for reducer in plan.reducers if plan.request.holdout is None else ():
+                _check_no_leak(reducer.entry, member.entry)
+
+
+def _rows_compared(plan: Plan, measure: Measure, size: SplitSize) -> int:
+    if measure.uses_base(plan.holds_out):
+        return size.fitted.n_rows + plan.holds_out  # a held-out row is not among its own candidates
+    return plan.rows_scored(measure, size.n_scored)
+
+
+def check_measure_at(plan: Plan, measure: Choice[Measure], size: SplitSize) -> None:
+    n_rows, n_classes = _rows_compared(plan, measure.entry, size), plan.shape.n_classes
+    if DatasetCache.of(plan.data).strata is not None and size.n_scored < plan.shape.n_rows:
+        n_classes = min(n_classes, max(2, n_rows // 2))
+    check_measure(measure, n_rows, n_classes)
+
+
+def _check_no_leak(reducer: Reducer, measure: Measure) -> None:
+    if reducer.supervised and measure.labels is LabelUse.ALL_AT_ONCE:
+        raise DrCoreError(
+            f"{reducer.label} is fitted on the labels, and {measure.label} would score it on those same "
+            "labels. Hold rows out, or use a measure that does so itself, such as logistic_cv."
+        )
+
+
+def describe_size(size: SplitSize) -> str:
+    scored = f" and scores {size.n_held_out:,} others" if size.n_held_out else ""
+    return f"fits on {size.fitted.n_rows:,} rows{scored}"
+
+
+@contextmanager
+def explained(context: str) -> Iterator[None]:
+    try:
+        yield
+    except DrCoreError as error:
+        raise DrCoreError(f"{context} {error}") from error

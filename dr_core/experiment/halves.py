@@ -1,0 +1,105 @@
+"""The plan of the confirmation's halves. It follows from the data and the request, and never from the clock."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dr_core.datasets.dataset import Dataset
+from dr_core.dims import describe_dims
+from dr_core.errors import DrCoreError
+from dr_core.experiment import checks
+from dr_core.experiment.cells import SplitKey
+from dr_core.experiment.cost import fit_seconds
+from dr_core.experiment.dataset_cache import DatasetCache
+from dr_core.experiment.groups import why_too_few_groups
+from dr_core.experiment.plan import Plan, SplitSize
+from dr_core.experiment.tasks import half_tasks
+from dr_core.notes import Note
+from dr_core.stats.confirmation import MIN_CONFIRMATION_ROWS
+from dr_core.stats.settings import MOST_SPLITS
+
+# Limits on the estimated time of one split's fits, counting only reducers that need a fit for each dimension.
+_SLOW_SECONDS, _VERY_SLOW_SECONDS = 5, 30
+_DIMS_IN_A_SPREAD = 5
+_AMPLE_ROWS = 100  # in a part of a half; with fewer, the smallest half decides which settings fit
+
+
+def with_halves(plan: Plan) -> Plan:
+    """The plan with that of its halves, or else with the reason why it has none."""
+    if reason := why_no_confirmation(plan.data, plan.new_rows):
+        return replace(plan, why_unconfirmed=reason)
+    request = replace(plan.request, baselines=False, robustness=False)
+    try:
+        halves = _fitted_to_a_half(replace(plan, request=request, notes=()))
+    except DrCoreError as error:
+        return replace(plan, why_unconfirmed=f"it works on halves of {plan.data.n_rows // 2:,} rows. {error}"[:-1])
+    halves = halves if request.splits else _lightened(halves)
+    return replace(plan, halves=halves, most_splits=request.splits or halves.most_splits)
+
+
+def why_no_confirmation(data: Dataset, new_rows: Dataset | None = None) -> str | None:
+    """A clause, if these rows allow no confirmation whatever the request."""
+    distinct, reason = DatasetCache.of(data).n_distinct_rows, why_too_few_groups(data)
+    if distinct < MIN_CONFIRMATION_ROWS:
+        return f"it needs at least {MIN_CONFIRMATION_ROWS} distinct rows, and the data has {distinct}"
+    if reason or new_rows is None:
+        return reason
+    if data.group_by is not None and new_rows.group_by is None:
+        return "the data has groups and the new rows have none. Give their groups too"
+    return why_too_few_groups(new_rows, "the new rows have")
+
+
+def _fitted_to_a_half(plan: Plan) -> Plan:
+    size = _smallest_size(plan, is_tuning=False)
+    tuning_size = _smallest_size(plan, is_tuning=True) if checks.has_trials(plan) else size
+    halves = checks.with_defaults_lowered(checks.with_defaults_lowered(plan, tuning_size), size)
+    if lowered := checks.lowered_settings(plan, halves):
+        halves = _noted(halves, f"The confirmation's halves are small, so they use {' and '.join(lowered)}.")
+    largest = checks.largest_dim_at(halves, size)
+    if not all(choice.entry.fixed_dims for choice in plan.reducers):
+        largest = min(largest, size.fitted.n_rows - 1)
+    dims = tuple(dim for dim in plan.request.dims if dim <= largest)
+    if not dims:
+        raise DrCoreError(f"They allow {largest} dimensions at most. Start the range at or below that.")
+    if beyond := plan.request.dims[len(dims) :]:
+        halves = _noted(halves, f"The confirmation leaves out {describe_dims(beyond)}: too many for half of the rows.")
+    halves = replace(halves, request=replace(halves.request, dims=dims))
+    with checks.explained(f"In each it {checks.describe_size(size)}."):
+        checks.check_split(halves, size, dims[-1])
+    if checks.has_trials(plan):
+        checks.check_trials(halves, 0, tuning_size)
+    return halves
+
+
+def _smallest_size(plan: Plan, is_tuning: bool) -> SplitSize:
+    estimate = plan.size_of(SplitKey(0, is_tuning))
+    if min(estimate.fitted.n_rows, estimate.n_scored) >= _AMPLE_ROWS:
+        return estimate
+    n_halves = 2 * (plan.request.splits or MOST_SPLITS)
+    sizes = [checks.actual_size(plan, SplitKey(half, is_tuning)) for half in range(n_halves)]
+    n_fitted = min(size.fitted.n_rows for size in sizes)
+    return SplitSize(plan.shape.with_rows(n_fitted), min(size.n_held_out for size in sizes))
+
+
+def _lightened(halves: Plan) -> Plan:
+    """Where each dimension needs a slow fit, a spread of the dimensions and fewer splits have to do."""
+    dims = halves.request.dims
+    if _refitting_seconds(halves) > _SLOW_SECONDS and len(dims) > _DIMS_IN_A_SPREAD:
+        spread = tuple(dims[round(place)] for place in np.linspace(0, len(dims) - 1, _DIMS_IN_A_SPREAD))
+        halves = replace(halves, request=replace(halves.request, dims=spread))
+        text = f"Each dimension needs a slow fit, so the confirmation uses only {describe_dims(spread)}."
+        halves = _noted(halves, text, "splits")
+    if (seconds := _refitting_seconds(halves)) > _SLOW_SECONDS:
+        halves = replace(halves, most_splits=5 if seconds > _VERY_SLOW_SECONDS else 10)
+        text = f"The fits are slow, so the confirmation takes at most {halves.most_splits} splits."
+        halves = _noted(halves, text, "splits")
+    return halves
+
+
+def _refitting_seconds(halves: Plan) -> float:
+    tasks = (task for task in half_tasks(halves, [0]) if not halves.reducer_of(task).entry.nested)
+    return 2 * sum(fit_seconds(halves, task) for task in tasks)
+
+
+def _noted(plan: Plan, text: str, option: str = "") -> Plan:
+    return replace(plan, notes=(*plan.notes, Note("confirmation", text, option)))
