@@ -99,6 +99,8 @@ def outline_of(result: Comparison | Ranking | OwnScores, quality: float | None =
 
 def _comparison(result: Comparison, quality: float | None) -> Outline:
     curves, scores = result.curves, tables.score_table(result)
+    if curves.tuning:  # the columns' keys hold the settings as given, which were not those scored
+        scores = scores.set_axis([*curves.reducer_labels, scores.columns[-1]], axis="columns")
     headline, caveat = verdict.of_comparison(result)
     lecture, details = None, []
     if found := result.confirmation:

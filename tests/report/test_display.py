@@ -44,14 +44,15 @@ def test_a_win_for_a_prints_as_a_win_and_the_lectures_test_keeps_its_direction()
 
 def test_a_ranking_prints_whom_its_leader_beats():
     printed = repr(Ranking((falling_curves(3),)))
-    assert printed == "<Ranking: PCA is better than Isomap and Random projection in Trustworthiness.>"
+    assert printed.startswith("<Ranking: PCA is better than Isomap and Random projection in Trustworthiness: by 0.")
 
 
 def test_a_ranking_still_has_a_verdict_when_one_reducer_failed():
     curves = falling_curves(3)
     curves.values[0, 2] = curves.halves[0, 2] = np.nan
     verdict = Ranking((curves,)).summary().splitlines()[0]
-    assert verdict == "PCA is better than Isomap in Trustworthiness. Missing scores kept Random projection out of this."
+    assert verdict.startswith("PCA is better than Isomap in Trustworthiness")
+    assert verdict.endswith("Missing scores kept Random projection out of this.")
 
 
 def test_settings_stand_under_the_verdict_unless_they_tell_the_sides_apart():

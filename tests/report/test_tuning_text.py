@@ -88,6 +88,7 @@ def test_every_view_gives_the_settings_that_were_scored(tuned):
         assert f"{tuned.curves.held_out.n_scored} held-out rows" in text
     for text in (tuned.summary(), latex_table(tuned)):
         assert "Kernel PCA (gamma=0.02)" in text
+    assert "gamma=3" not in tuned.summary()
     assert "gamma = 0.02" in tuned.methods()
     assert trials_table(tuned)["Outcome"].tolist() == ["", "chosen"]
     assert "0.9 in Cross-validated accuracy: PCA first reaches it at d = 2" in display.summary(tuned, quality=0.9)

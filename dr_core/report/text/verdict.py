@@ -224,18 +224,18 @@ def _best_reducers(result: Ranking, best: Sequence[str], measure: str) -> tuple[
     names, leader = ranking.names_of(result), best[0]
     rivals = {b if a == leader else a: found for (a, b), found in result.pairs.items() if leader in (a, b)}
     methods = [key for key in rivals if not result.is_same_method(leader, key)]
-    beaten = [names[key] for key in methods if key not in best]
+    beaten = {names[key]: abs(rivals[key].estimate) for key in methods if key not in best}
     crossing = [names[key] for key in methods if rivals[key].outcome == DEPENDS_ON_DIMENSION]
     twins = [names[key] for key in rivals if key not in methods and key not in best]
     unscored = [names[key] for key in names if key != leader and key not in rivals]
     level = [*(names[key] for key in best), *twins]
-    wins = f"{names[leader]} is better than {joined(beaten)}" if beaten else ""
-    if len(level) == 1:
-        headline, wins = f"{wins} {measure}.", ""
-    else:
-        headline = f"{joined(level)} cannot be told from the best {measure}."
+    wins = ""
+    if beaten:
+        gaps = dict.fromkeys(number(gap) for gap in (min(beaten.values()), max(beaten.values())))
+        wins = f"{names[leader]} is better than {joined(beaten)} {measure}: by {' to '.join(gaps)} on average."
+    headline = f"{joined(level)} cannot be told from the best {measure}." if len(level) > 1 else wins
     caveat = in_a_row(
-        f"{wins}." if wins else "",
+        wins if len(level) > 1 else "",
         f"Against {joined(crossing)}, the lead of {names[leader]} depends on the dimension." if crossing else "",
         f"The lead of {names[leader]} over {joined(twins)} is a false alarm: only the seeds differ." if twins else "",
         f"Missing scores kept {joined(unscored)} out of this." if unscored else "",
