@@ -134,6 +134,13 @@ def _columns(shape: Shape) -> Columns:
 
 
 def _cost(plan: Plan, measure: Choice[Measure], size: SplitSize, dim: int) -> Cost:
+    key = measure.text, size, dim
+    if key not in plan.known_costs:  # every half costs the same
+        plan.known_costs[key] = _modelled_cost(plan, measure, size, dim)
+    return plan.known_costs[key]
+
+
+def _modelled_cost(plan: Plan, measure: Choice[Measure], size: SplitSize, dim: int) -> Cost:
     shape, n_rows = size.fitted, plan.rows_scored(measure.entry, size.n_scored)
     n_base = shape.n_rows if measure.entry.uses_base(plan.holds_out) else n_rows
     original = _columns(shape)

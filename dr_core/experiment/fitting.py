@@ -145,7 +145,9 @@ def score(plan: Plan, data: SplitData, task: Task, fitted: Fitted, dim: int) -> 
 
     outcomes = {}
     # The costliest measure goes first, because the cheaper ones reuse what it has ranked.
-    for cell in sorted(cells, key=lambda cell: -typical_seconds(plan.measures[cell.measure_index].entry, dim)):
+    if len(cells) > 1:
+        cells.sort(key=lambda cell: -typical_seconds(plan.measures[cell.measure_index].entry, dim))
+    for cell in cells:
         with isolated() as notes:
             try:
                 value = np.mean([value_of(member) for member in members_of(plan.measures[cell.measure_index])])

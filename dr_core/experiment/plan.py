@@ -9,6 +9,7 @@ from dr_core.choices import Choice
 from dr_core.datasets.dataset import Dataset, source_of
 from dr_core.experiment.cells import NO_HALF, SplitKey, Task
 from dr_core.experiment.dataset_cache import DatasetCache
+from dr_core.measures.cost_models import Cost
 from dr_core.measures.measure import LabelUse, Measure
 from dr_core.notes import Note
 from dr_core.options import OFFICIAL
@@ -97,6 +98,10 @@ class Plan:
 
     @cached_property
     def _sizes(self) -> dict[tuple[bool, bool], SplitSize]:
+        return {}
+
+    @cached_property
+    def known_costs(self) -> dict[tuple[str, SplitSize, int], Cost]:
         return {}
 
     def _size_of(self, key: SplitKey) -> SplitSize:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from dr_core.experiment.bounded_cache import BoundedCache, bytes_held
-from dr_core.experiment.cells import SplitKey, Task
+from dr_core.experiment.cells import NO_HALF, SplitKey, Task
 from dr_core.experiment.fitting import Fitted, fit, ways_of_fitting
 from dr_core.experiment.isolation import cause_of
 from dr_core.experiment.plan import Plan
@@ -35,7 +35,9 @@ class Reuse:
         return SplitData(self.plan, split, self._recent.spaces.get(self._spaces_key(split)))
 
     def keep_spaces(self, data: SplitData) -> None:
-        self._recent.spaces.put(self._spaces_key(data.split.key), data.worked_out())
+        """The confirmation's many halves would push the space of all rows out, so theirs are not kept."""
+        if self._recent.spaces.max_bytes and data.split.key.half == NO_HALF:
+            self._recent.spaces.put(self._spaces_key(data.split.key), data.worked_out())
 
     def fit(self, data: SplitData, task: Task) -> Fitted:
         """A recent fit if there is one, and otherwise a new one, which is kept."""
@@ -60,7 +62,8 @@ class Reuse:
     def can_keep(self, task: Task, fitted: Fitted) -> bool:
         """A fit that failed, or that memory cut short, may do better next time."""
         is_sound = bool(fitted.embeddings) and fitted.cause != cause_of(MemoryError())
-        return is_sound and self._has_key(task) and bytes_held(fitted.embeddings) <= self._recent.fits.max_bytes
+        room = self._recent.fits.max_bytes
+        return room > 0 and is_sound and self._has_key(task) and bytes_held(fitted.embeddings) <= room
 
     def keep_fit(self, task: Task, fitted: Fitted) -> None:
         if self.can_keep(task, fitted):
