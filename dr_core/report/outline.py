@@ -122,7 +122,7 @@ def _comparison(result: Comparison, quality: float | None) -> Outline:
         about = "These come from the same fits. They are exploratory, and not corrected for the many looks."
         blocks = _blocks(Table("measures", tables.robustness_table(result)), about)
         details.append(Section("measures", "Other measures", blocks))
-    details.append(Section("times", "Time to fit", (Table("times", tables.effort_table(result, None)),)))
+    details.append(Section("times", "Time to fit", (Table("times", tables.times_table(curves)),)))
     return Outline(
         headline=headline,
         caveat=caveat,

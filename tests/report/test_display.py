@@ -44,7 +44,7 @@ def test_a_win_for_a_prints_as_a_win_and_the_lectures_test_keeps_its_direction()
 
 def test_a_ranking_prints_whom_its_leader_beats():
     printed = repr(Ranking((falling_curves(3),)))
-    assert printed.startswith("<Ranking: PCA is better than Isomap and Random projection in Trustworthiness: by 0.")
+    assert printed.startswith("<Ranking: PCA is better than Isomap and Random projection in Trustworthiness: ")
 
 
 def test_a_ranking_still_has_a_verdict_when_one_reducer_failed():

@@ -323,7 +323,7 @@ def assert_best_agree(result, texts, names):
     if behind - twins:
         beaten = re.search(r" is better than (.*?) in Trust", verdict)[1]
         gaps = table[(table["ahead"] == leader) & table["behind"].isin(behind - twins)]["estimate"]
-        assert numbers_in(": by #", verdict) + numbers_in(" # on average", verdict) == about([gaps.min(), gaps.max()])
+        assert numbers_in("(?:: by|lead is) #", verdict) == about([gaps.min()])
         assert set(re.split(", | and ", beaten)) == {names[key] for key in behind - twins}
     if len(result.best) > 1 or twins:
         level = re.split(", | and ", verdict.partition(" cannot be told from the best")[0])

@@ -168,14 +168,6 @@ def curves_figure(curves: Curves, measure: int = 0, unfinished: bool = False) ->
     return paint(curves_chart(curves, measure), connect_gaps=unfinished, hovermode="x unified")
 
 
-def difference_figure(result: Comparison) -> go.Figure:
-    return paint(difference_chart(result))
-
-
-def band_figure(result: Comparison) -> go.Figure:
-    return paint(band_chart(result))
-
-
 def own_scores_figure(scores: pd.DataFrame) -> go.Figure:
     """Units that are numbers are joined by lines. Names have no order, so they get markers alone."""
     is_numeric = pd.api.types.is_numeric_dtype(scores.index)

@@ -84,11 +84,6 @@ def too_few_pairs(n_pairs: int, alternative: str, alpha: float) -> str | None:
     )
 
 
-def has_one_dimension(result: Comparison) -> bool:
-    """The signed-rank test then says nothing, so the confirmation leads and the test's numbers are left out."""
-    return len(result.curves.dims) == 1
-
-
 def who_scored_higher(
     differences: Array, a: str, b: str, measure: str = "", unit: str = "dimension", higher: str = "higher"
 ) -> str:

@@ -13,6 +13,7 @@ from dr_core.report.text.sentences import counted, p_text
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
     from dr_core.results.comparison import Comparison
+    from dr_core.results.curves import Curves
 
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -24,21 +25,14 @@ def score_table(result: Comparison) -> pd.DataFrame:
     return table.assign(**{"B - A": table.iloc[:, 1] - table.iloc[:, 0]})
 
 
-def effort_table(result: Comparison, quality: float | None) -> pd.DataFrame:
-    curves = result.curves
+def times_table(curves: Curves) -> pd.DataFrame:
     times = []
     for seconds, is_nested in zip(curves.fit_seconds, curves.nested, strict=True):
         known = seconds[~np.isnan(seconds)][: 1 if is_nested else None]
         times.append(f"{known.sum():.2g} s" if known.sum() < 10 else f"{known.sum():,.0f} s")
         times[-1] += f" for {counted(len(known), 'fit')}"
     times = ["made elsewhere" if curves.is_fixed(index) else time for index, time in enumerate(times)]
-    table = pd.DataFrame({"Time to fit": times}, pd.Index(curves.reducer_names, name="Reducer"))
-    if quality is not None:
-        reached = [
-            "not in this range" if dim is None else f"d = {dim}" for dim in result.smallest_dim(quality).values()
-        ]
-        table.insert(0, f"{curves.measure_labels[0]} first reaches {quality:g}", reached)
-    return table
+    return pd.DataFrame({"Time to fit": times}, pd.Index(curves.reducer_names, name="Reducer"))
 
 
 def robustness_table(result: Comparison) -> pd.DataFrame:

@@ -231,8 +231,9 @@ def _best_reducers(result: Ranking, best: Sequence[str], measure: str) -> tuple[
     level = [*(names[key] for key in best), *twins]
     wins = ""
     if beaten:
-        gaps = dict.fromkeys(number(gap) for gap in (min(beaten.values()), max(beaten.values())))
-        wins = f"{names[leader]} is better than {joined(beaten)} {measure}: by {' to '.join(gaps)} on average."
+        least = number(min(beaten.values()))
+        size = f"by {least} on average" if len(beaten) == 1 else f"its smallest mean lead is {least}"
+        wins = f"{names[leader]} is better than {joined(beaten)} {measure}: {size}."
     headline = f"{joined(level)} cannot be told from the best {measure}." if len(level) > 1 else wins
     caveat = in_a_row(
         wins if len(level) > 1 else "",
