@@ -36,6 +36,7 @@ from dr_core.measures.measure import Measure
 from dr_core.measures.space import Space
 from dr_core.measures.supplied import measure_from
 from dr_core.measures.table import MEASURES
+from dr_core.notes import Note
 from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.supplied import reducer_from, reducer_from_embeddings
 from dr_core.reducers.table import REDUCERS
@@ -132,7 +133,7 @@ def _is_array(given: Any) -> bool:
     return hasattr(given, "shape") and not hasattr(given, "get_params")
 
 
-def _embeddings_in(given: Any, data: Dataset, limits: Limits) -> tuple[str | None, dict[int, Array], list[str]]:
+def _embeddings_in(given: Any, data: Dataset, limits: Limits) -> tuple[str | None, dict[int, Array], list[Note]]:
     """Their name if they bring one, the embeddings by their width, and notes on them."""
     if isinstance(given, str) and given.startswith(STORED):
         return given, *stored_embedding(given.removeprefix(STORED), data)

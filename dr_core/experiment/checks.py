@@ -7,24 +7,13 @@ from typing import Any
 
 from dr_core.choices import Choice, format_value
 from dr_core.errors import DrCoreError
-from dr_core.experiment.cells import SplitKey
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.plan import Plan, SplitSize
-from dr_core.experiment.splits import make_split
-from dr_core.experiment.tuning import trial_dims
 from dr_core.measures.measure import LabelUse, Measure, check_measure, measures_in, members_of
 from dr_core.reducers.reducer import Reducer, check_reducer
 
 _MIN_ROWS_IN_A_SPLIT = 2
-_SMALLEST_NEIGHBOURHOOD = 4  # that a default is lowered to, if the rows allow it
-
-
-def actual_size(plan: Plan, key: SplitKey) -> SplitSize:
-    """``Plan.size_of`` only estimates this, because groups and classes are not shared out row by row."""
-    if not (plan.holds_out or plan.tuning_share or DatasetCache.of(plan.data).is_grouped):
-        return plan.size_of(key)
-    split = make_split(plan, key)
-    return SplitSize(plan.shape.with_rows(len(split.fitted)), len(split.scored) if plan.holds_out else 0)
+_SMALLEST_NEIGHBOURHOOD = 5  # that a default is lowered to, if the rows allow it
 
 
 def largest_dim_at(plan: Plan, size: SplitSize) -> int:
@@ -42,7 +31,7 @@ def with_defaults_lowered(plan: Plan, size: SplitSize) -> Plan:
         members = measures_in([measure])
         n_rows = min(_rows_compared(plan, member, size) for member in members)
         largest = min(member.largest_k(n_rows) for member in members)
-        measures.append(_lowered(measure, {"k": largest, "k2": largest}, n_rows))
+        measures.append(_lowered(measure, {"k": largest, "k1": largest - 1, "k2": largest}, n_rows))
     return replace(plan, reducers=reducers, candidates=candidates, measures=tuple(measures))
 
 
@@ -75,9 +64,9 @@ def has_trials(plan: Plan) -> bool:
     return any(len(candidates) > 1 for candidates in plan.candidates)
 
 
-def check_trials(plan: Plan, half: int, size: SplitSize) -> None:
+def check_trials(plan: Plan, size: SplitSize) -> None:
     with explained(f"Tuning {describe_size(size)}."):
-        check_split(plan, size, trial_dims(plan, half)[-1])
+        check_split(plan, size, plan.request.dims[0])
 
 
 def check_split(plan: Plan, size: SplitSize, largest_dim: int, with_measures: bool = True) -> None:

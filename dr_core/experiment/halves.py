@@ -13,6 +13,7 @@ from dr_core.experiment.cost import fit_seconds
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.groups import why_too_few_groups
 from dr_core.experiment.plan import Plan, SplitSize
+from dr_core.experiment.splits import actual_size
 from dr_core.experiment.tasks import half_tasks
 from dr_core.notes import Note
 from dr_core.stats.confirmation import MIN_CONFIRMATION_ROWS
@@ -67,7 +68,7 @@ def _fitted_to_a_half(plan: Plan) -> Plan:
     with checks.explained(f"In each it {checks.describe_size(size)}."):
         checks.check_split(halves, size, dims[-1])
     if checks.has_trials(plan):
-        checks.check_trials(halves, 0, tuning_size)
+        checks.check_trials(halves, tuning_size)
     return halves
 
 
@@ -76,7 +77,7 @@ def _smallest_size(plan: Plan, is_tuning: bool) -> SplitSize:
     if min(estimate.fitted.n_rows, estimate.n_scored) >= _AMPLE_ROWS:
         return estimate
     n_halves = 2 * (plan.request.splits or MOST_SPLITS)
-    sizes = [checks.actual_size(plan, SplitKey(half, is_tuning)) for half in range(n_halves)]
+    sizes = [actual_size(plan, SplitKey(half, is_tuning)) for half in range(n_halves)]
     n_fitted = min(size.fitted.n_rows for size in sizes)
     return SplitSize(plan.shape.with_rows(n_fitted), min(size.n_held_out for size in sizes))
 

@@ -20,7 +20,7 @@ def plan_notes(plan: Plan, held_out: HeldOut | None) -> Iterator[Note]:
     if plan.new_rows is not None:
         own = (note for note in notes_of(plan.new_rows) if note.text not in plan.data.notes)
         yield from (note.prefixed("In the new rows: ") for note in (*fill_value_notes_of(plan.new_rows), *own))
-    yield from (*plan.notes, *_tuning_notes(plan))
+    yield from (*_embedding_notes(plan), *plan.notes, *_tuning_notes(plan))
     yield from _sampling_notes(plan, held_out.n_scored if held_out else plan.size_of(ALL_ROWS).n_scored)
     if plan.shape.is_text and any(measure.subsampled for measure in measures_in(plan.measures)):
         yield Note("method", "Distances between the original documents are those of L2-normalised TF-IDF vectors.")
@@ -36,6 +36,15 @@ def plan_notes(plan: Plan, held_out: HeldOut | None) -> Iterator[Note]:
             yield Note("advice", f"{measure.label}: {text}", "holdout")
         if plan.metric_of(measure) != plan.request.metric:
             yield Note("method", f"{measure.label} compares no rows, so the metric does not affect it.", "metric")
+
+
+def _embedding_notes(plan: Plan) -> Iterator[Note]:
+    reads_labels = any(measure.labels is not LabelUse.NONE for measure in measures_in(plan.measures))
+    for reducer in (choice.entry for choice in plan.reducers if choice.entry.fixed_dims):
+        yield from (note.prefixed(f"{reducer.label}: ") for note in reducer.notes)
+        if reads_labels:
+            text = f"{reducer.label} was computed elsewhere, so dr-core cannot tell whether it has seen the labels."
+            yield Note("method", text)
 
 
 def _tuning_notes(plan: Plan) -> Iterator[Note]:

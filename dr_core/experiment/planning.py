@@ -12,13 +12,14 @@ from dr_core.datasets.readers.table import format_list
 from dr_core.dims import describe_dims
 from dr_core.errors import DrCoreError
 from dr_core.experiment import checks
-from dr_core.experiment.cells import ALL_ROWS, NO_HALF, SplitKey
+from dr_core.experiment.cells import ALL_ROWS, SplitKey
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.groups import check_groups_can_be_parted, check_no_shared_groups
 from dr_core.experiment.halves import with_halves
 from dr_core.experiment.holdout import check_new_rows, official_rows
 from dr_core.experiment.plan import Plan, SplitSize
 from dr_core.experiment.robustness import other_measures
+from dr_core.experiment.splits import actual_size
 from dr_core.experiment.tuning import asks_for_tuning, candidates_for
 from dr_core.measures.cosine import zero_rows
 from dr_core.measures.measure import LabelUse, Measure, measures_in
@@ -106,15 +107,15 @@ def _with_candidates(plan: Plan) -> Plan:
             with checks.explained(f"One of the candidates, {candidate.text}, cannot run."):
                 check_reducer(candidate, plan.data.X, size.fitted, plan.request.dims[-1])
     if checks.has_trials(plan):
-        size = checks.actual_size(plan, SplitKey(is_tuning=True))
+        size = actual_size(plan, SplitKey(is_tuning=True))
         plan = checks.with_defaults_lowered(plan, size)
-        checks.check_trials(plan, NO_HALF, size)
+        checks.check_trials(plan, size)
     return plan
 
 
 def _fitted_to_rows(plan: Plan, has_default_dims: bool) -> Plan:
     """Suits the defaults to the rows that are left once some are set aside, and checks the request on those."""
-    size = checks.actual_size(plan, ALL_ROWS)
+    size = actual_size(plan, ALL_ROWS)
     plan = checks.with_defaults_lowered(plan, size)
     if not (plan.holds_out or plan.tuning_share):
         return plan

@@ -8,7 +8,7 @@ from dr_core.arrays import Array
 from dr_core.datasets.dataset import Dataset, sample_rows
 from dr_core.experiment.cells import NO_HALF, SplitKey
 from dr_core.experiment.dataset_cache import DatasetCache
-from dr_core.experiment.plan import MAX_TUNING_ROWS, VALIDATION_SHARE, Plan
+from dr_core.experiment.plan import MAX_TUNING_ROWS, VALIDATION_SHARE, Plan, SplitSize
 from dr_core.seeds import derive_seed
 from dr_core.stats.confirmation import split_in_half
 
@@ -38,6 +38,14 @@ def make_split(plan: Plan, key: SplitKey) -> Split:
         if plan.holds_out:
             rows, held_out = _set_aside(data, rows, VALIDATION_SHARE, derive_seed(seed, "validation"))
     return Split(key, rows, rows if held_out is None else held_out)
+
+
+def actual_size(plan: Plan, key: SplitKey) -> SplitSize:
+    """``Plan.size_of`` only estimates this, because groups and classes are not shared out row by row."""
+    if not (plan.holds_out or plan.tuning_share or DatasetCache.of(plan.data).is_grouped):
+        return plan.size_of(key)
+    split = make_split(plan, key)
+    return SplitSize(plan.shape.with_rows(len(split.fitted)), len(split.scored) if plan.holds_out else 0)
 
 
 def fold_splits(split: Split, folds: Array) -> list[Split]:

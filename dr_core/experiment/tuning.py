@@ -9,6 +9,7 @@ from dr_core.choices import MAX_CANDIDATES, Choice
 from dr_core.errors import DrCoreError
 from dr_core.experiment.cells import Cell, Outcome, SplitKey
 from dr_core.experiment.plan import Plan
+from dr_core.experiment.splits import actual_size
 from dr_core.reducers.reducer import Reducer, check_reducer
 from dr_core.seeds import derive_seed
 from dr_core.stats.signed_rank import DECIMALS
@@ -56,7 +57,10 @@ def _suits(plan: Plan, candidate: Choice[Reducer]) -> bool:
 
 def trial_dims(plan: Plan, half: int) -> tuple[int, ...]:
     """The first, the middle and the last of the dimensions that the tuning rows allow."""
-    shape = plan.size_of(SplitKey(half, is_tuning=True)).fitted
+    key = SplitKey(half, is_tuning=True)
+    shape = plan.size_of(key).fitted
+    if 2 * plan.request.dims[-1] > shape.n_rows:  # a few rows more or less may decide
+        shape = actual_size(plan, key).fitted
     largest = min(reducer.entry.max_dim(shape, reducer.settings).largest for reducer in plan.reducers)
     dims = plan.request.dims
     allowed = [dim for dim in dims if dim <= largest] or dims[:1]

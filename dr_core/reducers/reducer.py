@@ -10,6 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from dr_core.choices import Choice, Dependency, Parameter
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 from dr_core.reducers.estimators import Estimator, Rows, Step, dense
 from dr_core.reducers.shape import Shape
 from dr_core.reducers.text_steps import tfidf_steps
@@ -119,6 +120,7 @@ class Reducer:
     user_supplied: bool = False
     fixed_dims: tuple[int, ...] = ()  # of embeddings computed elsewhere, which cannot be fitted again
     content_hash: str = ""
+    notes: tuple[Note, ...] = ()  # on how those embeddings were read
 
 
 def build_estimator(choice: Choice[Reducer], n_components: int, seed: int) -> Estimator:

@@ -14,7 +14,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
 from dr_core.arrays import Array, Matrix
-from dr_core.errors import DrCoreError, note
+from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 from dr_core.reducers.estimators import Estimator, Rows, Step, fixed_layout
 from dr_core.reducers.linear import svd_bytes, svd_seconds
 from dr_core.reducers.reducer import Limit, Reducer, Settings, instant
@@ -115,7 +116,7 @@ def _copy(rows: Rows) -> Rows:
 
 
 def reducer_from_embeddings(
-    name: str, embeddings: dict[int, Array], notes: Sequence[str] = (), nested: bool = False
+    name: str, embeddings: dict[int, Array], notes: Sequence[Note] = (), nested: bool = False
 ) -> Reducer:
     """If ``nested``, the first d columns of the one embedding serve each dimension d."""
     if nested and len(embeddings) > 1:
@@ -123,15 +124,13 @@ def reducer_from_embeddings(
             f"Only a single embedding can be nested, and {name} holds {len(embeddings)}. Give the widest one alone."
         )
     widest = max(embeddings, default=0)
-    digest = hashlib.sha256(repr(tuple(notes)).encode())
-    if nested:
-        digest.update(b"nested")
+    digest = hashlib.sha256(b"nested" if nested else b"")
     for embedding in embeddings.values():
         digest.update(repr(embedding.shape).encode() + embedding.tobytes())
     return Reducer(
         key=f"file:{name}",
         label=name.removeprefix("obsm:"),
-        build=fixed_layout(partial(_look_up, embeddings, tuple(notes))),
+        build=fixed_layout(partial(_look_up, embeddings)),
         places_new_rows=False,
         seconds=instant,
         max_dim=partial(_widest_given, widest),
@@ -140,6 +139,7 @@ def reducer_from_embeddings(
         nested=nested,
         fixed_dims=tuple(range(1, widest + 1) if nested else embeddings),
         content_hash=digest.hexdigest(),
+        notes=tuple(notes),
     )
 
 
@@ -147,8 +147,6 @@ def _widest_given(largest: int, shape: Shape, settings: Settings) -> Limit:
     return Limit(largest, "the widest embedding given")
 
 
-def _look_up(embeddings: dict[int, Array], notes: tuple[str, ...], X: Rows, n_components: int, seed: int) -> Array:
-    for message in (*notes, "It was computed elsewhere, so dr-core cannot tell whether it has seen the labels."):
-        note(message)
+def _look_up(embeddings: dict[int, Array], X: Rows, n_components: int, seed: int) -> Array:
     width = min(width for width in embeddings if width >= n_components)
     return embeddings[width][:, :n_components]
