@@ -50,7 +50,7 @@ def has_ended(process: psutil.Process) -> bool:
 async def start_tsne(viewer: Viewer, server: psutil.Process) -> psutil.Process:
     """Gives the worker, once it is fitting."""
     link = TSNE._replace(seed=next(_SEEDS))
-    await viewer.visit("", {"v": "1"} | {name: str(value) for name, value in link._asdict().items()})
+    await viewer.visit("", {"v": "2"} | {name: str(value) for name, value in link._asdict().items()})
     await viewer.until(viewer.is_settled)
     await viewer.click("run")
     await seconds_until(lambda: any(processor_seconds(child) > _FITTING_SECONDS for child in server.children()))

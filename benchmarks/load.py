@@ -20,9 +20,8 @@ import dr_core
 from benchmarks.serving import ROOT, free_port, serving, streamlit_command
 from benchmarks.timing import memory_samples, peak_megabytes, processor_seconds, timed
 from benchmarks.viewer import Viewer, viewer_at
-from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.session.history import PAGES
-from dr_core.report.text.sentences import headline
+from dr_core.report.text.sentences import p_text
 
 
 class Link(NamedTuple):
@@ -69,13 +68,15 @@ def audience_of(n_viewers: int) -> list[Link]:
 
 
 def through_compare(link: Link) -> tuple[float, str]:
-    """The seconds that ``compare`` takes, and the headline and scores that the pages must show."""
+    """The seconds that ``compare`` takes for the curves, and the p-value and scores that the pages must show."""
     data = dr_core.load_dataset(link.data, rows=link.rows)
     seconds, result = timed(
-        lambda: dr_core.compare(data, link.a, link.b, link.measure, link.dims, seed=link.seed, cache=False)
+        lambda: dr_core.compare(
+            data, link.a, link.b, link.measure, link.dims, seed=link.seed, confirm=False, cache=False
+        )
     )
     table = "".join(f"{value:.4f}" for value in result.scores.to_numpy().ravel())
-    return seconds, escape_markdown(headline(result)) + table
+    return seconds, p_text(result.test.p_value) + table
 
 
 def baseline(audience: list[Link], core: int) -> tuple[float, dict[Link, str]]:
@@ -91,7 +92,7 @@ async def wait_for_decision(viewer: Viewer, link: Link) -> None:
     def has_decision() -> bool:
         return any(metric.label.startswith("Decision") for metric in viewer.of_type("metric"))
 
-    await viewer.visit("", {"v": "1"} | {name: str(value) for name, value in link._asdict().items()})
+    await viewer.visit("", {"v": "2"} | {name: str(value) for name, value in link._asdict().items()})
     await viewer.until(lambda: has_decision() or viewer.is_settled())
     if not has_decision():  # the link is too heavy to start by itself
         await viewer.click("run")
@@ -99,9 +100,9 @@ async def wait_for_decision(viewer: Viewer, link: Link) -> None:
 
 
 async def tour(viewer: Viewer) -> str:
-    """Opens every page, and gives the headline on Compare and the scores on Learn."""
+    """Opens every page, and gives the lecture's p-value on Compare and the scores on Learn."""
     await viewer.until(viewer.is_settled)
-    shown = viewer.of_type("heading")[0].body.replace("\xa0", " ")
+    shown = next(metric.body for metric in viewer.of_type("metric") if metric.label == "p-value")
     for path in list(PAGES.values())[1:]:
         await viewer.visit(Path(path).stem)
         await viewer.until(viewer.is_settled)

@@ -7,21 +7,39 @@ from streamlit.testing.v1 import AppTest
 from tests.support import ROOT
 
 
-def open_page(path="app.py", **query):
+def start_page(path="app.py", **query):
     app = AppTest.from_file(str(ROOT / "app.py"), default_timeout=120)
     app.query_params.update(query)
-    return settle(app if path == "app.py" else app.switch_page(path))
+    return (app if path == "app.py" else app.switch_page(path)).run()
+
+
+def open_page(path="app.py", **query):
+    return settle(start_page(path, **query))
+
+
+def open_saved(text, path="app.py"):
+    app = start_page()
+    app.session_state["section:Open an example or a saved result"] = True
+    app.run().file_uploader(key="saved result").upload("saved.json", text.encode())
+    app.session_state["section:Open an example or a saved result"] = True
+    return settle(app.run().switch_page(path).run())
 
 
 def settle(app):
     """Rerun until no background job is left, as the page's polling would."""
     while True:
-        app.run()
         assert not app.exception
         jobs = [job for key, job in app.session_state.items() if key.startswith("job:")]
         if not jobs:
             return app
         assert all(job.finished.wait(120) for job in jobs)
+        app.run()
+
+
+def first_line(app):
+    """The headline with its caveat."""
+    block = next(block for block in app.main if getattr(block, "key", None) == "verdict")
+    return " ".join(element.value for element in block.children.values())
 
 
 def widget(elements, label):

@@ -30,7 +30,9 @@ def page(browser):
 def dashboard(folder):
     port = free_port()
     command = [sys.executable, "-m", "dr_core", "--port", str(port), "--no-browser"]
-    with serving(command, port, env=os.environ | {"DR_CORE_CACHE": str(folder / "store")}):
+    # With this limit only quick confirmations start by themselves, so that no test leaves a long one behind.
+    settings = {"DR_CORE_CACHE": str(folder / "store"), "DR_CORE_MAX_MINUTES": "2"}
+    with serving(command, port, env=os.environ | settings):
         yield f"http://127.0.0.1:{port}"
 
 

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 import dr_core
 from tests.browser.actions import headline, run, select, visit, wait_until_idle
 
-WINE = "v=1&data=wine&a=random_projection&b=pca&measure=continuity&dims=2:8"
+WINE = "v=2&data=wine&a=random_projection&b=pca&measure=continuity&dims=2:8"
 # Too heavy for a link to start, so any progress after a reload is the first run's.
-HEAVY = "v=1&data=digits&a=pca&b=tsne&measure=continuity&dims=2:3&seed=7"
+HEAVY = "v=2&data=digits&a=pca&b=tsne&measure=continuity&dims=2:3&seed=7"
 
 
 def query(page):
@@ -44,6 +44,7 @@ def test_back_and_forward_over_two_runs(page, site):
         select(page, label, option)
         run(page)
         expect(headline(page)).to_contain_text(words)
+        expect(headline(page)).not_to_contain_text("Checking")
         wait_until_idle(page)
         shown.append((query(page), headline(page).inner_text()))
     assert len({sentence for _, sentence in shown}) == 3
@@ -109,7 +110,7 @@ def test_back_returns_to_an_upload_and_a_reload_says_that_it_is_gone(page, site)
     expect(main(page)).to_contain_text("70 rows")
     wait_until_idle(page)
     run(page)
-    own = main(page).get_by_test_id("stCaptionContainer").filter(has_text="cellar.csv · 70 rows")
+    own = main(page).get_by_test_id("stCaptionContainer").filter(has_text="cellar.csv, 70 rows")
     expect(own).to_be_visible()
     wait_until_idle(page)
     page.go_back()

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 from scipy import sparse
 
 import dr_core
-from dr_core.report.text.confirmation import figures_line
-from tests.browser.actions import headline, metric, run, select, visit
+from dr_core.report.outline import outline_of
+from tests.browser.actions import headline, run, select, visit
 
 
 def write_cells(path, anndata):
@@ -39,13 +39,13 @@ def test_an_h5ad_goes_from_upload_to_a_verdict_on_two_obsm_entries(page, site, t
     expect(page.get_by_text("Compared at d = 2")).to_be_visible()
     run(page)
 
-    expect(headline(page)).to_contain_text("X_pca is better than X_blurred in trustworthiness at d = 2")
+    expect(headline(page)).to_contain_text("X_pca is better than X_blurred in Trustworthiness at d = 2")
     expect(page.get_by_text("these two embeddings, not the methods")).to_be_visible()
     expect(page.get_by_text("Statistic W")).to_have_count(0)
     data = dr_core.load_dataset(path, label="cell_type", group_by="donor")
-    expected = dr_core.compare(data, "obsm:X_blurred", "obsm:X_pca:nested", confirm=True)
-    expect(metric(page, "B: X_pca")).to_have_text(f"{expected.scores.iloc[0, 1]:.4f}")
-    expect(page.get_by_text(figures_line(expected.confirmation, expected.curves))).to_be_visible()
+    expected = dr_core.compare(data, "obsm:X_blurred", "obsm:X_pca:nested")
+    expect(page.get_by_role("cell", name=f"{expected.scores.iloc[0, 1]:.4f}")).to_be_visible()
+    expect(headline(page)).to_have_text(outline_of(expected).headline)
     page.get_by_role("link", name="Inspect").click()
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
 

@@ -19,8 +19,8 @@ def test_change_the_settings_run_and_read_the_decision(page, site):
     select(page, "Quality measure", "Continuity")
     enter(page, "To d", 9)
     run(page)
-    expect(headline(page)).to_contain_text("PCA is better than Random projection in continuity")
-    expected = dr_core.compare("wine", "random_projection", "pca", "continuity", "2:9")
+    expect(headline(page)).to_contain_text("PCA is better than Random projection in Continuity")
+    expected = dr_core.compare("wine", "random_projection", "pca", "continuity", "2:9", confirm=False)
     expect(metric(page, "Statistic W")).to_have_text(f"{expected.test.statistic:g}")
     expect(metric(page, "Decision")).to_have_text("Reject H₀")
     page.get_by_text("Share and download").click()
@@ -49,7 +49,10 @@ def test_the_wheel_works_outside_the_checkout(page, tmp_path):
     wheel = next(tmp_path.glob("*.whl"))
     subprocess.run([*python, "pip", "install", "--no-deps", "--target", tmp_path / "site", wheel], check=True)
     installed = {"PYTHONPATH": str(tmp_path / "site")}
-    assert "Reject" in run_command("compare", "wine", "random_projection", "pca", cwd=tmp_path, **installed).stdout
+    assert (
+        "Reject"
+        in run_command("compare", "wine", "random_projection", "pca", "--no-confirm", cwd=tmp_path, **installed).stdout
+    )
     port = free_port()
     command = [str(tmp_path / "site" / "bin" / "dr-core"), "--port", str(port), "--no-browser"]
     with serving(command, port, cwd=tmp_path, env=os.environ | installed):

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.actions import headline, visit, wait_until_idle
+from tests.browser.actions import headline, metric, visit, wait_until_idle
 
 PROJECTOR = {"width": 1280, "height": 800}
 
@@ -25,7 +25,7 @@ def press_run_slowly(page):
 def test_the_result_fits_and_a_click_on_it_leads_to_inspect_and_back(page, site):
     page.set_viewport_size(PROJECTOR)
     visit(page, site)
-    for part in (page.get_by_text("Isomap is no better than PCA"), page.locator(".st-key-confirmation")):
+    for part in (headline(page), metric(page, "p-value")):
         expect(part).to_be_in_viewport(ratio=1)
     expect(point(page, 2)).to_be_in_viewport()
     for position, dim in [(2, 6), (2, 6), (4, 10)]:
@@ -60,10 +60,10 @@ def test_a_swipe_over_the_curves_stays_and_a_tap_leads_to_inspect(browser, site)
 
 def test_the_first_click_on_run_counts(page, site):
     page.set_viewport_size(PROJECTOR)
-    visit(page, f"{site}/rank?v=1&data=wine&reducers=pca;truncate;random_projection&measure=recall&dims=2:9")
-    page.get_by_label("Dimensions", exact=True).fill("2:4")  # so few bring up a warning
+    visit(page, f"{site}/rank?v=2&data=wine&reducers=pca;truncate;random_projection&measure=recall&dims=2:9")
+    page.get_by_label("Dimensions", exact=True).fill("2:4")
     press_run_slowly(page)
-    expect(headline(page)).to_contain_text("over 3 dimensions")
+    page.wait_for_url("**dims=2*4&**")
     page.get_by_role("combobox", name="Data sets").click()
     page.get_by_role("option", name="Handwritten digits").click()
     wait_until_idle(page)
@@ -74,7 +74,7 @@ def test_the_first_click_on_run_counts(page, site):
     page.get_by_role("combobox", name="Reducers").focus()
     assert centre(last_control) == before
 
-    visit(page, f"{site}/?v=1&data=wine&a=pca&b=random_projection&measure=recall&dims=2:9")
-    page.get_by_label("To d", exact=True).fill("4")
+    visit(page, f"{site}/?v=2&data=wine&a=pca&b=random_projection&measure=recall&dims=2:9")
+    page.get_by_label("To d", exact=True).fill("4")  # so few bring up a warning
     press_run_slowly(page)
-    expect(headline(page)).to_contain_text("of 3 dimensions")
+    page.wait_for_url("**dims=2*4&**")

@@ -28,9 +28,9 @@ def test_upload_a_semicolon_file_pick_the_label_and_read_the_decision(page, site
     expect(page.get_by_text("178 rows, 13 features, 3 classes in grower")).to_be_visible()
     select(page, "Reducer A", "Random projection")
     select(page, "Reducer B", "PCA")
-    select(page, "Quality measure", "Held-out accuracy")
+    select(page, "Quality measure", "Cross-validated accuracy")
     run(page)
-    expect(headline(page)).to_contain_text("PCA is better than Random projection in held-out accuracy")
+    expect(headline(page)).to_contain_text("PCA is better than Random projection in Cross-validated accuracy")
     expect(metric(page, "Decision")).to_have_text("Reject H₀")
     other = browser.new_page()
     visit(other, page.url)
@@ -71,9 +71,9 @@ def test_names_labels_and_file_names_stay_text(page, site):
 def test_a_file_outlives_a_change_of_page_until_it_is_removed(page, site):
     visit(page, f"{site}/scores")
     upload(page, "mine.csv", "d,old,new\n" + "".join(f"{d},0.5,0.{d + 50}\n" for d in range(2, 9)))
-    expect(headline(page)).to_contain_text("new is better than old")
-    for link, title in (("Learn", "Three steps"), ("Your scores", "new is better than old")):
+    expect(headline(page)).to_contain_text("new scored higher")
+    for link, title in (("Learn", "Three steps"), ("Your scores", "new scored higher")):
         page.get_by_role("link", name=link).click()
         expect(headline(page)).to_contain_text(title)
     page.get_by_role("button", name="Remove", exact=True).click()
-    expect(headline(page)).to_contain_text("isomap is better than pca")
+    expect(headline(page)).to_contain_text("isomap scored higher")

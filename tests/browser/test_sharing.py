@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 import dr_core
 from tests.browser.actions import enter, headline, metric, run, select, visit, wait_until_idle
 
-LINK = "v=1&data=wine&a=isomap:n_neighbors=7&b=pca&measure=continuity:k=5&dims=2:9&seed=4&alternative=two-sided"
+LINK = "v=2&data=wine&a=isomap:n_neighbors=7&b=pca&measure=continuity:k=5&dims=2:9&seed=4&alternative=two-sided"
 
 
 def download(page, label, folder):
@@ -17,28 +17,30 @@ def download(page, label, folder):
 
 def test_a_cold_deep_link_restores_the_request(page, cold_site):
     visit(page, f"{cold_site}/?{LINK}")
-    expected = dr_core.compare("wine", "isomap:n_neighbors=7", "pca", "continuity:k=5", "2:9", alternative="two-sided")
-    expect(headline(page)).to_contain_text("Isomap (n_neighbors=7) and PCA in continuity (k=5)")
+    expected = dr_core.compare(
+        "wine", "isomap:n_neighbors=7", "pca", "continuity:k=5", "2:9", alternative="two-sided", confirm=False
+    )
+    expect(page.get_by_test_id("stCaptionContainer").filter(has_text="Isomap (n_neighbors=7)")).to_be_visible()
     expect(metric(page, "p-value")).to_have_text(f"{expected.test.p_value:.3g}")
     expect(page.get_by_label("To d", exact=True)).to_have_value("9")
     expect(page.get_by_text("The settings have changed")).to_have_count(0)
 
 
 def test_a_cold_link_to_another_page(page, cold_site):
-    visit(page, f"{cold_site}/rank?v=1&data=wine&reducers=pca;ica;random_projection&measure=q_nx&dims=2:9")
-    expect(headline(page)).to_contain_text("PCA ranks first over 8 dimensions")
+    visit(page, f"{cold_site}/rank?v=2&data=wine&reducers=pca;ica;random_projection&measure=q_nx&dims=2:9")
+    expect(headline(page)).to_contain_text("PCA is better than")
 
 
 def test_the_report_opens_with_no_network_and_the_saved_result_opens_again(page, site, browser, tmp_path):
     visit(page, f"{site}/?{LINK}")
-    expect(page.locator(".st-key-confirmation")).to_contain_text("on new data")
+    expect(page.get_by_text("The confirmation", exact=True)).to_be_visible()
     page.get_by_text("Share and download").click()
     report, saved = download(page, "Report (HTML)", tmp_path), download(page, "Saved result (JSON)", tmp_path)
 
     offline, requests = browser.new_context(offline=True).new_page(), []
     offline.on("request", lambda request: requests.append(request.url))
     offline.goto(report.as_uri())
-    expect(offline.locator("h1")).to_contain_text("in continuity (k=5)")
+    expect(offline.locator("h1")).to_contain_text("in Continuity (k=5)")
     assert offline.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True, True]
     assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
     offline.close()
@@ -46,7 +48,7 @@ def test_the_report_opens_with_no_network_and_the_saved_result_opens_again(page,
     visit(page, site)
     page.get_by_text("Open an example or a saved result").click()
     page.locator("input[type=file]").set_input_files(saved)
-    expect(headline(page)).to_contain_text("in continuity (k=5)")
+    expect(headline(page)).to_contain_text("in Continuity (k=5)")
 
 
 def test_a_reload_in_mid_run_finds_the_run_again(page, cold_site):
@@ -64,22 +66,23 @@ def test_a_reload_in_mid_run_finds_the_run_again(page, cold_site):
 
 def test_both_sides_are_tuned_and_the_link_opens_the_same_result(page, site, browser):
     page.set_viewport_size({"width": 1280, "height": 800})
-    visit(page, f"{site}/?v=1&data=wine&a=isomap&b=kernel_pca&measure=continuity&dims=2:7")
+    visit(page, f"{site}/?v=2&data=wine&a=isomap&b=kernel_pca&measure=continuity&dims=2:7")
     page.get_by_text("Tune both reducers").click()
     wait_until_idle(page)
     expect(page.locator(".st-key-run button")).to_be_in_viewport(ratio=1)
     run(page)
+    page.get_by_text("Tuning", exact=True).click()
     choices = page.get_by_text("Tuning chose")
     expect(choices).to_contain_text("for Isomap")
     expect(choices).to_contain_text("for Kernel PCA")
     page.wait_for_url("**tune=8**")
-    page.get_by_text("Every trial of the tuning").click()
     expect(page.get_by_role("cell", name="chosen")).to_have_count(2)
 
     other = browser.new_page()
     visit(other, page.url)
-    expect(headline(other)).to_have_text(headline(page).inner_text())
+    expect(metric(other, "p-value")).to_have_text(metric(page, "p-value").inner_text())
+    other.get_by_text("Tuning", exact=True).click()
     expect(other.get_by_text("Tuning chose")).to_have_text(choices.text_content())
-    expect(other.get_by_text("Tuned settings")).to_be_visible()
+    expect(other.get_by_text("tuned settings")).to_be_visible()
     expect(other.get_by_role("checkbox", name="Tune both reducers")).to_be_checked()
     other.close()

@@ -10,7 +10,7 @@ from dr_core.dashboard.session import address
 from dr_core.examples.recordings import recorded
 from tests.pages import open_page, settle, widget
 
-WINE = {"v": "1", "data": "wine", "rows": "40", "a": "random_projection", "b": "pca", "measure": "q_nx", "dims": "2:4"}
+WINE = {"v": "2", "data": "wine", "rows": "40", "a": "random_projection", "b": "pca", "measure": "q_nx", "dims": "2:4"}
 
 
 def link_to(app, label):
@@ -30,7 +30,7 @@ def text_of(app):
 def held_back(monkeypatch):
     """No sweep ends until the test does."""
     released = threading.Event()
-    for name in ("sweep", "sweep_each"):
+    for name in ("confirm", "sweep_each"):
         sweep = getattr(work, name)
         monkeypatch.setattr(work, name, lambda *arguments, sweep=sweep: released.wait(60) and sweep(*arguments))
     yield released
@@ -92,7 +92,7 @@ def test_a_query_is_followed_on_back_and_not_when_a_click_carries_an_old_one(mon
 
 def test_the_margin_survives_a_run():
     app = open_page(**WINE | {"rows": "80", "dims": "2:6"})
-    next(box for box in app.number_input if box.label.startswith("Margin")).set_value(0.03).run()
+    widget(app.number_input, "Margin").set_value(0.03).run()
     widget(app.number_input, "To d").set_value(5).run()
     app.button(key="run").click().run()
     assert app.query_params["margin"] == "0.03"
@@ -122,7 +122,7 @@ def test_work_stays_in_view_on_another_page_and_stops_when_an_example_is_opened(
 
 def test_a_saved_result_says_that_its_data_is_absent(monkeypatch):
     data = dr_core.Dataset(dr_core.load_dataset("wine").X[:30], name="cellar.csv")
-    result = dr_core.compare(data, "pca", "random_projection", "q_nx", "2:3")
+    result = dr_core.compare(data, "pca", "random_projection", "q_nx", "2:3", confirm=False)
     app = open_page()
     with monkeypatch.context() as patch:
         patch.setattr("streamlit.session_state", {})

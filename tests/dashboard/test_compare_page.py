@@ -8,6 +8,7 @@ import pytest
 from dr_core.execution.backend import Backend
 from dr_core.execution.sweep import sweep
 from dr_core.measures.table import COMMON_MEASURES, MEASURES
+from dr_core.report.text.sentences import hypotheses
 from tests.pages import choose, list_all, metrics, open_page, settle, widget
 
 
@@ -20,7 +21,7 @@ def test_it_opens_on_a_finished_comparison():
 def test_changing_the_test_recomputes_no_score(monkeypatch):
     app = choose(open_page(), Data_set="wine", Reducer_B="random_projection")
     settle(app.button(key="run").click().run())
-    assert "PCA is the better one" in app.header[0].value
+    assert "PCA scored higher" in app.header[0].value
     monkeypatch.setattr("dr_core.dashboard.session.background.Slot.start", lambda *_: pytest.fail("a run was started"))
     assert metrics(choose(app, Alternative="less"))[2] == "Reject H₀"
     assert metrics(choose(app, Alpha=0.001, Alternative="two-sided"))[2] == "Do not reject H₀"
@@ -77,19 +78,18 @@ def test_a_result_keeps_its_own_embeddings_when_others_take_their_name(wine):
         np.testing.assert_allclose(sweep(plan, Backend(1)).values, curves.values)
 
 
-def test_the_hypotheses_follow_the_alternative():
+def test_the_hypotheses_follow_the_alternative_and_the_verdict_does_not():
     app = open_page()
-    for alternative, null, claim in [
-        ("greater", "Isomap is no better than PCA", "Isomap is better than PCA"),
-        ("less", "PCA is no better than Isomap", "PCA is better than Isomap"),
-        ("two-sided", "Neither PCA nor Isomap is better", "Either PCA or Isomap is better"),
-    ]:
+    verdict = app.header[0].value
+    for alternative in ("greater", "less", "two-sided"):
+        null, claim = hypotheses(alternative, "PCA", "Isomap")
         texts = [text.value for text in choose(app, Alternative=alternative).main.markdown]
-        assert f"**H₀:** {null}.  \n**H₁:** {claim}." in texts
+        assert f"**The lecture's test on these curves**  \n**H₀:** {null}.  \n**H₁:** {claim}." in texts
+        assert app.header[0].value == verdict
 
 
 def test_short_menus_keep_what_is_in_use_and_one_click_lists_all():
-    app = open_page(v="1", data="wine", a="pca", b="truncate", measure="q_nx", dims="2:3")
+    app = open_page(v="2", data="wine", a="pca", b="truncate", measure="q_nx", dims="2:3")
     assert (widget(app.selectbox, "Reducer B").value, widget(app.selectbox, "Quality measure").value) == (
         "truncate",
         "q_nx",

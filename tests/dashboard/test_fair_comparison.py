@@ -1,4 +1,4 @@
-"""Tuning, held-out rows, the distance and the splits, on the pages."""
+"""Tuning, held-out rows and the distance, on the pages."""
 
 import threading
 
@@ -10,9 +10,9 @@ import dr_core
 from dr_core.experiment import fitting
 from dr_core.results.json_files import to_json
 from dr_core.results.own_scores import OwnScores
-from tests.pages import choose, open_page, settle, widget
+from tests.pages import choose, open_page, open_saved, settle, widget
 
-WINE = {"v": "1", "data": "wine", "a": "pca", "b": "kernel_pca", "measure": "q_nx", "dims": "2,3"}
+WINE = {"v": "2", "data": "wine", "a": "pca", "b": "kernel_pca", "measure": "q_nx", "dims": "2,3"}
 RANK = "pages/rank.py"
 
 
@@ -42,16 +42,19 @@ def with_new_rows(wine, new_rows):
 
 def test_a_tuned_run_equals_pythons_and_can_be_inspected():
     app = open_page(**WINE)
-    assert "Default settings, scored on rows that the reducers have seen" in app.main.caption[0].value
+    assert "default settings · scored on the fitted rows" in app.main.caption[0].value
     widget(app.checkbox, "Tune both reducers").check().run()
     run(choose(app, Settings_to_try=3, Held_out_rows="share", Share_held_out=0.3, Distance="cosine"))
-    expected = dr_core.compare("wine", "pca", "kernel_pca", "q_nx", "2,3", tune=3, holdout=0.3, metric="cosine")
+    expected = dr_core.compare(
+        "wine", "pca", "kernel_pca", "q_nx", "2,3", tune=3, holdout=0.3, metric="cosine", confirm=False
+    )
     np.testing.assert_array_equal(result_of(app).scores, expected.scores)
     assert {"tune": "3", "holdout": "0.3", "metric": "cosine"}.items() <= address(app).items()
-    assert "held-out rows, by cosine distance" in app.main.caption[0].value
-    assert any("Tuning chose" in text.value for text in app.markdown)
+    assert "held-out rows · cosine distance" in app.main.caption[0].value
+    app.session_state["section:Tuning"] = True
+    assert any("Tuning chose" in text.value for text in app.run().markdown)
 
-    settle(app.switch_page("pages/embeddings.py"))
+    settle(app.switch_page("pages/embeddings.py").run())
     assert len(app.get("plotly_chart")) == 2
     assert "held-out rows" in app.caption[-1].value
 
@@ -78,18 +81,7 @@ def test_the_page_says_when_trials_are_running(monkeypatch):
     settle(app)
 
 
-def test_changing_only_the_splits_keeps_the_curves_and_confirms_again():
-    app = open_page(**WINE)
-    before = result_of(app)
-    settle(choose(app, Splits_of_the_confirmation=7))
-    assert "have changed" not in app.main.caption[0].value
-    assert address(app)["splits"] == "7"
-    assert result_of(app).curves.values is before.curves.values
-    assert result_of(app).curves.halves.shape[2] == 14
-    assert result_of(app).curves.notes == before.curves.notes
-
-
-def test_uploaded_new_rows_are_scored_and_confirmed_and_reach_nobody_else(wine):
+def test_uploaded_new_rows_are_scored_and_confirmed_and_reach_nobody_else(wine, confirming):
     first, second = (run(with_new_rows(wine, csv_of(wine, slice(start, None, 4)))) for start in (1, 3))
     curves = result_of(first).curves
     assert (curves.held_out.n_fitted, curves.held_out.n_scored) == (89, 45)
@@ -97,7 +89,7 @@ def test_uploaded_new_rows_are_scored_and_confirmed_and_reach_nobody_else(wine):
     assert curves.halves is not None
     assert list(address(first)) == ["private"]
 
-    settle(first.switch_page(RANK))
+    first.switch_page(RANK).run()
     widget(first.multiselect, "Data sets").set_value(["file"])
     widget(first.multiselect, "Reducers").set_value(["pca", "ica", "random_projection"])
     widget(first.text_input, "Dimensions").set_value("2,3").run()
@@ -136,22 +128,19 @@ def test_bad_options_get_their_message_before_any_work(values, message):
 
 
 def test_a_tuned_ranking_follows_its_link():
-    link = {"v": "1", "data": "wine", "reducers": "pca;isomap:n_neighbors=8|20;kernel_pca", "measure": "q_nx"}
+    link = {"v": "2", "data": "wine", "reducers": "pca;isomap:n_neighbors=8|20;kernel_pca", "measure": "q_nx"}
     link |= {"dims": "2,3", "tune": "2", "holdout": "0.3"}
     app = open_page(RANK, **link)
     assert widget(app.checkbox, "Tune all reducers").value
     assert link.items() <= address(app).items()
     assert "have changed" not in app.main.caption[0].value
-    assert any("Tuning chose" in text.value for text in app.markdown)
+    app.session_state["section:Tuning"] = True
+    assert any("Tuning chose" in text.value for text in app.run().markdown)
 
 
 def test_a_saved_test_opens_on_your_scores():
     saved = OwnScores(pd.DataFrame({"old": np.arange(8.0) * 2 + 1, "new": np.arange(8.0)}), False, alpha=0.01)
-    app = open_page()
-    app.session_state["section:Open an example or a saved result"] = True
-    app.run().file_uploader(key="saved result").upload("test.json", to_json(saved.to_dict()).encode())
-    app.session_state["section:Open an example or a saved result"] = True
-    settle(app.run().switch_page("pages/scores.py"))
+    app = open_saved(to_json(saved.to_dict()), "pages/scores.py")
     assert app.header[0].value.startswith("new is better than old")
     assert app.metric[2].label == "Decision at α = 0.01"
     assert "isomap" in widget(app.button, "Close it").click().run().header[0].value.lower()

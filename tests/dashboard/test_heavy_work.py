@@ -20,7 +20,7 @@ from dr_core.request import Request
 from tests.pages import open_page
 from tests.support import ROOT
 
-WINE = {"v": "1", "data": "wine", "a": "random_projection", "b": "pca", "measure": "q_nx", "dims": "2,3"}
+WINE = {"v": "2", "data": "wine", "a": "random_projection", "b": "pca", "measure": "q_nx", "dims": "2,3"}
 
 
 def plan_of(data, seed):
@@ -99,7 +99,7 @@ def test_a_crash_too_much_memory_and_cancel_each_end_one_job_only(wine, tmp_path
 def test_a_link_with_very_many_neighbours_leaves_a_small_server_answering(monkeypatch):
     monkeypatch.setenv("DR_CORE_MEMORY_MB", "690")
     app = open_page(
-        v="1", data="digits", a="pca", b="modified_lle:n_neighbors=200", measure="trustworthiness", dims="2"
+        v="2", data="digits", a="pca", b="modified_lle:n_neighbors=200", measure="trustworthiness", dims="2"
     )
     assert "memory" in app.error[0].value
     assert "PCA" in open_page(**WINE, seed="9107").header[0].value

@@ -13,7 +13,7 @@ from dr_core.measures.coranking import area_under
 from tests.pages import choose, open_page, settle, widget
 from tests.support import case
 
-WINE = {"v": "1", "data": "wine", "a": "pca", "b": "random_projection", "measure": "q_nx", "dims": "1,2,5"}
+WINE = {"v": "2", "data": "wine", "a": "pca", "b": "random_projection", "measure": "q_nx", "dims": "1,2,5"}
 
 
 def inspect(request=None, **view):
@@ -67,7 +67,7 @@ def test_a_link_opens_its_view(wine):
     assert b["data"][0]["marker"]["cmin"] == -b["data"][0]["marker"]["cmax"]
     assert len(by_class["data"][0]["x"]) == 3
     assert "<h3>Row 8</h3>" in html(app)
-    assert "Rows where A wins most" in html(app)
+    assert "Rows where A leads most" in html(app)
     assert any("**3 rows** are selected" in text.value for text in app.markdown)
     assert view.items() <= view_of(app).items()
 

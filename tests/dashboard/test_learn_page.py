@@ -91,4 +91,4 @@ def test_viewers_get_different_trials_and_a_link_repeats_them(monkeypatch):
 
 def test_the_live_simulation_shows_the_gap(wine):
     tally = run_trials(wine, range(15), lambda _: None, lambda: False)
-    assert np.less(tally.by_test, 0.05).sum() > 3 > np.less(tally.by_confirmation, 0.05).sum()
+    assert np.less(tally.by_test, 0.05).sum() > 3 > sum(tally.by_confirmation)

@@ -10,9 +10,12 @@ from dr_core.report.text.tuning import second_act_answer
 from tests.pages import choose, metrics, open_page, settle, widget
 
 
-def test_the_lecture_page_answers_at_once_and_runs_live():
+def test_the_lecture_page_answers_at_once_and_runs_live(monkeypatch):
+    data = dr_core.load_dataset("scipy_docs", rows=120)
+    monkeypatch.setattr(lecture, "builtin_dataset", lambda source: data)
+    monkeypatch.setattr(lecture, "_SMALL_REQUEST", replace(lecture._SMALL_REQUEST, dims=(4, 8)))
     app = open_page("pages/lecture.py")
-    assert app.header[0].value.startswith("No: LSA is ahead at 46 of 46")
+    assert app.header[0].value.startswith("LSA scored higher than Doc2Vec at 46 of 46")
     statistic, p_value = wilcoxon(*recorded("lecture").curves.values[0])
     assert metrics(app)[:3] == ["−1,081", "1", "Do not reject H₀"]
     printed = f">Test Statistic: {statistic}\np-value: {p_value}\nReject H_0<"
@@ -35,7 +38,9 @@ def test_a_link_to_a_live_run_starts_no_download(monkeypatch):
 
 def test_the_second_act_and_the_live_run_are_tuned(monkeypatch):
     data = dr_core.load_dataset("scipy_docs", rows=120)
-    result = dr_core.compare(data, "lsa", "doc2vec:epochs=1|2", "logistic_cv", "4,8", holdout=0.25, tune=2)
+    result = dr_core.compare(
+        data, "lsa", "doc2vec:epochs=1|2", "logistic_cv", "4,8", holdout=0.25, tune=2, confirm=False
+    )
     monkeypatch.setattr(lecture, "builtin_dataset", lambda source: data)
     smaller = replace(lecture._SMALL_TUNED_REQUEST, reducers=result.curves.request.reducers, dims=(4, 8), tune=2)
     monkeypatch.setattr(lecture, "_SMALL_TUNED_REQUEST", smaller)

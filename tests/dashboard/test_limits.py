@@ -6,8 +6,9 @@ from dr_core.dashboard.server.work import confirmation_job
 from dr_core.execution import host
 from dr_core.execution.sweep import sweep
 from dr_core.experiment.arguments import plan_for
-from dr_core.experiment.cost import plan_seconds, total_seconds
+from dr_core.experiment.cost import total_seconds
 from dr_core.experiment.tasks import all_tasks, half_tasks
+from dr_core.results.comparison import Comparison
 from tests.pages import open_page, settle, widget
 
 
@@ -40,11 +41,11 @@ def test_work_on_the_original_data_counts_against_running_in_the_server():
 
 @pytest.mark.parametrize("options", [{}, {"tune": 3, "holdout": 0.3}])
 def test_one_half_gives_the_cost_of_them_all(options, monkeypatch):
-    curves = sweep(plan_for("wine", ["pca", "truncate"], "q_nx", "2"))
-    plan = plan_for("wine", ["pca", "isomap"], "q_nx", "2:4", confirm=True, **options)
-    assert plan_seconds(plan) == pytest.approx(total_seconds(plan, all_tasks(plan)))
-    seconds = total_seconds(plan, half_tasks(plan))
+    plan = plan_for("wine", ["pca", "isomap"], "q_nx", "2:4", **options)
+    result = Comparison(sweep(plan))
+    seconds = total_seconds(plan.halves, half_tasks(plan.halves, range(2 * plan.most_splits)))
+    usual = total_seconds(plan.halves, half_tasks(plan.halves, range(10)))
     for factor in (0.99, 1.01):
-        monkeypatch.setattr(limits, "_LIGHT_SECONDS", factor * seconds)
-        job = confirmation_job(plan, curves)
+        monkeypatch.setattr(limits, "_LIGHT_SECONDS", factor * usual)
+        job = confirmation_job(plan, result)
         assert (job.seconds, job.is_heavy) == (pytest.approx(seconds), factor < 1)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.pages import choose, list_all, open_page, settle, widget
+from tests.pages import choose, first_line, list_all, open_page, settle, widget
 
 RANK = "pages/rank.py"
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(70, 6)).round(3)).add_prefix("x")
@@ -92,8 +92,8 @@ def test_a_transposed_table_takes_its_label_and_groups_from_a_second_file():
     data = app.session_state["viewer"].compare.own_plans.plan(curves, curves.request).data
     np.testing.assert_array_equal(data.X, TABLE)
     assert (list(data.labels), list(data.group_by)) == (list(about.tissue), list(about.site))
-    assert any("There is no confirmation" in text.value for text in app.main.markdown)
-    assert [metric.label for metric in app.metric] == ["A: PCA", "B: First columns"]
+    assert "groups" in first_line(app)
+    assert not app.metric
 
 
 def test_an_anndata_offers_its_matrices_and_ranks_its_embeddings(tmp_path):

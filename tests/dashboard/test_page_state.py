@@ -7,7 +7,7 @@ from dr_core.dashboard.session.page_state import Status
 from dr_core.results.settings import comparison_options, ranking_options
 from tests.pages import open_page, settle, widget
 
-WINE = {"v": "1", "data": "wine", "a": "random_projection", "b": "pca", "measure": "continuity", "dims": "2:8"}
+WINE = {"v": "2", "data": "wine", "a": "random_projection", "b": "pca", "measure": "continuity", "dims": "2:8"}
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ PAGES = {
 @pytest.mark.parametrize("name", PAGES)
 def test_both_pages_go_through_the_same_states(monkeypatch, name):
     path, reducers, _ = PAGES[name]
-    link = {"v": "1", "data": "wine", "rows": "40", "measure": "q_nx", "dims": "2,3", "score_rows": "33", **reducers}
+    link = {"v": "2", "data": "wine", "rows": "40", "measure": "q_nx", "dims": "2,3", "score_rows": "33", **reducers}
     released, sweep_each = threading.Event(), work.sweep_each
     monkeypatch.setattr(work, "sweep_each", lambda *arguments: released.wait(60) and sweep_each(*arguments))
     monkeypatch.setattr("dr_core.dashboard.session.page_state.LIGHT_SECONDS", -1)
@@ -85,4 +85,4 @@ def test_more_options_has_a_control_for_every_declared_option(name):
     path, _, options = PAGES[name]
     section = widget(open_page(path).sidebar.expander, "More options")
     controls = [*section.checkbox, *section.number_input, *section.text_input, *section.selectbox]
-    assert {control.label for control in controls} == {option.label for option in options().values()}
+    assert {control.label for control in controls} == {option.label for option in options().values()} | {"Margin"}

@@ -3,7 +3,7 @@ from dr_core.datasets.dataset import Source
 from dr_core.results.json_files import to_json
 from dr_core.results.links import read_ranking_link
 from dr_core.results.settings import Settings
-from tests.pages import choose, open_page, settle, widget
+from tests.pages import choose, open_page, open_saved, settle, widget
 
 RANK = "pages/rank.py"
 
@@ -27,13 +27,8 @@ def test_it_opens_on_a_current_example_that_its_address_restores():
 
 def test_a_saved_ranking_keeps_its_level_and_fills_the_form():
     data, reducers = dr_core.load_dataset("wine", rows=50), ["pca", "ica", "random_projection"]
-    ranking = dr_core.rank(data, reducers, "q_nx", "2:9", alpha=0.001, seed=2)
-    app = open_page()
-    app.session_state["section:Open an example or a saved result"] = True
-    app.run().file_uploader(key="saved result").upload("ranking.json", to_json(ranking.to_dict()).encode())
-    app.session_state["section:Open an example or a saved result"] = True
-    settle(app.run().switch_page(RANK))
-    assert "none of the others" in app.header[0].value
+    ranking = dr_core.rank(data, reducers, "q_nx", "2:9", alpha=0.001, margin=0.02, seed=2)
+    app = open_saved(to_json(ranking.to_dict()), RANK)
     assert "have changed" not in app.main.caption[0].value
     assert address(app) == Settings(
         sources=(Source("wine", {"rows": 50}),),
@@ -42,21 +37,23 @@ def test_a_saved_ranking_keeps_its_level_and_fills_the_form():
         dims=tuple(range(2, 10)),
         options={"seed": 2},
         alpha=0.001,
+        margin=0.02,
     )
 
 
 def test_a_ranking_too_large_for_the_host_is_offered_smaller(monkeypatch):
     monkeypatch.setenv("DR_CORE_MEMORY_MB", "500")
-    app = open_page(RANK, v="1", data="digits", reducers="pca;isomap;ica", measure="q_nx", dims="2:3")
+    app = open_page(RANK, v="2", data="digits", reducers="pca;isomap;ica", measure="q_nx", dims="2:3")
     assert "MB of memory" in app.error[0].value
     next(button for button in app.button if button.label.startswith("Use ")).click().run()
     settle(app.button(key="run").click().run())
-    assert "ranks first" in app.header[0].value
+    assert "highest mean score" in app.header[0].value
     assert address(app).rows == widget(app.number_input, "Row limit").value < 1797
 
 
-def test_at_one_dimension_the_confirmation_leads_and_the_tests_on_ranks_are_left_out():
-    app = open_page(RANK, v="1", data="wine", reducers="pca;truncate;random_projection", measure="q_nx", dims="2")
-    assert "Confirmed on new data: PCA over" in app.header[0].value
-    assert not any("Friedman" in text.value for text in app.markdown)
-    assert any("Holds on new data" in table.proto.body for table in app.get("html"))
+def test_one_data_set_shows_scores_by_dimension_and_folds_friedmans_test_away():
+    app = open_page(RANK)
+    assert any("<th>dimension</th>" in table.proto.body for table in app.get("html"))
+    assert not any("p = " in text.value for text in app.markdown)
+    app.session_state["section:Friedman's test over the dimensions"] = True
+    assert any("Friedman χ²" in text.value for text in app.run().markdown)

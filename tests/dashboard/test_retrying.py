@@ -15,8 +15,9 @@ _SEEDS = count(4100)  # the queue outlives a test
 @pytest.mark.parametrize("viewer", ["the same", "another"])
 @pytest.mark.parametrize("fails_on_halves", [False, True])
 @pytest.mark.parametrize("page", ["app.py", "pages/rank.py"])
-def test_failed_cells_are_tried_again(monkeypatch, page, fails_on_halves, viewer):
-    link = {"v": "1", "data": "wine", "rows": "64", "measure": "q_nx", "dims": "2,3", "seed": str(next(_SEEDS))}
+def test_failed_cells_are_tried_again(monkeypatch, confirming, page, fails_on_halves, viewer):
+    link = {"v": "2", "data": "wine", "rows": "64", "measure": "q_nx", "dims": "2,3", "seed": str(next(_SEEDS))}
+    link |= {"margin": "0.9"}  # so wide that the first splits settle it
     link |= {"a": "pca", "b": "random_projection"} if page == "app.py" else {"reducers": "pca;lsa;random_projection"}
     fit_at, failures, fits = fitting._fit_at, [], []
     is_short_of_memory = True
@@ -35,7 +36,7 @@ def test_failed_cells_are_tried_again(monkeypatch, page, fails_on_halves, viewer
     monkeypatch.setattr(fitting, "_fit_at", fragile_fit)
     app = open_page(page, **link)
     n_failures = len(failures)
-    assert shows_the_failure(settle(app))
+    assert shows_the_failure(settle(app.run()))
     assert len(failures) == n_failures > 0  # drawing the page again retries nothing
 
     is_short_of_memory = False

@@ -3,15 +3,10 @@
 import pytest
 
 from dr_core.dashboard.session import background
-from dr_core.dashboard.widgets import compare_form, follow_up, verdict
+from dr_core.dashboard.widgets import compare_form, outline
 from tests.pages import open_page, widget
 
-WINE = {"v": "1", "data": "wine", "a": "random_projection", "b": "pca", "measure": "q_nx", "dims": "2:8"}
-
-
-@pytest.fixture(autouse=True)
-def no_confirmation(monkeypatch):
-    monkeypatch.setattr(follow_up, "confirmed", lambda state, curves: curves)
+WINE = {"v": "2", "data": "wine", "a": "random_projection", "b": "pca", "measure": "q_nx", "dims": "2:8"}
 
 
 @pytest.fixture
@@ -23,7 +18,7 @@ def drawn(monkeypatch):
         monkeypatch.setattr(module, name, lambda *arguments: order.append(name) or draw(*arguments))
 
     note(compare_form, "ask")
-    note(verdict, "numbers")
+    note(outline, "lecture_test")
     monkeypatch.setattr(background, "_MOMENT", 0)
     return order
 
@@ -31,8 +26,8 @@ def drawn(monkeypatch):
 def test_a_short_link_gets_its_decision_before_its_form(drawn, monkeypatch):
     monkeypatch.setattr("dr_core.dashboard.session.rush._LONGEST_HOLD", 60)
     app = open_page(**WINE, seed="71")
-    assert drawn[:2] == ["numbers", "ask"]
-    assert app.header[0].value.startswith("PCA is better")
+    assert drawn[:2] == ["lecture_test", "ask"]
+    assert app.header[0].value.startswith("PCA scored higher")
     assert "178 rows" in app.main.caption[0].value
 
 

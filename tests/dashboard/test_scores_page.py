@@ -31,6 +31,6 @@ def test_a_summary_stays_out_until_it_is_kept():
     app = pasted("leaderboard_average.csv")
     control(app.multiselect, "Methods").set_value(["first", "second"]).run()
     assert "‘Avg’ (the mean)" in shown(app)
-    assert shown(app).startswith("second is ahead of first at 4 of 4 rows, but 4 differing pairs are too few")
+    assert "With 4 differing pairs, the test cannot reject" in shown(app)
     control(app.multiselect, "Keep").select("Avg").run()
     assert shown(app).startswith("second is better than first")

@@ -7,7 +7,7 @@ from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.defaults import default_dims, default_measure, largest_dim
 from dr_core.experiment.description import describe
 from dr_core.experiment.plan import Plan
-from dr_core.experiment.planning import make_plan, why_no_confirmation
+from dr_core.experiment.planning import make_plan
 
 __all__ = [
     "DatasetCache",
@@ -23,5 +23,4 @@ __all__ = [
     "make_plan",
     "plan_seconds",
     "ranking_plans",
-    "why_no_confirmation",
 ]

@@ -163,9 +163,9 @@ class JobQueue:
         return bool(self._light.jobs or self._heavy.jobs)
 
     def seconds_queued(self) -> float:
-        """The light work still to do. Heavy work delays none of it."""
+        """The light work still to do. Heavy work delays none of it, and follow-ups give way to it."""
         with self._lock:
-            return sum(job.seconds_left for job in self._light.jobs)
+            return sum(job.seconds_left for job in self._light.jobs if not job.is_follow_up)
 
     def _lane_of(self, job: Job) -> _Lane:
         return self._heavy if job.is_heavy else self._light

@@ -1,5 +1,7 @@
 """What this server can afford to read and to run."""
 
+import math
+
 from dr_core.datasets.readers.table import Limits
 from dr_core.execution.host import memory_limit, number_from_environment
 from dr_core.experiment.cells import Task
@@ -22,6 +24,7 @@ _WORKER_BYTES = 100e6
 # Light work runs in the server's process, where a step cannot be interrupted and memory cannot be taken back.
 _LIGHT_SECONDS, _LIGHT_STEP_SECONDS, _LIGHT_BYTES = 10, 1.5, 200e6
 _SMALL_HOST_BYTES, _SMALL_HOST_MINUTES = 3e9, 5
+_UNASKED_SHARE = 0.2  # of the longest run, for a confirmation that starts by itself
 
 
 def upload_limits() -> Limits:
@@ -43,16 +46,23 @@ def is_light(plan: Plan, tasks: list[Task], n_repeats: int = 1) -> bool:
     return peak_bytes(plan) <= _LIGHT_BYTES
 
 
+def longest_run_seconds() -> float:
+    """A small host limits a run, so that it does not keep other viewers waiting too long."""
+    usual = _SMALL_HOST_MINUTES if memory_limit() < _SMALL_HOST_BYTES else math.inf
+    return 60 * (number_from_environment("DR_CORE_MAX_MINUTES") or usual)
+
+
+def unasked_confirmation_seconds() -> float:
+    """A confirmation that may take longer than this waits for its button."""
+    return _UNASKED_SHARE * longest_run_seconds()
+
+
 def admit(plan: Plan) -> Plan:
-    """Refuses a plan that this host cannot hold, or that would keep other viewers of a small host waiting too long."""
-    limit = memory_limit()
-    minutes = number_from_environment("DR_CORE_MAX_MINUTES") or (
-        _SMALL_HOST_MINUTES if limit < _SMALL_HOST_BYTES else None
-    )
-    room = limit - _RESIDENT_BYTES
+    """Refuses a plan that this host cannot hold, or whose curves would take too long."""
+    room = memory_limit() - _RESIDENT_BYTES
     if peak_bytes(plan) > room - _WORKER_BYTES and not is_light(plan, all_tasks(plan)):
         room -= _WORKER_BYTES
-    check_affordable(plan, room, minutes and 60 * minutes)
+    check_affordable(plan, room, longest_run_seconds())
     return plan
 
 

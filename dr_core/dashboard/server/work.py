@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pickle import PickleBuffer
 
 import cloudpickle
@@ -14,18 +14,25 @@ from streamlit.runtime import RuntimeState
 from dr_core.dashboard.server.jobs import JobQueue, Work
 from dr_core.dashboard.server.places import WORKER, place_of
 from dr_core.datasets.dataset import Dataset, preprocessing_of, row_ids_of, schema_of, source_of
+from dr_core.errors import DrCoreError
+from dr_core.execution.confirming import Result, confirm
 from dr_core.execution.host import memory_limit
 from dr_core.execution.recent import diagnose_from, recent_fits
 from dr_core.execution.sweep import sweep, sweep_each
 from dr_core.experiment.cells import ALL_ROWS
-from dr_core.experiment.cost import plan_seconds, total_seconds
+from dr_core.experiment.cost import plan_seconds, split_seconds
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.diagnostics import diagnosing_seconds
 from dr_core.experiment.plan import Plan
 from dr_core.experiment.tasks import all_tasks, half_tasks
+from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
+from dr_core.results.json_files import envelope, to_json
+from dr_core.results.ranking import Ranking
+from dr_core.results.saving import curves_to_dict
 
 _RESULTS_SHARE = 0.04  # of the memory, for finished results
+_USUAL_SPLITS = 5  # a confirmation is light work if this many splits are
 
 
 @dataclass(frozen=True)
@@ -61,25 +68,27 @@ def sweeps_job(plans: Sequence[Plan]) -> JobSpec:
     )
 
 
-def confirmation_job(plan: Plan, curves: Curves) -> JobSpec:
-    """A job that adds the scores on split halves to finished curves."""
-    # The earlier scores may come from a viewer's file, so they are part of what makes two jobs the same.
-    labels = (curves.reducer_labels, curves.measure_labels)
+def all_curves(result: Comparison | Ranking) -> tuple[Curves, ...]:
+    return result.curves if isinstance(result, Ranking) else (result.curves,)
+
+
+def confirmation_job(plan: Plan, result: Result) -> JobSpec:
+    """A job that gives the result's curves with the splits that its verdict needs. It is costed at the most splits."""
+    (curves,), halves = all_curves(result), plan.halves
+    if halves is None:
+        raise DrCoreError(plan.why_unconfirmed)
+    n_splits = max(plan.most_splits, result.splits_wanted) - curves.n_splits
     # Every half costs the same, and a page asks for this on each rerun.
-    tasks, n_halves = [task for task in half_tasks(plan) if task.split.half == 0], len(plan.halves)
-    place = place_of([(plan, tasks)], n_halves)
+    place = place_of([(halves, half_tasks(halves, range(1)))], 2 * min(n_splits, _USUAL_SPLITS))
+    # The result may come from a viewer's file, so all of it is part of what makes two jobs the same.
+    contents = to_json(envelope("curves", curves_to_dict(curves)))
     return JobSpec(
-        key=(_plan_key(plan), curves.values.tobytes(), curves.notes, labels, curves.held_out, repr(curves.tuning)),
-        work=lambda report, stop: _with_notes_once(sweep(plan, place.backend(), report, stop, curves)),
-        seconds=n_halves * total_seconds(plan, tasks),
+        key=(_plan_key(plan), contents, result.alpha, result.margin),
+        work=lambda report, stop: all_curves(confirm(plan, result, place.backend(), report, stop)),
+        seconds=n_splits * split_seconds(plan),
         is_heavy=place.is_heavy,
         is_follow_up=True,
     )
-
-
-def _with_notes_once(curves: Curves) -> Curves:
-    """Curves that were confirmed before, on another number of splits, have the confirmation's notes already."""
-    return replace(curves, notes=tuple(dict.fromkeys(curves.notes)))
 
 
 def diagnostics_job(plan: Plan, dim: int) -> JobSpec:

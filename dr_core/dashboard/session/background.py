@@ -47,16 +47,19 @@ class Slot:
             self._hold(job)
         return job is not None
 
-    def on_demand(self, spec: JobSpec, action: str, draw: Callable[[Any], None] | None = None) -> Any:
-        """Returns the result if it is ready. Otherwise shows progress, or a button for heavy or cancelled work."""
+    def on_demand(
+        self, spec: JobSpec, action: str, draw: Callable[[Any], None] | None = None, unasked: float = LIGHT_SECONDS
+    ) -> Any:
+        """Returns the result if it is ready. Otherwise shows progress, or a button.
+
+        The button is for work that was cancelled, or that would take more than ``unasked`` seconds.
+        """
         key, seconds, asked = spec.key, spec.seconds, f"asked:{self.name}"
         if job := self.job if self.job and self.job.key == key else self._known(key):
             self._hold(job)
         else:
             self.cancel()
-            is_automatic = (
-                seconds + shared_queue().seconds_queued() <= LIGHT_SECONDS and st.session_state.get(asked) != key
-            )
+            is_automatic = seconds + shared_queue().seconds_queued() <= unasked and st.session_state.get(asked) != key
             place = st.empty()
             if is_automatic or place.button(f"{action} (about {duration(seconds)})", key=f"start:{self.name}"):
                 place.empty()
@@ -85,8 +88,9 @@ class Slot:
             shared_queue().leave(job, _viewer_id())
 
     def reset(self) -> None:
-        """Cancels, and lets ``on_demand`` try again the cells that failed."""
+        """Cancels, and lets ``on_demand`` start afresh: by itself, and with another try at the cells that failed."""
         self.cancel()
+        st.session_state.pop(f"asked:{self.name}", None)
         st.session_state.pop(f"tried:{self.name}", None)
 
     def collect(self) -> Any:

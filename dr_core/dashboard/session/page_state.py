@@ -3,6 +3,7 @@
 A page starts on an EXAMPLE. ``start`` leads to RUNNING, and ``collect`` from there to FINISHED. A cancelled or failed
 run goes back to the result that was on screen. ``restore`` takes a link's settings to an EXAMPLE if one matches, to
 RUNNING if the work is light or already under way, and otherwise to WAITING. ``open`` shows a result from any state.
+A result comes without its confirmation, which the page that shows it runs in the slot ``confirmation``.
 
 Every state has an ``address``. ``arrive`` notes the one that the browser has gone to, and a page that shows this state
 then follows it: by ``recall`` if this session has been there, and otherwise by ``restore``.
@@ -14,12 +15,12 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from dr_core.dashboard.server.datasets import is_heavy_to_load
 from dr_core.dashboard.server.engine import Plan
 from dr_core.dashboard.server.limits import can_admit
-from dr_core.dashboard.server.work import shared_queue, sweeps_job
+from dr_core.dashboard.server.work import all_curves, shared_queue, sweeps_job
 from dr_core.dashboard.session.background import LIGHT_SECONDS, Slot
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.session.own_plans import OwnPlans
@@ -105,10 +106,6 @@ class PageState(ABC, Generic[ResultT]):
     def _tested(self, result: ResultT, settings: Settings) -> ResultT:
         """The result under the test of these settings."""
 
-    @abstractmethod
-    def _with_splits(self, result: ResultT, splits: int) -> ResultT:
-        """The same curves, without their confirmation if it has another number of splits."""
-
     @property
     def status(self) -> Status:
         if self.run.job:
@@ -168,9 +165,8 @@ class PageState(ABC, Generic[ResultT]):
     @property
     def absent_data(self) -> list[str]:
         """The names of the data that a saved result on screen was scored on, and that this session does not have."""
-        curves = self.result.curves if isinstance(self.result, Ranking) else (self.result.curves,)
         is_saved = self.has_result_on_screen and self.origin is Origin.SAVED
-        return [one.data.name for one in curves if is_saved and not self.own_plans.holds(one)]
+        return [one.data.name for one in all_curves(self.result) if is_saved and not self.own_plans.holds(one)]
 
     def arrive(self, query: Mapping[str, str]) -> None:
         """Notes where the browser has gone. Nothing is loaded until a page shows this state."""
@@ -213,7 +209,7 @@ class PageState(ABC, Generic[ResultT]):
         plans = self.plans(settings)
         job = sweeps_job(plans)
         self.fill_form(settings)
-        self.confirmation.cancel()
+        self.confirmation.reset()
         if self.run.job and self.run.job.key != job.key:  # a run goes on if only the test differs
             self.run.cancel()
         self.arrived, self._requested, self._is_waiting = None, settings, True
@@ -236,7 +232,6 @@ class PageState(ABC, Generic[ResultT]):
                 self.restore(settings)
 
     def start(self, settings: Settings, plans: Sequence[Plan]) -> None:
-        settings = replace(settings, margin=self.settings.margin)  # it is set beside the result, not in the form
         self.confirmation.reset()
         self.run.start(job := sweeps_job(plans))
         self._requested, self._requested_token, self._is_waiting = settings, self._new_token(), False
@@ -251,10 +246,11 @@ class PageState(ABC, Generic[ResultT]):
             result = self._tested(self._result_from(curves), self._requested)
             self._show(result, _Provenance(Origin.OWN, self._requested, self._requested_token))
 
-    def retest(self, **test: Any) -> None:
-        """Changes alpha or the alternative, both for the result and for the run to come. Nothing is scored again."""
-        self._requested = replace(self._requested, **test)
-        self.result = self.result.retest(**test)
+    def retest(self, settings: Settings) -> None:
+        """Takes the form's test, both for the result and for the run to come. The curves are not scored again."""
+        self._requested = _with_test_of(settings, self._requested)
+        if _with_test_of(settings, shown := Settings.of(self.result)) != shown:
+            self.result = self._tested(self.result, settings)
 
     def follow_splits(self, plans: Sequence[Plan]) -> None:
         """If the form differs from the result in its splits alone, the curves stay and the confirmation follows."""
@@ -263,12 +259,15 @@ class PageState(ABC, Generic[ResultT]):
     def open(self, result: ResultT, is_example: bool = False) -> None:
         """Shows a finished result. The form takes its settings if a link could carry them, or else only its test."""
         origin = Origin.EXAMPLE if is_example else Origin.SAVED
+        curves, *others = all_curves(result)
+        if not others and not curves.n_splits and self.own_plans.holds(curves):
+            result = with_curves(result, _to_confirm(curves, curves.request.splits))  # the pages always confirm
         self._open(result, _Provenance(origin, Settings.of(result), self._new_token()))
 
     def _open(self, result: ResultT, provenance: _Provenance) -> None:
         self.run.cancel()
         if result.curves is not self.result.curves:
-            self.confirmation.cancel()
+            self.confirmation.reset()
         self.arrived, self.link_error = None, None
         self._show(result, provenance)
         settings = self.settings
@@ -277,17 +276,16 @@ class PageState(ABC, Generic[ResultT]):
         elif provenance.origin is Origin.OWN and _fits_the_form(settings):
             self.fill_form(settings)
         else:
-            self.fill_form(
-                replace(
-                    self.form_settings, alternative=settings.alternative, alpha=settings.alpha, margin=settings.margin
-                )
-            )
+            self.fill_form(_with_test_of(settings, self.form_settings))
 
     def _reused(self, result: ResultT, plans: Sequence[Plan]) -> ResultT | None:
         """The result with the splits of these plans, if they would give its curves."""
-        if plans and self.gives(plans, reused := self._with_splits(result, plans[0].request.splits)):
-            return reused
-        return None
+        if not plans:
+            return None
+        curves, splits = all_curves(result), plans[0].request.splits
+        if len(curves) == 1 and curves[0].request.splits != splits:
+            result = with_curves(result, _to_confirm(curves[0], splits))
+        return result if self.gives(plans, result) else None
 
     def _show(self, result: ResultT, provenance: _Provenance) -> None:
         self.result, self._provenance, self._is_waiting = result, provenance, False
@@ -295,6 +293,22 @@ class PageState(ABC, Generic[ResultT]):
     def _new_token(self) -> str:
         self._n_tokens += 1
         return f"{self._session}-{self._n_tokens}"
+
+
+def with_curves(result: ResultT, curves: Curves) -> ResultT:
+    """A comparison, or a ranking on one data set, with other curves."""
+    return replace(result, curves=(curves,)) if isinstance(result, Ranking) else replace(result, curves=curves)
+
+
+def _to_confirm(curves: Curves, splits: int | None) -> Curves:
+    """The curves as they were before any confirmation, asking for one on this many splits."""
+    request = replace(curves.request, confirm=True, splits=splits)
+    notes = tuple(note for note in curves.notes if note.kind != "confirmation")
+    return replace(curves, request=request, notes=notes, halves=None, why_unconfirmed="")
+
+
+def _with_test_of(source: Settings, settings: Settings) -> Settings:
+    return replace(settings, alternative=source.alternative, alpha=source.alpha, margin=source.margin)
 
 
 def _fits_the_form(settings: Settings) -> bool:

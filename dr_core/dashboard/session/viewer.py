@@ -49,9 +49,6 @@ class CompareState(PageState[Comparison]):
     def _tested(self, result: Comparison, settings: Settings) -> Comparison:
         return result.retest(alternative=settings.alternative, alpha=settings.alpha, margin=settings.margin)
 
-    def _with_splits(self, result: Comparison, splits: int) -> Comparison:
-        return replace(result, curves=_curves_with_splits(result.curves, splits))
-
 
 class RankState(PageState[Ranking]):
     def __init__(self, own_plans: OwnPlans) -> None:
@@ -95,16 +92,7 @@ class RankState(PageState[Ranking]):
         return Ranking(curves)
 
     def _tested(self, result: Ranking, settings: Settings) -> Ranking:
-        return result.retest(alpha=settings.alpha)
-
-    def _with_splits(self, result: Ranking, splits: int) -> Ranking:
-        return replace(result, curves=tuple(_curves_with_splits(curves, splits) for curves in result.curves))
-
-
-def _curves_with_splits(curves: Curves, splits: int) -> Curves:
-    if splits == curves.request.splits:
-        return curves
-    return replace(curves, request=replace(curves.request, splits=splits, confirm=False), halves=None)
+        return result.retest(alpha=settings.alpha, margin=settings.margin)
 
 
 @dataclass(frozen=True)

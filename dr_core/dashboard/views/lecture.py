@@ -11,23 +11,23 @@ from dr_core.dashboard.server.limits import admit
 from dr_core.dashboard.server.work import JobSpec, sweep_job
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import Slot
-from dr_core.dashboard.widgets import sharing, tuning, verdict
+from dr_core.dashboard.widgets import curves_panel, outline, sharing
 from dr_core.dashboard.widgets.charts import chart
-from dr_core.dashboard.widgets.frame import errors_shown, page
+from dr_core.dashboard.widgets.frame import errors_shown, folded, page
 from dr_core.dashboard.widgets.options import USUAL_TRIALS
 from dr_core.dashboard.widgets.text import printout
 from dr_core.datasets.dataset import Source
 from dr_core.dims import read_dims
 from dr_core.examples.recordings import BOTH_ACCURACIES, recorded
 from dr_core.report.figures.curves import curves_figure
-from dr_core.report.text import sentences
+from dr_core.report.outline import outline_of
+from dr_core.report.text import compared, sentences
 from dr_core.report.text.lessons import why_the_decisions_differ
 from dr_core.report.text.scipy_output import LECTURE_ALPHA, lecture_printout, scipy_output
 from dr_core.report.text.tuning import second_act_answer
 from dr_core.request import Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
-from dr_core.stats.signed_rank import compare_columns
 
 _RUN = Slot("lecture")
 _ACTS = {1: "Act 1: as in the lecture", 2: "Act 2: both tuned, on new posts"}
@@ -42,7 +42,7 @@ _RUNS = {
     for size, source in _SMALL.items()
     for is_tuned in (False, True)
 }
-_SMALL_REQUEST = Request(("lsa", "doc2vec"), BOTH_ACCURACIES, read_dims("10:60:10"))
+_SMALL_REQUEST = Request(("lsa", "doc2vec"), BOTH_ACCURACIES, read_dims("10:60:10"), confirm=False)
 _SMALL_TUNED_REQUEST = replace(_SMALL_REQUEST, measures=("logistic_cv",), holdout=0.25, tune=USUAL_TRIALS)
 
 
@@ -59,37 +59,40 @@ def show() -> None:
         else:
             result = recorded("lecture_tuned")
             _second_act(result)
-        verdict.settings_and_versions(result.curves)
-        verdict.notes(result.notes)
+        outline.notes(result.notes)
         sharing.share_section(result, has_link=False)
         _live()
 
 
 def _first_act(result: Comparison) -> None:
-    verdict.headline(sentences.lecture_answer(result.curves))
-    verdict.context(result.curves, is_recorded=True)
+    outline.headline(sentences.lecture_answer(result.curves))
+    outline.compared(compared.line([result.curves]), is_recorded=True)
     _both_tests(result.curves, "recorded")
     st.markdown(
         "The lecture scores logistic regression on the posts that it was trained on, which flatters high "
-        "dimensions. The held-out score uses standardised features and posts that the classifier has not seen. "
-        "Doc2Vec keeps the lecture's settings, among them only three epochs, so this is a verdict on those "
-        "settings and not on the method at its best. The second act tunes both."
+        "dimensions. The cross-validated score uses standardised features and posts that the classifier has not "
+        "seen. "
+        "Doc2Vec keeps the lecture's settings, among them only three epochs, so these curves describe those "
+        "settings and not the method at its best. The second act tunes both."
     )
     st.caption(f"{sentences.SCOPE} The experiment is from Anton Chen's STAT 461 lecture, UBC, 2024.")
 
 
 def _second_act(result: Comparison) -> None:
-    verdict.headline(second_act_answer(result))
-    verdict.context(result.curves, is_recorded=True)
+    outline.headline(second_act_answer(result))
+    outline.compared(compared.line([result.curves]), is_recorded=True)
     _tuned(result, "recorded")
     st.caption(sentences.SCOPE)
 
 
 def _tuned(result: Comparison, name: str) -> None:
-    verdict.numbers(result.test, *result.curves.reducer_labels)
-    tuning.choices(result)
+    found = outline_of(result)
+    outline.lecture_test(found.lecture)
     chart(curves_figure(result.curves), f"{name} tuned", "Accuracy on held-out posts, tuned and untuned")
-    tuning.trials(result, f"Every trial of the {name} run")
+    for section in found.details:
+        if section.name == "tuning" and (place := folded(f"The tuning of the {name} run")):
+            with place:
+                outline.blocks(section.blocks, result)
 
 
 def _both_tests(curves: Curves, name: str) -> None:
@@ -100,11 +103,11 @@ def _both_tests(curves: Curves, name: str) -> None:
         with right:
             figure = curves_figure(curves, measure).update_layout(height=340, yaxis_range=[0, 1.03])
             chart(figure, f"{name} {measure}", label)
-        a, b = curves.values[measure]
-        test, printed = compare_columns(a, b, "greater", "exact", LECTURE_ALPHA), scipy_output(a, b)
+        result = Comparison(curves.with_primary_measure(measure), "greater", LECTURE_ALPHA)
+        test, printed = result.test, scipy_output(*curves.values[measure])
         with left, st.container(gap="xsmall"):
             st.markdown("**The lecture's slides test one side.**")
-            verdict.numbers(test, *curves.reducer_labels)
+            outline.lecture_test(outline_of(result).lecture)
             if test.n:
                 st.markdown(f"**Its code tests both.** With SciPy's `{printed.call}`, it prints:")
                 printout(lecture_printout(printed))
@@ -156,16 +159,16 @@ def _live_curves() -> Curves | None:
             return None
         place.empty()
         _RUN.start(_job(name))
-    curves: Curves | None = _RUN.on_demand(_job(name), action, verdict.partial_curves)
+    curves: Curves | None = _RUN.on_demand(_job(name), action, curves_panel.show_unfinished)
     return curves
 
 
 def _live_result(live: Comparison) -> None:
     answer = second_act_answer(live) if live.curves.tuning else sentences.lecture_answer(live.curves)
     st.markdown(f"**{escape_markdown(answer)}**")
-    verdict.context(live.curves)
+    outline.compared(compared.line([live.curves]))
     if live.curves.tuning:
         _tuned(live, "live")
     else:
         _both_tests(live.curves, "live")
-    verdict.notes(live.notes)
+    outline.notes(live.notes)

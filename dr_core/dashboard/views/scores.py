@@ -11,10 +11,8 @@ from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.session.viewer import current_viewer
-from dr_core.dashboard.widgets import controls, uploads, verdict
-from dr_core.dashboard.widgets.charts import chart
+from dr_core.dashboard.widgets import controls, outline, uploads
 from dr_core.dashboard.widgets.frame import errors_shown, page
-from dr_core.dashboard.widgets.ranking_blocks import show_ranks
 from dr_core.dashboard.widgets.text import table
 from dr_core.datasets.columns import Column
 from dr_core.datasets.readers.formats import Upload
@@ -24,18 +22,15 @@ from dr_core.datasets.scores.loading import arrange_scores, names_in
 from dr_core.datasets.settings import METHODS_IN
 from dr_core.errors import DrCoreError
 from dr_core.examples.recordings import recorded
-from dr_core.report.figures.curves import own_scores_figure
-from dr_core.report.text import ranking, sentences
+from dr_core.report.outline import outline_of
 from dr_core.report.text.tables import formatted_scores, to_csv
 from dr_core.results.json_files import to_json
 from dr_core.results.own_scores import OwnScores
-from dr_core.stats.ranking import RankResult
 from dr_core.stats.settings import ALTERNATIVES
 
 _FORM = Form("scores")
 _OWN = "private"  # all that the address says of the viewer's own scores
 _ALPHA_RANGE = (1e-9, 0.5)
-_MOST_ROWS_SHOWN = 300
 _MOST_NAMES_OFFERED = 500
 
 
@@ -135,22 +130,13 @@ def _ask_choices(columns: list[Column], names: list[str], form: Form) -> Choices
 
 
 def _draw(result: OwnScores) -> None:
-    test, names = result.test, result.names
-    if isinstance(test, RankResult):
-        labels = dict(zip(names, names, strict=True))
-        verdict.headline(ranking.headline(test, labels, result.unit))
-        show_ranks(test, labels, names, result.unit)
-    else:
-        verdict.headline(sentences.own_scores_headline(result, test))
-        verdict.numbers(test, *names)
-    if len(result.scores) <= _MOST_ROWS_SHOWN:
-        chart(own_scores_figure(result.scores), "scores", "Each method's scores")
-    st.caption("The test takes the rows as independent. Neighbouring dimensions of one run are not.")
-    verdict.notes(result.notes, expanded=True)
+    found = outline_of(result)
+    outline.headline(found.headline, found.caveat)
+    outline.compared(found.compared)
+    outline.lecture_test(found.lecture)
+    outline.body(found, result)
     with st.expander("Scores as they were read"):
-        if not isinstance(test, RankResult):
-            verdict.test_details(test)
-        table(formatted_scores(result.scores.head(_MOST_ROWS_SHOWN)))
+        table(formatted_scores(result.scores.head(outline.MOST_ROWS_SHOWN)))
     with st.container(horizontal=True):
         st.download_button("Scores (CSV)", to_csv(result.scores), "scores.csv", on_click="ignore")
         st.download_button("Result (JSON)", to_json(result.to_dict()), "test.json", on_click="ignore")

@@ -51,6 +51,8 @@ def ask(state: CompareState, preview_area: Any) -> tuple[Settings, list[Plan], b
     with advice_area:
         sources = [source_of(data) or UPLOAD] if data else []
         options = ask_options(comparison_options(), settings.options, form, sources, "Tune both reducers", tune_area)
+    with options.section:
+        settings = replace(settings, margin=controls.pick_margin(settings.margin, form))
     with request_area, errors_shown():
         if data:
             reducers, measures = menus.reducer_menu(data), menus.measure_menu(data)

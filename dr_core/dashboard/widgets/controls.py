@@ -144,6 +144,11 @@ def pick_alpha(start: float, form: Form) -> float:
     return float(st.selectbox("Alpha", levels, levels.index(start), "{:g}".format, **form("alpha")))
 
 
+def pick_margin(start: float, form: Form) -> float:
+    about = "The verdict counts differences up to this size as practically equal."
+    return st.number_input("Margin", 0.0, 1.0, float(start), 0.001, "%g", help=about, **form("margin"))
+
+
 def pick_test(alternative: str, alpha: float, form: Form) -> tuple[str, float]:
     left, right = st.columns([3, 2], gap="xsmall")
     keys = list(ALTERNATIVE_LABELS)

@@ -17,6 +17,7 @@ from dr_core.report.text.sentences import duration
 from dr_core.results.settings import changed_values
 
 USUAL_TRIALS = 8
+_WHEN_EMPTY = {"score_rows": "All", "splits": "As many as needed"}
 _ABOUT_TUNING = (
     "Tries as many settings for one reducer as for another, and scores the best of each. "
     "The number of settings is under More options."
@@ -32,6 +33,7 @@ class EnteredOptions:
     held_out: HeldOutChoice
     is_tuned: bool
     estimate_area: Any
+    section: Any  # More options
 
     def values(self, as_if_tuned: bool = False) -> dict[str, Any]:
         """The values that differ from their defaults."""
@@ -65,13 +67,13 @@ def ask_options(
     start = {name: option.default for name, option in options.items()} | {"tune": USUAL_TRIALS} | dict(initial)
     first = [options["tune"], options["metric"]]
     others = [option for option in options.values() if option not in first and option.name != "holdout"]
-    with st.expander("More options"):
+    with (section := st.expander("More options")):
         held_out = ask_held_out(options["holdout"], start["holdout"], form, sources)
         entered = {
             option.name: _control(option, start[option.name], form, is_disabled=option.name == "tune" and not is_tuned)
             for option in first + sorted(others, key=lambda option: not isinstance(option, Switch))
         }
-    return EnteredOptions(options, entered, held_out, is_tuned, row)
+    return EnteredOptions(options, entered, held_out, is_tuned, row, section)
 
 
 def _control(option: Option, value: Any, form: Form, is_disabled: bool) -> Any:
@@ -83,6 +85,6 @@ def _control(option: Option, value: Any, form: Form, is_disabled: bool) -> Any:
         return st.selectbox(option.label, option.choices, option.choices.index(value), str.capitalize, **common)
     if isinstance(option, WholeNumber):
         step = max(1, (option.default or 0) // 4)  # a step of 1 is of no use among thousands of rows
-        placeholder = "All" if option.allows_none else None
+        placeholder = _WHEN_EMPTY.get(option.name)
         return st.number_input(option.label, option.low, option.high, value, step, placeholder=placeholder, **common)
     return st.text_input(option.label, option.format(value), **common)

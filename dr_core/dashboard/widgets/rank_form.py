@@ -54,6 +54,8 @@ def ask(state: RankState) -> tuple[Settings, list[Plan], bool]:
     tune_area, warning_area = st.container(), st.container()
     settings = replace(start, sources=ranking_sources(keys, rows), reducers=reducers, measures=measures, alpha=alpha)
     options = ask_options(ranking_options(), start.options, form, settings.sources, "Tune all reducers", tune_area)
+    with options.section:
+        settings = replace(settings, margin=controls.pick_margin(start.margin, form))
     plans: list[Plan] = []
     runnable: list[Plan] = []
     with warning_area, errors_shown():
@@ -108,6 +110,6 @@ def _can_run(form: Form, settings: Settings, plans: list[Plan]) -> bool:
         if error.rows:
             st.button(f"Use {error.rows:,} rows", on_click=form.set, args=("rows", error.rows), width="stretch")
         return False
-    if warning := words.too_few_units_in([plan.request for plan in plans], settings.alpha):
+    if len(plans) > 1 and (warning := words.too_few_units_in([plan.request for plan in plans], settings.alpha)):
         st.warning(warning)
     return True

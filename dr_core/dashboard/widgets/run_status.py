@@ -11,8 +11,8 @@ from dr_core.dashboard.server.engine import Plan, plan_seconds
 from dr_core.dashboard.server.limits import admit
 from dr_core.dashboard.session.page_state import Origin, PageState, Status
 from dr_core.dashboard.session.viewer import current_viewer
+from dr_core.dashboard.widgets.curves_panel import show_unfinished
 from dr_core.dashboard.widgets.frame import errors_shown
-from dr_core.dashboard.widgets.verdict import partial_curves
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Source
 from dr_core.dims import describe_dims
@@ -79,7 +79,7 @@ def _follow(state: PageState[Any]) -> None:
 def show_pending_run(state: PageState[Any], with_curves: bool = True) -> None:
     """Shows the progress of a run, or what a waiting one asks for, with its Run button."""
     if state.status is Status.RUNNING:
-        state.run.watch(partial_curves if with_curves else None)
+        state.run.watch(show_unfinished if with_curves else None)
         return
     settings = state.settings
     st.info(f"This link asks for {_request_line(settings)}. The run is a long one, so it starts when you press Run.")

@@ -1,6 +1,5 @@
 """The two sides of a comparison: a reducer, or embeddings that were made elsewhere."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +12,7 @@ from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.widgets import controls, menus, uploads
 from dr_core.datasets.dataset import Dataset, stored_embeddings
 from dr_core.datasets.readers.embeddings import STORED
+from dr_core.dims import describe_dims
 from dr_core.errors import DrCoreError
 from dr_core.reducers.reducer import Reducer
 from dr_core.results.settings import UPLOAD
@@ -64,5 +64,12 @@ def usual_dims(data: Dataset, chosen: Sequence[Choice[Reducer]]) -> tuple[int, .
     try:
         return default_dims(data, chosen)
     except DrCoreError as error:
-        # The engine says how to declare this in Python or a command.
-        raise DrCoreError(re.sub("declare it nested: .*", "tick “is nested” under it.", str(error))) from error
+        widths = [choice.entry.fixed_dims for choice in chosen if choice.entry.fixed_dims and not choice.entry.nested]
+        if len(max(widths, key=max)) > 1:
+            raise
+        # The engine's message says how to declare an embedding nested in Python or in a command.
+        held = ", and ".join(f"{choice.entry.label} has {describe_dims(choice.entry.fixed_dims)}" for choice in chosen)
+        raise DrCoreError(
+            f"The embeddings have no dimension in common: {held}. If the first columns of the wider one are an "
+            "embedding too, as principal components are, tick “is nested” under it."
+        ) from error

@@ -31,8 +31,9 @@ def show() -> None:
     st.markdown(
         "The **confirmation** asks whether a lead would come back. It splits the rows into two halves, and fits and "
         "scores both reducers within each half, with new seeds. A half gives one number: B − A, averaged over the "
-        "dimensions. Five such splits give ten numbers, and a t-test weighs their mean against how much the two "
-        "halves of a split disagree. Luck does not repeat from half to half, and a finer grid adds no evidence."
+        "dimensions. A t-test weighs the mean of these numbers against how much the two halves of a split disagree, "
+        "and more splits are drawn while the answer is open. Luck does not repeat from half to half, and a finer grid "
+        "adds no evidence. So only the confirmation may call a reducer better."
     )
     _count_alarms()
 
@@ -51,7 +52,7 @@ def _count_alarms() -> None:
     st.subheader("Count the false alarms", anchor=False)
     st.markdown(
         "Each trial draws two fresh projections of the wine data, and applies the signed-rank test and the "
-        "confirmation, both two-sided. Every rejection is a false alarm."
+        "confirmation, both two-sided. Every rejection and every winner is a false alarm."
     )
     slot = Slot("trials")
     label = f"Run {_N_TRIALS} fresh trials (about {sentences.duration(_SECONDS)})"
@@ -72,6 +73,7 @@ def _job(first_seed: int) -> JobSpec:
 
 def _draw_tally(tally: Tally) -> None:
     with st.container(horizontal=True, gap="medium"):
-        for name, p_values in (("Signed-rank test", tally.by_test), ("Confirmation", tally.by_confirmation)):
-            st.metric(f"{name}: false alarms", f"{np.less(p_values, _ALPHA).sum()} of {tally.done}", width="content")
+        by_test = np.less(tally.by_test, _ALPHA)
+        for name, alarms in (("Signed-rank test", by_test), ("Confirmation", tally.by_confirmation)):
+            st.metric(f"{name}: false alarms", f"{np.count_nonzero(alarms)} of {tally.done}", width="content")
     chart(teaching.false_alarm_figure(tally, _ALPHA), "alarms", "False alarms as the trials go on")

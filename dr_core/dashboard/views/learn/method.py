@@ -2,14 +2,15 @@
 
 import streamlit as st
 
-from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.views.learn.pairs import pick_pairs
-from dr_core.dashboard.widgets import verdict
+from dr_core.dashboard.widgets import outline
 from dr_core.dashboard.widgets.charts import chart
 from dr_core.dashboard.widgets.text import table
 from dr_core.dims import describe_dims
 from dr_core.report.figures.curves import curves_figure, own_scores_figure
+from dr_core.report.outline import outline_of
 from dr_core.report.text import sentences
+from dr_core.results.own_scores import OwnScores
 
 
 def show() -> None:
@@ -32,7 +33,5 @@ def show() -> None:
             table(scores)
     st.subheader("3. Test the pairs", anchor=False)
     st.markdown("If neither reducer were better, each pair would be as likely to favour one as the other.")
-    (a, b), test = scores.columns, pairs.test(scores)
-    is_same = bool(curves and curves.is_same_method(0, 1))
-    st.markdown(f"**{escape_markdown(sentences.verdict(test, scores.to_numpy().T, a, b, is_same_method=is_same))}**")
-    verdict.numbers(test, a, b)
+    outline.lecture_test(outline_of(OwnScores(scores, alternative=pairs.alternative, alpha=pairs.alpha)).lecture)
+    st.markdown(f"{sentences.SCOPE} The verdict on Compare does, and “A method against itself” shows why it is needed.")

@@ -1,4 +1,4 @@
-"""Training accuracy beside held-out accuracy."""
+"""Training accuracy beside cross-validated accuracy."""
 
 from dataclasses import replace
 
@@ -9,11 +9,12 @@ from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import Slot
 from dr_core.dashboard.session.viewer import current_viewer
 from dr_core.dashboard.views.learn.pairs import COMPARISON
-from dr_core.dashboard.widgets import verdict
+from dr_core.dashboard.widgets import outline
 from dr_core.dashboard.widgets.charts import chart
 from dr_core.dashboard.widgets.run_status import shown_comparison
 from dr_core.examples.recordings import BOTH_ACCURACIES, recorded
 from dr_core.report.figures import teaching
+from dr_core.report.text import compared
 from dr_core.results.curves import Curves
 
 _ACCURACIES = Slot("accuracies")
@@ -24,14 +25,14 @@ def show() -> None:
     st.header("Training accuracy flatters high dimensions", anchor=False)
     st.markdown(
         "Every added dimension gives the classifier more weights with which to memorise its training rows. Only "
-        "rows that it has not seen show whether the dimension carries information. The held-out score also "
-        "standardises the features."
+        "rows that it has not seen show whether the dimension carries information. The cross-validated score "
+        "uses such rows, and also standardises the features."
     )
     sources = [_LECTURE, COMPARISON]
     source = st.radio("Scores from", sources, horizontal=True, **address.widget("accuracies", _LECTURE, sources))
     if curves := recorded("lecture").curves if source == _LECTURE else _scored_both_ways():
-        verdict.context(curves, is_recorded=source == _LECTURE)
-        chart(teaching.overfitting_figure(curves), "overfitting", "Training and held-out accuracy by dimension")
+        outline.compared(compared.line([curves]), is_recorded=source == _LECTURE)
+        chart(teaching.overfitting_figure(curves), "overfitting", "Training and cross-validated accuracy by dimension")
 
 
 def _scored_both_ways() -> Curves | None:

@@ -9,7 +9,6 @@ from dr_core.dashboard.session import address
 from dr_core.dashboard.views.learn import score_table
 from dr_core.dashboard.widgets.controls import ALTERNATIVE_LABELS
 from dr_core.dashboard.widgets.run_status import shown_comparison
-from dr_core.report.text.sentences import has_one_dimension
 from dr_core.results.comparison import Comparison
 from dr_core.stats.signed_rank import SignedRankResult, compare_columns
 
@@ -41,7 +40,7 @@ def pick_pairs() -> Pairs | None:
     if row.radio("Scores from", sources, horizontal=True, **address.widget("from", COMPARISON, sources)) == COMPARISON:
         if not (result := shown_comparison()):
             return None
-        if has_one_dimension(result):
+        if len(result.dims) == 1:
             note.caption("The comparison has one dimension, and this test needs several. Here is a table instead.")
             result = None
     alternative, alpha = (result.alternative, result.alpha) if result else ("greater", 0.05)

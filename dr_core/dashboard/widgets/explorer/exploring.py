@@ -1,4 +1,4 @@
-"""What lies under the two plots: the selection, the open row, where each reducer wins, and the downloads."""
+"""What lies under the two plots: the selection, the open row, where each scores higher, and the downloads."""
 
 from collections.abc import Sequence
 
@@ -47,7 +47,7 @@ def explore(inspection: Diagnostics, shown: list[Array | None], looks: Sequence[
 
 
 def _winners_section() -> DeltaGenerator | None:
-    section = st.expander("Where does B win?", **address.widget("wins", False))
+    section = st.expander("Where does B score higher?", **address.widget("wins", False))
     return section if section.open else None
 
 

@@ -1,4 +1,4 @@
-"""Where each reducer wins: by class, by group and row by row."""
+"""Where each reducer scores higher: by class, by group and row by row."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -40,7 +40,7 @@ def _rows_won(inspection: Diagnostics, winner: Literal["A", "B"]) -> str:
         card(inspection.data, row, [f"A {a:.3f}", f"B {b:.3f}"])
         for row, a, b in zip(table["position"], table["A"], table["B"], strict=True)
     )
-    return card_list(f"Rows where {winner} wins most" if len(table) else f"{winner} wins on no row", "", cards)
+    return card_list(f"Rows where {winner} leads most" if len(table) else f"{winner} leads on no row", "", cards)
 
 
 def _extremes(table: pd.DataFrame) -> pd.DataFrame:

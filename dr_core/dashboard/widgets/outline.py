@@ -1,0 +1,100 @@
+"""A result's outline on a page. Its sentences are written in ``report/outline.py``, and only drawn here."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import streamlit as st
+
+from dr_core.dashboard.markdown import escape_markdown
+from dr_core.dashboard.server.work import all_curves
+from dr_core.dashboard.widgets import curves_panel
+from dr_core.dashboard.widgets.charts import chart
+from dr_core.dashboard.widgets.frame import folded
+from dr_core.dashboard.widgets.text import bullets, table
+from dr_core.report.figures.curves import figures_of
+from dr_core.report.outline import Block, Figure, LectureTest, Outline, Paragraph, Table
+from dr_core.report.text.sentences import first_to_reach
+from dr_core.results.comparison import Comparison
+from dr_core.results.own_scores import OwnScores
+from dr_core.results.ranking import Ranking
+
+Result = Comparison | Ranking | OwnScores
+MOST_ROWS_SHOWN = 300
+
+
+def headline(text: str, caveat: str = "") -> None:
+    with st.container(key="verdict", gap="xxsmall"):
+        st.header(escape_markdown(text), anchor=False)
+        if caveat:
+            st.markdown(escape_markdown(caveat))
+
+
+def compared(line: str, is_recorded: bool = False, is_stale: bool = False) -> None:
+    reminder = " · :orange[**The settings have changed since: press Run.**]" if is_stale else ""
+    st.caption(escape_markdown(f"{line} · recorded run" if is_recorded else line) + reminder)
+
+
+def lecture_test(test: LectureTest | None) -> None:
+    with st.container(gap="xxsmall"):
+        if not test:
+            return
+        title, null, alternative = map(escape_markdown, (test.title, test.null, test.alternative))
+        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+            st.markdown(f"**{title}**  \n**H₀:** {null}.  \n**H₁:** {alternative}.", width="content")
+            st.metric("Statistic W", test.statistic, help="The signed sum of the ranks of B − A.", width="content")
+            st.metric("p-value", test.p_value, help="Of the Wilcoxon signed-rank test.", width="content")
+            st.metric(f"Decision at α = {test.alpha:g}", test.decision, width="content")
+        if test.remark:
+            st.markdown(escape_markdown(test.remark))
+
+
+def body(outline: Outline, result: Result) -> None:
+    """All that follows the lecture's test: the charts and tables, the notes, and the details folded away."""
+    with st.container():
+        blocks(outline.body, result)
+    notes(outline.notes, is_open=isinstance(result, OwnScores) or _lacks_a_score(result))
+    with st.container():
+        for section in outline.details:
+            if place := folded(section.title):
+                with place:
+                    blocks(section.blocks, result)
+                    if section.name == "times" and isinstance(result, Comparison):
+                        _smallest_dimension(result)
+
+
+def blocks(parts: Iterable[Block], result: Result) -> None:
+    for part in parts:
+        match part:
+            case Paragraph(text):
+                st.markdown(escape_markdown(text))
+            case Table(_, frame):
+                table(frame)
+            case Figure("curves", description) if isinstance(result, Comparison):
+                curves_panel.show_with_way_to_inspect(result.curves, description)
+            case Figure("curves", description) if isinstance(result, Ranking):
+                curves_panel.show_all(result.curves, description)
+            case Figure("own scores") if len(result.scores) > MOST_ROWS_SHOWN:
+                pass
+            case Figure(name, description):
+                for number, figure in enumerate(figures_of(result, name)):
+                    chart(figure, f"{name} {number}", description)
+                if name != "own scores":
+                    st.caption(escape_markdown(description))
+
+
+def notes(items: Sequence[str], is_open: bool = False) -> None:
+    with st.container():
+        if items:
+            with st.expander(f"Notes ({len(items)})", expanded=is_open):
+                bullets(items)
+
+
+def _lacks_a_score(result: Comparison | Ranking) -> bool:
+    return any(np.isnan(curves.values).any() for curves in all_curves(result))
+
+
+def _smallest_dimension(result: Comparison) -> None:
+    typical = float(np.nan_to_num(result.scores.stack().median()))
+    label = "How few dimensions are enough? Enter the score that you want"
+    quality = st.number_input(label, 0.0, 1.0, round(typical, 2), 0.01, "%.3f", width=420)
+    st.markdown(escape_markdown(first_to_reach(result, quality)))
