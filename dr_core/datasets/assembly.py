@@ -12,7 +12,7 @@ from dr_core.datasets.dataset import MIN_ROWS, Dataset, Source, duplicate_groups
 from dr_core.datasets.fill_values import as_extreme, fill_value_notes
 from dr_core.datasets.preprocessing import Preprocessing, missing_cells
 from dr_core.datasets.readers.anndata_files import obsm_arrays
-from dr_core.datasets.readers.table import Limits, Table, format_list, quoted, quoted_list
+from dr_core.datasets.readers.table import Limits, Notes, Table, format_list, quoted, quoted_list, texts_of
 from dr_core.datasets.roles.assignment import Roles, Selection
 from dr_core.datasets.roles.identifiers import only_counts_rows, read_ids
 from dr_core.datasets.schema import Schema
@@ -20,8 +20,9 @@ from dr_core.datasets.settings import OPTIONS
 from dr_core.datasets.transposing import transposing_hint
 from dr_core.datasets.values import Unshared
 from dr_core.errors import DrCoreError, unknown, whole_number
+from dr_core.notes import Note
 
-STANDARDISED = "Each feature was standardised to mean 0 and standard deviation 1."
+STANDARDISED = Note("data", "Each feature was standardised to mean 0 and standard deviation 1.", "standardize")
 SAMPLING_INFLATES = (
     "Sampling inflates neighbourhood scores, because k neighbours are a larger share of fewer rows, "
     "so compare them only with scores on as many rows."
@@ -42,10 +43,11 @@ class Reading:
         return {self.roles.label: "label", self.roles.text: "text", self.roles.group: "group"}.get(column, "feature")
 
 
-def limit_rows(n_rows: int, wanted: object, notes: list[str]) -> Array:
+def limit_rows(n_rows: int, wanted: object, notes: Notes) -> Array:
     kept = sample_rows(n_rows, n_rows if wanted is None else whole_number("rows", wanted, MIN_ROWS), seed=0)
     if len(kept) < n_rows:
-        notes.append(f"A fixed random sample of {len(kept):,} of the {n_rows:,} rows is used. {SAMPLING_INFLATES}")
+        notes.append(f"A fixed random sample of {len(kept):,} of the {n_rows:,} rows is used.")
+        notes.append(Note("advice", SAMPLING_INFLATES, "rows"))
     return kept
 
 
@@ -66,7 +68,9 @@ def assemble(
     kept = usable_rows(table, X, roles, chosen, notes)
     kept = kept[limit_rows(len(kept), chosen.rows, notes)]
     if len(kept) < MIN_ROWS:
-        raise DrCoreError(f"Only {len(kept)} usable row(s) are left, and {MIN_ROWS} are needed. {' '.join(notes)}")
+        raise DrCoreError(
+            f"Only {len(kept)} usable row(s) are left, and {MIN_ROWS} are needed. {' '.join(texts_of(notes))}"
+        )
 
     X = X if len(kept) == len(table.lines) else X[kept]
     swamping = [] if roles.text else file_fill_value_notes(X, table, roles, kept, bool(chosen.standardize))
@@ -77,7 +81,7 @@ def assemble(
     labels = read_labels(roles.label, kept, notes) if roles.label else None
     groups = _read_groups(roles.group, kept, table.lines) if roles.group else None
     return with_history(
-        Dataset(X, labels, group_by=groups, name=source.key, notes=[*as_extreme(swamping), *notes]),
+        Dataset(X, labels, group_by=groups, name=source.key, notes=[*swamping, *notes]),
         preprocessing,
         source=source,
         origin=(kept, len(table.lines)),
@@ -88,7 +92,7 @@ def assemble(
     )
 
 
-def usable_rows(table: Table, X: Matrix, roles: Roles, chosen: Selection, notes: list[str]) -> Array:
+def usable_rows(table: Table, X: Matrix, roles: Roles, chosen: Selection, notes: Notes) -> Array:
     """The positions of the rows that are kept. Every row that is dropped is named in the notes."""
     is_dense = not roles.text and not sparse.issparse(X)
     kept = np.arange(len(table.lines))
@@ -154,23 +158,27 @@ def _read_groups(column: Column, kept: Array, lines: Array) -> Array:
     return read_labels(column, kept, [])
 
 
-def _column_notes(roles: Roles) -> list[str]:
-    notes = [
-        f"The {role} is {quoted(each.name)}." for role, each in (("label", roles.label), ("text", roles.text)) if each
+def _column_notes(roles: Roles) -> Notes:
+    notes: Notes = [
+        Note("data", f"The {role} is {quoted(each.name)}.", role)
+        for role, each in (("label", roles.label), ("text", roles.text))
+        if each
     ]
     if roles.group:
-        notes.append(f"The rows are grouped by {quoted(roles.group.name)}.")
+        notes.append(Note("data", f"The rows are grouped by {quoted(roles.group.name)}.", "group_by"))
     for reason in dict.fromkeys(roles.left_out.values()):
         names = [quoted(column.name) for column, why in roles.left_out.items() if why == reason]
         notes.append(f"Left out {reason}: {format_list(names, 12)}.")
-    return notes + roles.notes + remark_notes(roles.features)
+    return [*notes, *roles.notes, *remark_notes(roles.features)]
 
 
-def _features(table: Table, roles: Roles, schema: Schema, notes: list[str], limits: Limits) -> Matrix:
+def _features(table: Table, roles: Roles, schema: Schema, notes: Notes, limits: Limits) -> Matrix:
     if table.matrix is not None:
         return table.matrix
     if not roles.features:
-        raise DrCoreError(f"No column of numbers or text is left to reduce. {' '.join(notes)} Choose the columns.")
+        raise DrCoreError(
+            f"No column of numbers or text is left to reduce. {' '.join(texts_of(notes))} Choose the columns."
+        )
     if schema.categories:
         notes.append(f"One-hot encoded, with all zeros where missing: {quoted_list(schema.categories)}.")
     return stacked(roles.features, schema, limits)
@@ -206,7 +214,7 @@ def _refuse_to_drop_most(incomplete: Array, roles: Roles) -> None:
     )
 
 
-def file_fill_value_notes(X: Matrix, table: Table, roles: Roles, kept: Array, standardized: bool) -> list[str]:
+def file_fill_value_notes(X: Matrix, table: Table, roles: Roles, kept: Array, standardized: bool) -> list[Note]:
     def name_row(row: int) -> str:
         position, line = kept[row], table.lines[kept[row]]
         ids = [column for column in roles.left_out if column.numbers is None and column.n_distinct == len(table.lines)]
@@ -222,17 +230,17 @@ def file_fill_value_notes(X: Matrix, table: Table, roles: Roles, kept: Array, st
         column = roles.features[np.cumsum(widths).searchsorted(position, side="right")]
         return f"column {quoted(column.name)}" if column.was_named else column.name
 
-    return fill_value_notes(X, name_row, name_column, standardized)
+    return as_extreme(fill_value_notes(X, name_row, name_column, standardized))
 
 
 def imputation_note(gaps: Array) -> str:
     return f"{gaps.sum():,} missing value(s) were replaced by their column's median."
 
 
-def _preprocessing(X: Array, chosen: Selection, notes: list[str], is_swamped: bool) -> Preprocessing:
+def _preprocessing(X: Array, chosen: Selection, notes: Notes, is_swamped: bool) -> Preprocessing:
     gaps = missing_cells(X)
     if gaps is not None:
-        notes.append(imputation_note(gaps))
+        notes.append(Note("data", imputation_note(gaps), "missing"))
     if chosen.standardize:
         notes.append(STANDARDISED)
     elif not is_swamped:  # standardising would hide a fill value and not mend it
@@ -240,13 +248,12 @@ def _preprocessing(X: Array, chosen: Selection, notes: list[str], is_swamped: bo
             sample = X[:: 1 + len(X) // 2000]
             spread = np.ma.masked_invalid(sample).var(axis=0).filled(0)
             if X.shape[1] > 2 and spread.max() > 0.8 * spread.sum() > 0:
-                notes.append(
-                    "The features are used unscaled, and one holds most of the variance. Consider standardising."
-                )
+                advice = "The features are used unscaled, and one holds most of the variance. Consider standardising."
+                notes.append(Note("advice", advice, "standardize"))
     return Preprocessing(impute=chosen.missing == "impute", standardize=bool(chosen.standardize), imputed=gaps)
 
 
-def read_labels(column: Column, kept: Array, notes: list[str]) -> Array:
+def read_labels(column: Column, kept: Array, notes: Notes) -> Array:
     labels = column.labels[kept]
     if labels.dtype != object:
         return labels.astype(np.int64) if column.is_whole and np.abs(labels).max() < 2**53 else labels

@@ -14,9 +14,10 @@ import scipy
 from sklearn import datasets
 
 from dr_core.arrays import Array
+from dr_core.datasets.readers.table import Notes
 from dr_core.errors import DrCoreError, unknown
 
-Contents = tuple[Any, Array, list[str]]  # rows, labels, notes
+Contents = tuple[Any, Array, Notes]  # rows, labels, notes
 
 NEWSGROUPS = (
     "alt.atheism",
@@ -90,7 +91,7 @@ def _newsgroups(groups: Sequence[str] = (), strip: bool = False, subset: str = "
             f"20 Newsgroups could not be downloaded ({error}). Check the network, or use scipy_docs, "
             "a labelled text corpus that needs no download."
         ) from error
-    notes = ["Headers, signatures and quoted replies were stripped from the posts."] if strip else []
+    notes: Notes = ["Headers, signatures and quoted replies were stripped from the posts."] if strip else []
     return posts.data, np.asarray(posts.target_names)[posts.target], notes
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from dr_core.arrays import Array, Matrix
 from dr_core.datasets.fill_values import as_extreme, fill_value_notes
 from dr_core.datasets.preprocessing import Preprocessing
-from dr_core.datasets.readers.table import quoted
+from dr_core.datasets.readers.table import quoted, texts_of
 from dr_core.datasets.schema import Schema
 from dr_core.datasets.values import as_labels, as_matrix, as_texts, checksum
 from dr_core.errors import DrCoreError
@@ -70,7 +70,7 @@ class Dataset:
     ):
         self.name = name
         given = list(notes)
-        self.notes = [note.text if isinstance(note, Note) else note for note in given]
+        self.notes = texts_of(given)
         self._notes_by_text = {note.text: note for note in given if isinstance(note, Note)}
         self._source: Source | None = None
         self._origin: tuple[Array, int] | None = None

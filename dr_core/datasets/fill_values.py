@@ -9,7 +9,6 @@ from scipy import sparse
 from dr_core.arrays import Array, Matrix
 from dr_core.notes import Note
 
-NOTE_START = "The value "
 # A value swamps the rest if it lies this many times farther out than they spread.
 _SWAMPING_RATIO = 1e4
 _MAX_DISTINCT_VALUES = 4
@@ -41,7 +40,7 @@ def fill_value_notes(
         value = repr(fill.value).removesuffix(".0")
         others = f" (and in {fill.n_cells - 1:,} more)" if fill.n_cells > 1 else ""
         notes.append(
-            f"{NOTE_START}{value} in {name_row(fill.row)}, {name_column(fill.column)}{others} {effect}. "
+            f"The value {value} in {name_row(fill.row)}, {name_column(fill.column)}{others} {effect}. "
             f"Correct it or drop its row. If it means missing in a data file, say so with --na={value}."
         )
     return notes
@@ -113,7 +112,3 @@ def _spreads_without(X: Matrix, unwanted: list[float]) -> Array:
     np.maximum.at(high, columns, values[counts])
     np.minimum.at(low, columns, values[counts])
     return high - low
-
-
-def is_fill_value_note(note: str) -> bool:
-    return NOTE_START in note

@@ -16,7 +16,7 @@ from dr_core.datasets.files import name_of, read_columns
 from dr_core.datasets.loading import arrange
 from dr_core.datasets.readers.formats import Upload, explained
 from dr_core.datasets.readers.numpy_files import split_matrix
-from dr_core.datasets.readers.table import Dialect, Limits, Table, format_list, quoted, quoted_list
+from dr_core.datasets.readers.table import Dialect, Limits, Notes, Table, format_list, quoted, quoted_list, texts_of
 from dr_core.datasets.roles.assignment import Roles, Selection, assign_roles
 from dr_core.datasets.roles.identifiers import find_id_column, read_ids, why_useless
 from dr_core.datasets.schema import ONE_HOT_SEPARATOR, Schema
@@ -30,7 +30,7 @@ class RawRows:
     values: Any  # a matrix, with NaN where a value is missing, or texts
     labels: Any = None
     row_ids: pd.Index | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: Notes = field(default_factory=list)
     group_by: Any = None
 
 
@@ -52,10 +52,10 @@ def read_new_file(file: Path | Upload, like: Dataset, limits: Limits, keep_unlab
         )
         kept = usable_rows(table, X, replace(roles, label=None) if keep_unlabelled else roles, chosen, notes)
         if not len(kept):
-            raise DrCoreError(f"No usable row is left. {' '.join(notes)}")
+            raise DrCoreError(f"No usable row is left. {' '.join(texts_of(notes))}")
     X = X[kept]
     if not roles.text and len(kept) > 1:
-        notes = file_fill_value_notes(X, table, roles, kept, preprocessing_of(like).standardize) + notes
+        notes = [*file_fill_value_notes(X, table, roles, kept, preprocessing_of(like).standardize), *notes]
     id_column = next((column for column in roles.left_out if column.name in (schema.row_id, table.row_id)), None)
     ids = read_ids(id_column or find_id_column(list(roles.left_out), columns), kept)
     labels = _labels(roles.label, kept, like, notes) if roles.label else None
@@ -72,7 +72,7 @@ def check_same_columns(missing: Sequence[str], extra: Sequence[str]) -> None:
 
 
 def by_name(
-    X: Matrix, names: Sequence[str], wanted: Sequence[str], notes: list[str], one_hot: Iterable[str] = ()
+    X: Matrix, names: Sequence[str], wanted: Sequence[str], notes: Notes, one_hot: Iterable[str] = ()
 ) -> Matrix:
     """The columns of X in the order of ``wanted``. The features in ``one_hot`` may have other categories than it."""
     if not names or not wanted or tuple(names) == tuple(wanted):
@@ -200,7 +200,7 @@ def _detected_roles(table: Table, columns: list[Column], like: Dataset) -> Roles
     return roles
 
 
-def _features(table: Table, roles: Roles, schema: Schema, notes: list[str], limits: Limits) -> Matrix:
+def _features(table: Table, roles: Roles, schema: Schema, notes: Notes, limits: Limits) -> Matrix:
     if table.matrix is not None:
         return by_name(table.matrix, table.matrix_names, schema.matrix_names, notes)
     if not roles.features:
@@ -221,7 +221,7 @@ def _groups(columns: list[Column], schema: Schema, kept: Array) -> Array | None:
     return None if column is None or pd.isna(column.labels[kept]).any() else read_labels(column, kept, [])
 
 
-def _labels(column: Column, kept: Array, like: Dataset, notes: list[str]) -> Array:
+def _labels(column: Column, kept: Array, like: Dataset, notes: Notes) -> Array:
     """Words if the data's labels are words, so that the class 1 of both is one class. A missing label is empty."""
     are_words = like.labels is not None and like.labels.dtype == object
     if are_words or pd.isna(column.labels[kept]).any():

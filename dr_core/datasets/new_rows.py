@@ -9,11 +9,12 @@ import pandas as pd
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
-from dr_core.datasets.assembly import STANDARDISED, imputation_note
+from dr_core.datasets.assembly import imputation_note
 from dr_core.datasets.dataset import (
     Dataset,
     NewRows,
     groups_in,
+    notes_of,
     notice_edits,
     preprocessing_of,
     row_ids_of,
@@ -31,6 +32,7 @@ from dr_core.datasets.readers.table import Limits
 from dr_core.datasets.schema import ONE_HOT_SEPARATOR, Schema
 from dr_core.datasets.values import as_matrix, as_texts
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 
 _NAME = "new rows"
 _SUBJECT = "The table of new rows"
@@ -70,7 +72,7 @@ def prepare_split(data: Dataset, rows: Array, new: Dataset, new_rows: Array) -> 
     preprocessing = replace(preprocessing_of(fitted), imputed=preprocessing_of(new).imputed_in(new_rows))
     X, labels = take_rows(new, new_rows)
     held_out = NewRows(
-        preprocessing.transform(X), labels, group_by=groups_in(new, new_rows), name=new.name, notes=new.notes
+        preprocessing.transform(X), labels, group_by=groups_in(new, new_rows), name=new.name, notes=notes_of(new)
     )
     return fitted, with_history(held_out, preprocessing, schema=schema_of(data), row_ids=row_ids_of(new)[new_rows])
 
@@ -86,10 +88,12 @@ def _in_units_of(like: Dataset, raw: RawRows, name: str, limits: Limits) -> Data
         X = _table_like(like, raw.values, limits)
         if preprocessing.impute and (gaps := missing_cells(X)) is not None:
             preprocessing = replace(preprocessing, imputed=gaps)
-            notes.append(f"{imputation_note(gaps)} The medians are those of the data, not of the new rows.")
+            imputed = f"{imputation_note(gaps)} The medians are those of the data, not of the new rows."
+            notes.append(Note("data", imputed, "missing"))
         X = preprocessing.from_raw(X)
         if preprocessing.standardize:
-            notes.append("The new rows were standardised with the data's means and standard deviations.")
+            scaled = "The new rows were standardised with the data's means and standard deviations."
+            notes.append(Note("data", scaled, "standardize"))
     data = NewRows(X, raw.labels, group_by=raw.group_by, name=name, notes=notes)
     return with_history(data, preprocessing, schema=schema_of(like), row_ids=raw.row_ids)
 
@@ -141,10 +145,6 @@ def _dataset_rows(source: Dataset, like: Dataset) -> RawRows:
     own, wanted = schema_of(source), schema_of(like)
     one_hot = own.categories.keys() & wanted.categories.keys()
     raw.values = by_name(raw.values, own.feature_names, wanted.feature_names, raw.notes, one_hot)
-    raw.notes += [note for note in source.notes if not _tells_of_preprocessing(note, source)]
+    # The source's own imputing and scaling have just been undone.
+    raw.notes += [note for note in notes_of(source) if note.option not in ("missing", "standardize")]
     return raw
-
-
-def _tells_of_preprocessing(note: str, source: Dataset) -> bool:
-    imputed = preprocessing_of(source).imputed
-    return note == STANDARDISED or (imputed is not None and note == imputation_note(imputed))

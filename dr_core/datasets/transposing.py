@@ -12,6 +12,7 @@ from dr_core.datasets.columns import Column
 from dr_core.datasets.readers.table import Limits, Table, format_list, quoted
 from dr_core.datasets.roles.identifiers import find_id_column, why_useless
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 
 _ROW_ID = "sample"
 _TRANSPOSED = "The table was transposed: each of the file's columns is a row here."
@@ -78,7 +79,7 @@ def _rows_as_columns(points: list[Column]) -> list[object]:
     return rows
 
 
-def transposing_hint(features: list[Column], id_column: Column | None) -> list[str]:
+def transposing_hint(features: list[Column], id_column: Column | None) -> list[Note]:
     """A note if the columns are named like samples, or the rows like genes."""
     if len(features) < 2 or id_column is None:
         return []
@@ -87,8 +88,9 @@ def transposing_hint(features: list[Column], id_column: Column | None) -> list[s
         or _FEATURE_HEADING.fullmatch(id_column.key)
         or all(map(_GENE_NAME.match, id_column.strings[:5]))
     ):
-        return [
+        advice = (
             f"Each row, such as {quoted(id_column.strings[0])}, is one point. If the points are the columns, such as "
             f"{quoted(features[-1].name)}, transpose the table (--transpose)."
-        ]
+        )
+        return [Note("advice", advice, "transpose")]
     return []

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from dr_core import DrCoreError, compare, load_dataset
+from dr_core import DrCoreError, load_dataset
 from dr_core.datasets.dataset import given_ids_of, origin_of, source_of, stored_embeddings
 from dr_core.datasets.loading import read_file
 from dr_core.datasets.new_rows import load_new_rows
 from dr_core.datasets.readers.formats import Upload
 from dr_core.datasets.readers.table import Limits
-from tests.support import has_note
+from tests.support import compare_curves, has_note
 
 anndata = pytest.importorskip("anndata")
 h5py = pytest.importorskip("h5py")
@@ -95,7 +95,7 @@ def test_default_names_are_no_ids():
 
 
 def test_compare_takes_an_anndata(cells):
-    given, plain = (compare(data, "random_projection", "lsa", dims="2:3", jobs=1) for data in (cells, cells.X))
+    given, plain = (compare_curves(data, "random_projection", "lsa", dims="2:3", jobs=1) for data in (cells, cells.X))
     pd.testing.assert_frame_equal(given.scores, plain.scores)
 
 

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from dr_core import Dataset, DrCoreError, compare, load_dataset, score
+from dr_core import Dataset, DrCoreError, load_dataset, score
 from dr_core.datasets.builtin import DATASETS, NEWSGROUPS
-from tests.support import CASES
+from dr_core.datasets.dataset import notes_of
+from tests.support import CASES, compare_curves
 
 
 @pytest.mark.parametrize(
@@ -41,7 +42,7 @@ def test_newsgroups(newsgroups):
     few = load_dataset("20newsgroups", groups=["sci.med", "sci.space"], rows=200, strip=True)
     assert (few.n_rows, set(few.labels)) == (200, {"sci.med", "sci.space"})
     assert sum(text.startswith("From:") for text in few.X) < 5
-    assert len(few.notes) == 2
+    assert [note.kind for note in notes_of(few)] == ["data", "data", "advice"]
 
 
 def test_failed_download_points_to_the_offline_corpus(monkeypatch):
@@ -157,7 +158,7 @@ def edit_in_place(data):
 @pytest.mark.parametrize("is_sparse", [False, True])
 def test_a_changed_data_set_gives_its_own_scores(store, wine, change, is_sparse):
     def run(data, **options):
-        return compare(data, "pca", "random_projection", "knn_error", [2], **options)
+        return compare_curves(data, "pca", "random_projection", "knn_error", [2], **options)
 
     data = Dataset(sparse.csr_matrix(wine.X), wine.labels) if is_sparse else copy.deepcopy(wine)
     before = run(data)

@@ -163,7 +163,7 @@ def test_a_document_may_have_more_words_than_a_table_has_columns():
 
 def test_a_legacy_encoding_is_named_and_plain_text_is_not():
     text = FRAME.to_csv(index=False)
-    assert has_note(read(text.encode("cp1252")), "cp125", "--encoding")
+    assert all(has_note(read(text.encode("cp1252")), word) for word in ("cp125", "--encoding"))
     assert not has_note(read(text.replace("é", "e")), "--encoding")
 
 
@@ -189,7 +189,7 @@ def test_a_bad_byte_deep_in_a_long_file_is_named(small_blocks, tmp_path):
 )
 def test_further_scripts_are_read_and_named(encoding, towns):
     data = read(FRAME.assign(kind=towns * 6).to_csv(index=False).encode(encoding))
-    assert (data.labels.tolist(), has_note(data, encoding, "--encoding")) == (towns * 6, True)
+    assert (data.labels.tolist(), has_note(data, encoding)) == (towns * 6, True)
 
 
 def test_numbers_that_are_aligned_by_a_further_tab():

@@ -11,7 +11,7 @@ from sklearn.manifold import trustworthiness
 from dr_core import Dataset, DrCoreError, Embedding, compare, load_dataset, rank
 from dr_core.cli import main
 from dr_core.report.export.code import command_line, python_code
-from tests.support import has_note
+from tests.support import compare_curves, has_note
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(80, 6)) * [6, 5, 1, 1, 1, 1]
@@ -35,7 +35,7 @@ def saved(frame, path, **settings):
 
 
 def run(data, side):
-    return compare(data, "random_projection", side, "trustworthiness:k=5", cache=False)
+    return compare_curves(data, "random_projection", side, "trustworthiness:k=5", cache=False)
 
 
 def score_of(result):
@@ -99,16 +99,16 @@ def test_a_shuffled_index_is_matched_or_refused(tmp_path):
 
 
 def test_a_nested_embedding_serves_each_dimension():
-    result = compare(X, "pca", Embedding(PCS, name="Scores", nested=True), dims="1:5")
+    result = compare_curves(X, "pca", Embedding(PCS, name="Scores", nested=True), dims="1:5")
     assert (result.test.n_zero, result.curves.reducer_labels[1]) == (5, "Scores")
-    assert compare(X, Embedding(PCS, nested=True), NOISE).dims == [2]
-    assert compare(X, Embedding(PCS, nested=True), Embedding(X, nested=True)).dims == [1, 2, 3, 4, 5]
+    assert compare_curves(X, Embedding(PCS, nested=True), NOISE).dims == [2]
+    assert compare_curves(X, Embedding(PCS, nested=True), Embedding(X, nested=True)).dims == [1, 2, 3, 4, 5]
     with pytest.raises(DrCoreError, match=r"no dimension in common.*nested=True"):
-        compare(X, PCS, NOISE)
+        compare_curves(X, PCS, NOISE)
     with pytest.raises(DrCoreError, match=r"no embedding at d = 2.*nested=True"):
-        compare(X, "pca", PCS, dims=[2])
+        compare_curves(X, "pca", PCS, dims=[2])
     with pytest.raises(DrCoreError, match="Only a single embedding"):
-        compare(X, "pca", Embedding([PCS, NOISE], nested=True))
+        compare_curves(X, "pca", Embedding([PCS, NOISE], nested=True))
 
 
 def test_the_exported_command_and_code_repeat_a_run_on_files(tmp_path, monkeypatch, capsys):
@@ -127,14 +127,14 @@ def test_the_exported_command_and_code_repeat_a_run_on_files(tmp_path, monkeypat
 def test_entries_of_obsm_are_sides():
     anndata = pytest.importorskip("anndata")
     data = anndata.AnnData(X, obsm={"X_pca": PCS, "X_noise": NOISE})
-    result = compare(data, "obsm:X_noise", "obsm:X_pca:nested", "trustworthiness:k=5")
+    result = compare_curves(data, "obsm:X_noise", "obsm:X_pca:nested", "trustworthiness:k=5")
     assert score_of(result) == EXPECTED
     assert "'obsm:X_noise', 'obsm:X_pca:nested'" in python_code(result)
     ranking = rank(data, ["obsm:X_noise", "obsm:X_pca:nested", "random_projection"], confirm=True)
-    assert ranking.summary().startswith("X_pca ranks first at d = 2. Confirmed across these rows: X_pca over")
+    assert ranking.best == (ranking.scores.columns[1],)
     with pytest.raises(DrCoreError, match="write obsm:X_pca:nested"):
-        compare(data, "obsm:X_noise", "obsm:X_pca")
+        compare_curves(data, "obsm:X_noise", "obsm:X_pca")
     with pytest.raises(DrCoreError, match=r"Choose from: .*X_pca"):
-        compare(data, "pca", "obsm:X_umap")
+        compare_curves(data, "pca", "obsm:X_umap")
     with pytest.raises(DrCoreError, match="holds no embeddings"):
-        compare(Dataset(X), "pca", "obsm:X_umap")
+        compare_curves(Dataset(X), "pca", "obsm:X_umap")

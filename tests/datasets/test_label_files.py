@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dr_core import DrCoreError, compare, load_dataset
+from dr_core import DrCoreError, load_dataset
 from dr_core.cli import main
 from dr_core.datasets.loading import read_file
 from dr_core.datasets.readers.formats import Upload
 from dr_core.report.export.code import command_line
-from tests.support import has_note
+from tests.support import compare_curves, has_note
 
 VALUES = np.random.default_rng(0).normal(size=(24, 4)).round(3)
 IDS, KINDS, DONORS = [f"s{row}" for row in range(24)], ["T cell", "B cell"] * 12, list("pqrstuvw") * 3
@@ -82,7 +82,7 @@ def test_the_exported_command_repeats_the_load(tmp_path, monkeypatch, capsys):
     ABOUT[::-1].to_csv("about.csv", index=False)
     data = load_dataset("genes.csv", transpose=True, labels_from=tmp_path / "about.csv", group_by="donor")
     assert (data.labels.tolist(), data.group_by.tolist()) == (KINDS, DONORS)
-    result = compare(data, "random_projection", "pca", "trustworthiness:k=3", "1:2", jobs=1)
+    result = compare_curves(data, "random_projection", "pca", "trustworthiness:k=3", "1:2", jobs=1)
     assert main([*shlex.split(command_line(result))[1:], "--json"]) == 0
     assert data.fingerprint in capsys.readouterr().out
 

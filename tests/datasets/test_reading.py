@@ -16,14 +16,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from dr_core import Dataset, DrCoreError, compare, load_dataset
+from dr_core import Dataset, DrCoreError, load_dataset
 from dr_core.cli import main
 from dr_core.datasets.dataset import subset
 from dr_core.datasets.loading import read_file
 from dr_core.datasets.readers.formats import Upload
 from dr_core.datasets.readers.table import Limits
 from dr_core.reducers.tokens import split_on_spaces, words
-from tests.support import has_note
+from tests.support import compare_curves, has_note
 
 VALUES = np.random.default_rng(0).normal(5, 2, (12, 3)).round(2)
 KINDS = ["rosé", "blanc"] * 6
@@ -186,7 +186,7 @@ def test_public_files_run_to_a_decision(public_data, capsys, name, kind, n_rows,
     found = json.loads(capsys.readouterr().out)
     assert (found["kind"], found["n_rows"], found["label"]) == (kind, n_rows, label)
     assert n_features in (None, found["n_features"])
-    assert main(["compare", path, "random_projection", "pca", "--json"]) == 0
+    assert main(["compare", path, "random_projection", "pca", "--no-confirm", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert result["test"]["statistic"] > 0 == result["test"]["n_missing"]
     assert set(found["notes"]) <= set(result["notes"])
@@ -199,7 +199,7 @@ def test_the_unpacked_newsgroups_archive(public_data, newsgroups, tmp_path):
     assert (both.n_rows, len(set(both.labels))) == (18_846, 20)
     assert sorted(train.labels) == sorted(newsgroups.labels)
     assert {text for text in newsgroups.X if text.isascii() and "\0" not in text} <= set(train.X)
-    assert compare(load_dataset(tmp_path, rows=1000), "random_projection", "lsa", dims="10:50:10").test.reject
+    assert compare_curves(load_dataset(tmp_path, rows=1000), "random_projection", "lsa", dims="10:50:10").test.reject
 
 
 def test_a_zip_with_a_folder_a_class():

@@ -8,7 +8,8 @@ import pytest
 
 from dr_core import DrCoreError, load_scores
 from dr_core.cli import main
-from tests.support import CASES, case_table
+from dr_core.report.text.tables import score_table, to_csv
+from tests.support import CASES, case_table, compare_curves
 
 SCORES = CASES / "scores"
 WIDE = case_table("scores_three_methods").set_index("d")
@@ -344,3 +345,34 @@ def test_a_table_that_pandas_unstacked(tmp_path, on_top):
     long = pd.DataFrame({"acc": np.random.default_rng(0).uniform(0.5, 1, 18)}, index)
     long.unstack(on_top).to_csv(tmp_path / "x.csv")
     np.testing.assert_allclose(load_scores(tmp_path / "x.csv"), long["acc"].unstack("method"))
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "expected"),
+    [
+        *((name, "{}", True) for name in ("dimension", "Dim", "dims", "d", "k", "n_components", "components", "rank")),
+        ("embedding_dim", "{}", True),
+        *(("setting", unit, True) for unit in ("d={}", "dim {}", "{}D")),
+        *((name, "{}", False) for name in ("fold", "dataset", "subject")),
+        *(("dataset", unit, False) for unit in ("set{}", "DS{}")),
+    ],
+)
+@pytest.mark.parametrize("is_long", [False, True])
+def test_units_that_are_dimensions_are_recognised(read, name, unit, expected, is_long):
+    table = TABLE.set_axis(pd.Index([unit.format(d) for d in range(2, 10)], name=name)).reset_index()
+    table = table.melt(name, var_name="method", value_name="score") if is_long else table
+    scores = read(table.to_csv(index=False), unit_column=name if name == "rank" else None)
+    assert scores.shape == TABLE.shape
+    assert scores.attrs["is_by_dimension"] is expected
+
+
+def test_dimensions_in_the_headings_are_recognised(read):
+    assert read(BOARD.set_axis([f"d={d}" for d in range(2, 10)], axis=1).to_csv()).attrs["is_by_dimension"]
+    assert not read(BOARD.to_csv()).attrs["is_by_dimension"]
+
+
+def test_the_export_of_a_comparison_is_recognised_as_by_dimension(read):
+    result = compare_curves("iris", "pca", "random_projection", dims="1:4")
+    scores = read(to_csv(score_table(result)))
+    np.testing.assert_allclose(scores, result.scores)
+    assert scores.attrs["is_by_dimension"]

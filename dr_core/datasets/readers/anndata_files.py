@@ -15,6 +15,7 @@ from dr_core.datasets.readers.numpy_files import checked_csr
 from dr_core.datasets.readers.structured import as_column
 from dr_core.datasets.readers.table import Limits, Table, format_list, parsing
 from dr_core.errors import DrCoreError, unknown
+from dr_core.notes import Note
 
 HDF5 = b"\x89HDF\r\n\x1a\n"
 _ROW_ID = "obs_names"
@@ -116,9 +117,11 @@ def choose_matrix(table: Table, layer: str | None, obsm: str | None, limits: Lim
             raise unknown("obsm entry", obsm, entries)
         absent = "layers" if layer else "obsm entries" if obsm else "X"
         raise DrCoreError(f"The AnnData has no {absent}. " + (f"Choose {others}." if others else "Check the data."))
-    note = f"The data is {key}." + (f" It could also be {others}." if others and key == "X" else "")
+    notes = [*table.notes, f"The data is {key}."]
+    if others and key == "X":
+        notes.append(Note("advice", f"The data could also be {others}.", "layer" if layers else "obsm"))
     values, names = choices[key]
-    return replace(table, matrix=_loaded(values, limits), matrix_names=tuple(names), notes=[*table.notes, note])
+    return replace(table, matrix=_loaded(values, limits), matrix_names=tuple(names), notes=notes)
 
 
 def obsm_arrays(table: Table) -> dict[str, Any]:

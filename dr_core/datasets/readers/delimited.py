@@ -13,9 +13,10 @@ from dr_core.datasets.readers.cells.layout import first_rows, tabulate
 from dr_core.datasets.readers.cells.numbers import holds_words, split_number
 from dr_core.datasets.readers.cells.records import Records, StrayQuoteError
 from dr_core.datasets.readers.cells.vectors import starts_like_vector
-from dr_core.datasets.readers.table import LABEL_NAMES, TEXT_NAMES, Dialect, Limits, Table, quoted
+from dr_core.datasets.readers.table import LABEL_NAMES, TEXT_NAMES, Dialect, Limits, Notes, Table, quoted
 from dr_core.datasets.readers.text import lines_of, most_lines
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 
 # A semicolon file is full of decimal commas, and never the reverse, so the rarer separators go first.
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
@@ -42,7 +43,8 @@ def read_delimited(text: Iterable[str], dialect: Dialect, limits: Limits, may_be
         _refuse_uneven_numbers(opening)
     table.separator = separator
     if separator not in (None, ",", _NO_SEPARATOR):
-        table.notes.insert(0, f"Fields are separated by: {SEPARATORS.get(str(separator), separator)}.")
+        name = SEPARATORS.get(str(separator), separator)
+        table.notes.insert(0, Note("data", f"Fields are separated by: {name}.", "separator"))
     return table
 
 
@@ -169,7 +171,7 @@ def _document_lines(text: Iterable[str], limits: Limits) -> Table:
     lines = [line.strip() for line in lines_of(text, limits)]
     kept = np.flatnonzero([bool(line) for line in lines])
     limits.check(rows=len(kept))
-    notes = ["Each line is read as one document."]
+    notes: Notes = ["Each line is read as one document."]
     if n_empty := kept[-1] + 1 - len(kept):
         notes.append(f"{n_empty:,} empty line(s) were skipped.")
     documents = [lines[at] for at in kept]

@@ -12,8 +12,8 @@ from scipy import sparse
 from dr_core.arrays import Array
 from dr_core.datasets.assembly import Reading
 from dr_core.datasets.columns import Column
-from dr_core.datasets.dataset import Dataset, label_codes, origin_of, stored_embeddings
-from dr_core.datasets.fill_values import NOTE_START, fill_value_notes
+from dr_core.datasets.dataset import Dataset, label_codes, notes_of, origin_of, stored_embeddings
+from dr_core.datasets.fill_values import as_extreme, fill_value_notes
 from dr_core.datasets.loading import read_file
 from dr_core.datasets.readers import folders
 from dr_core.datasets.readers.formats import Upload, contents_of, explained, open_zip
@@ -22,10 +22,10 @@ from dr_core.datasets.roles.identifiers import read_ids, why_useless
 from dr_core.datasets.row_matching import is_named_as_ids, match_rows
 from dr_core.datasets.values import as_matrix
 from dr_core.errors import DrCoreError, unknown
+from dr_core.notes import Note
 
 STORED = "obsm:"  # followed by the entry's name
 NESTED = ":nested"  # follows an entry's name, or a path on the command line
-_NOTES_PASSED_ON = ("Left out", "Line", NOTE_START)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Embedding:
             raise DrCoreError(f"nested must be True or False, not {self.nested!r}.")
 
 
-def stored_embedding(entry: str, data: Dataset) -> tuple[dict[int, Array], list[str]]:
+def stored_embedding(entry: str, data: Dataset) -> tuple[dict[int, Array], list[Note]]:
     """An entry of AnnData's ``obsm``, keyed by its width, and notes on it."""
     stored = stored_embeddings(data)
     if not stored:
@@ -75,12 +75,13 @@ def stored_embedding(entry: str, data: Dataset) -> tuple[dict[int, Array], list[
     if entry not in stored:
         raise unknown("obsm entry", entry, stored)
     values = _dense(stored[entry], f"{STORED}{entry}")
-    return {values.shape[1]: values}, fill_value_notes(values)
+    return {values.shape[1]: values}, as_extreme(fill_value_notes(values))
 
 
-def given_embeddings(given: Mapping[Any, Any] | Iterable[Any], data: Dataset) -> tuple[dict[int, Array], list[str]]:
+def given_embeddings(given: Mapping[Any, Any] | Iterable[Any], data: Dataset) -> tuple[dict[int, Array], list[Note]]:
     """Arrays or DataFrames keyed by their width, and notes on them."""
-    arrays, notes = [], []
+    arrays = []
+    notes: list[Note] = []
     for dim, values in given.items() if isinstance(given, Mapping) else [(None, values) for values in given]:
         values, ids = _without_ids(values, data) if isinstance(values, pd.DataFrame) else (values, [])
         matrix = _dense(values, "An embedding")
@@ -92,15 +93,17 @@ def given_embeddings(given: Mapping[Any, Any] | Iterable[Any], data: Dataset) ->
             )
         rows, matching = match_rows(len(matrix), ids, data, f"the embedding at d = {width}")
         arrays.append(matrix[rows])
-        notes += [*matching, *(f"At d = {width}: {text}" for text in fill_value_notes(arrays[-1]))]
+        notes += [Note("data", text) for text in matching]
+        notes += [note.prefixed(f"At d = {width}: ") for note in as_extreme(fill_value_notes(arrays[-1]))]
     return _by_width(arrays), notes
 
 
 def read_embeddings(
     files: Iterable[Path | Upload], data: Dataset, limits: Limits
-) -> tuple[dict[int, Array], list[str]]:
+) -> tuple[dict[int, Array], list[Note]]:
     """The arrays in these files, folders, zips or .npz archives, keyed by their width, and notes on them."""
-    arrays, notes = [], []
+    arrays = []
+    notes: list[Note] = []
     for file in files:
         with explained(file.name):
             members = _members(file, limits)
@@ -109,14 +112,19 @@ def read_embeddings(
             is_other = folders.is_about_the_rest(path) or _is_label_name(path.stem.lower())
             reading = None if is_other else _read_one(upload, data, limits)
             if not reading or (reading.data.n_features == 1 and _equals_labels(reading.data.X[:, 0], data)):
-                notes.append(f"{upload.name} was left out, as labels or a description and no embedding.")
+                notes.append(Note("data", f"{upload.name} was left out, as labels or a description and no embedding."))
                 continue
             matrix = _dense(reading.data.X, upload.name)
             rows, matching = match_rows(len(matrix), _id_columns(reading, data), data, upload.name)
             arrays.append(matrix[rows])
-            notes += [f"{upload.name}: {note}" for note in reading.data.notes if note.startswith(_NOTES_PASSED_ON)]
-            notes += matching
+            notes += [note.prefixed(f"{upload.name}: ") for note in notes_of(reading.data) if _bears_on_embedding(note)]
+            notes += [Note("data", text) for text in matching]
     return _by_width(arrays), notes
+
+
+def _bears_on_embedding(note: Note) -> bool:
+    """An embedding's file takes no reading options, and its separator and column names do not matter."""
+    return note.kind != "advice" and note.option not in ("separator", "header")
 
 
 def _read_one(upload: Upload, data: Dataset, limits: Limits) -> Reading:

@@ -11,6 +11,7 @@ from dr_core.datasets.readers.cells.layout import tabulate
 from dr_core.datasets.readers.structured import as_column, as_text
 from dr_core.datasets.readers.table import Dialect, Limits, Table, format_list, parsed, parsing
 from dr_core.errors import DrCoreError, library_warnings_dropped, unknown
+from dr_core.notes import Note
 
 _KIND = "an Excel workbook"
 _ROWS_TO_JUDGE = 30
@@ -68,7 +69,8 @@ def _read_book(sheets: dict[str, Rows], hidden: list[str], dialect: Dialect, lim
     chosen = next(name for name, size in sizes.items() if 4 * size >= max(sizes.values()))
     table = _read_sheet(chain(tops[chosen], sheets[chosen]), dialect, limits)
     if others := [f"{name} (hidden)" if name in hidden else name for name in sheets if name != chosen]:
-        table.notes.insert(0, f"The sheet {chosen} is read. The others (--sheet) are: {format_list(others)}.")
+        advice = Note("advice", f"The other sheets (--sheet) are: {format_list(others)}.", "sheet")
+        table.notes[:0] = [f"The sheet {chosen} is read.", advice]
     return table
 
 

@@ -15,7 +15,7 @@ from scipy.io import mminfo, mmread
 from dr_core.arrays import Matrix
 from dr_core.datasets.readers.delimited import read_delimited
 from dr_core.datasets.readers.structured import as_column, typed_table
-from dr_core.datasets.readers.table import LABEL_NAMES, Dialect, Limits, Table, format_list, parsing, quoted
+from dr_core.datasets.readers.table import LABEL_NAMES, Dialect, Limits, Notes, Table, format_list, parsing, quoted
 from dr_core.datasets.readers.text import Text, lines_of
 from dr_core.errors import DrCoreError
 
@@ -141,7 +141,7 @@ def read_10x(data: bytes, barcodes: list[str], features: list[str] | None, limit
                 f"The matrix is {n_rows:,} × {n_columns:,}, but {len(lines):,} {name} are listed. "
                 "Use the files of one run, with no header line."
             )
-    notes = ["It is read as 10x Genomics data, with a row for each cell and a column for each feature."]
+    notes: Notes = ["It is read as 10x Genomics data, with a row for each cell and a column for each feature."]
     if len(kinds := sorted({kind for line in features or () for kind in line.split("\t")[2:3]})) > 1:
         notes.append(f"Features of several types are used together: {format_list(kinds)}.")
     ids = pa.array([line.split("\t")[0] for line in barcodes], pa.large_string())

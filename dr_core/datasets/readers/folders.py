@@ -12,9 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from dr_core.datasets.readers import foreign, json_records, unpacking
-from dr_core.datasets.readers.table import Dialect, Limits, Table, format_list
+from dr_core.datasets.readers.table import Dialect, Limits, Notes, Table, format_list
 from dr_core.datasets.readers.text import ENCODING_HINT, NotTextError, Text, detect_encoding
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 
 Members = dict[PurePosixPath, Callable[[], bytes]]
 _SYSTEM_FILES = {"__MACOSX", "Thumbs.db", "desktop.ini"}
@@ -76,7 +77,7 @@ def is_about_the_rest(path: PurePosixPath) -> bool:
 
 def documents_table(everything: Members, dialect: Dialect, limits: Limits) -> Table:
     members = visible(everything)
-    notes = []
+    notes: Notes = []
     if n_hidden := len(everything) - len(members):
         notes.append(f"{n_hidden:,} hidden or system file(s) were skipped.")
     tables = [path for path in members if PurePosixPath(path.name.lower().removesuffix(".gz")).suffix in _TABLES]
@@ -111,11 +112,8 @@ def documents_table(everything: Members, dialect: Dialect, limits: Limits) -> Ta
             " ".join(["It holds too few plain-text documents.", *skipped, "Give each class a folder of text files."])
         )
     notes += skipped
-    notes += [
-        f"{count:,} file(s) were read as {name}. {ENCODING_HINT}"
-        for name, count in encodings.items()
-        if name != "utf-8"
-    ]
+    if guessed := [f"{count:,} file(s) were read as {name}." for name, count in encodings.items() if name != "utf-8"]:
+        notes += [*guessed, Note("advice", ENCODING_HINT, "encoding")]
     table = Table(["text"], [pa.array(texts, pa.large_string())], np.arange(1, len(texts) + 1), notes, text="text")
     if level is not None:
         table.names, table.label = ["text", "folder"], "folder"

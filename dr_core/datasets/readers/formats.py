@@ -23,6 +23,7 @@ from dr_core.datasets.readers.table import Dialect, Limits, Table, format_list, 
 from dr_core.datasets.readers.text import ENCODING_HINT, Text, detect_encoding
 from dr_core.datasets.readers.unpacking import GZIP, OLD_OFFICE, PARQUET, ZIP, gunzip
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 
 _OTHER_ARCHIVES = (b"\xfd7zXZ", b"BZh91AY", b"7z\xbc\xaf", b"Rar!\x1a")
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".data", ".dat"}
@@ -172,5 +173,5 @@ def _read_text(text: Text, suffix: str, dialect: Dialect, limits: Limits) -> Tab
     else:
         table = read_delimited(text, dialect, limits, may_be_prose=suffix not in _TABLE_SUFFIXES)
     if text.encoding != "utf-8":
-        table.notes.insert(0, f"The text was read as {text.encoding}. {ENCODING_HINT}")
+        table.notes[:0] = [f"The text was read as {text.encoding}.", Note("advice", ENCODING_HINT, "encoding")]
     return table

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dr_core.datasets.readers.cells.vectors import expand_vectors
-from dr_core.datasets.readers.table import Limits, Table, format_list, parsed, parsing, quoted
+from dr_core.datasets.readers.table import Limits, Table, format_list, parsed, parsing, quoted, texts_of
 from dr_core.errors import DrCoreError
 
 _BINARY, _UNEVEN = "as binary data", "as lists of unequal length"
@@ -45,7 +45,9 @@ def typed_table(named: Iterable[tuple[str, Any]], n_rows: int, limits: Limits) -
             limits.check_shape(n_rows, len(table.names))
     table.notes = [f"Left out {reason}: {format_list(names)}." for reason, names in left_out.items()]
     if not table.names:
-        raise DrCoreError(" ".join(["No column holds numbers or text.", *table.notes, "Save a table of numbers."]))
+        raise DrCoreError(
+            " ".join(["No column holds numbers or text.", *texts_of(table.notes), "Save a table of numbers."])
+        )
     expand_vectors(table, limits)
     return table
 

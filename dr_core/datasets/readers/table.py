@@ -7,8 +7,10 @@ from typing import Any
 
 from dr_core.arrays import Array, Matrix
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
+Notes = list[str | Note]  # plain text is a fact about the data
 
 LABEL_NAMES = (
     "label", "labels", "class", "classes", "target", "category", "species", "quality", "diagnosis", "outcome",
@@ -63,7 +65,7 @@ class Table:
     names: list[str]
     columns: list[Any]  # each an Arrow array of strings, or a NumPy array of floats
     lines: Array  # each row's number in the file, for messages
-    notes: list[str] = field(default_factory=list)
+    notes: Notes = field(default_factory=list)
     has_header: bool = True
     is_typed: bool = False  # numbers were stored as numbers, so no decimal mark holds for the whole file
     separator: str | None = None
@@ -95,6 +97,10 @@ def parsed(kind: str, items: Iterable[Any]) -> Iterator[Any]:
     """For a parser that reads as it is iterated. What the loop's own body raises is left alone."""
     with parsing(kind):
         yield from items
+
+
+def texts_of(notes: Iterable[str | Note]) -> list[str]:
+    return [note.text if isinstance(note, Note) else note for note in notes]
 
 
 def format_list(items: Sequence[object], most: int = 6) -> str:

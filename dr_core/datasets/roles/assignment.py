@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from dr_core.datasets.columns import Column, find_column
 from dr_core.datasets.readers.cells.layout import TEXT_NAMES
 from dr_core.datasets.readers.cells.numbers import holds_words
-from dr_core.datasets.readers.table import Table, quoted
+from dr_core.datasets.readers.table import Notes, Table, quoted
 from dr_core.datasets.roles.identifiers import find_id_column, why_useless
 from dr_core.datasets.roles.labels import (
     SURE_LABEL_NAMES,
@@ -48,7 +48,7 @@ class Roles:
     left_out: dict[Column, str] = field(default_factory=dict)
     group: Column | None = None
     row_id: Column | None = None  # one of those left out
-    notes: list[str] = field(default_factory=list)  # on other readings, and how to choose them
+    notes: Notes = field(default_factory=list)  # on other readings, and how to choose them
 
 
 def assign_roles(table: Table, columns: list[Column], chosen: Selection, added: Sequence[Column] = ()) -> Roles:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from dr_core.datasets.columns import Column
-from dr_core.datasets.readers.table import LABEL_NAMES, quoted, quoted_list
+from dr_core.datasets.readers.table import LABEL_NAMES, Notes, quoted, quoted_list
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 
 SURE_LABEL_NAMES = ("label", "labels", "class", "target")
 _MAX_CLASS_CODES = 30
@@ -30,7 +31,11 @@ def _names_of(columns: list[Column]) -> str:
     return quoted_list([column.name for column in columns], 12)
 
 
-def guess_label(candidates: list[Column], everything: list[Column], notes: list[str]) -> Column | None:
+def _advice(text: str) -> Note:
+    return Note("advice", text, "label")
+
+
+def guess_label(candidates: list[Column], everything: list[Column], notes: Notes) -> Column | None:
     """Among the columns of a plain table: by its name, or else words that repeat, or class numbers at either end."""
     if len(everything) < 2:
         return None
@@ -55,13 +60,17 @@ def guess_label(candidates: list[Column], everything: list[Column], notes: list[
 
     if label is None:
         notes += [
-            f"{quoted(end.name)} is used as a feature, but its {end.n_distinct} whole numbers could be classes. "
-            "If it is the label, say so (--label)."
+            _advice(
+                f"{quoted(end.name)} is used as a feature, but its {end.n_distinct} whole numbers could be classes. "
+                "If it is the label, say so (--label)."
+            )
             for end in numbered
             if _has_few_values(end, peers) or (_is_even(end) and _has_own_range(end, peers))
         ]
     elif rivals := [column for column in (*words, *codes) if column is not label and not repeats_label(column, label)]:
-        notes.append(f"The label was guessed. If it is another column, such as {_names_of(rivals)}, say so (--label).")
+        notes.append(
+            _advice(f"The label was guessed. If it is another column, such as {_names_of(rivals)}, say so (--label).")
+        )
     return label
 
 
@@ -81,16 +90,16 @@ def _is_stated_as_classes(column: Column) -> bool:
     return not isinstance(column.cells, np.ndarray) or column.key in LABEL_NAMES
 
 
-def label_from_obs(columns: list[Column], notes: list[str]) -> Column | None:
+def label_from_obs(columns: list[Column], notes: Notes) -> Column | None:
     candidates = _could_be_labels(columns)
     if len(candidates) == 1 and _is_stated_as_classes(candidates[0]) and not _GROUP_NAME.fullmatch(candidates[0].key):
         return candidates[0]
     if candidates:
-        notes.append(f"No label is used. To use one, choose it (--label) from {_names_of(candidates)}.")
+        notes.append(_advice(f"No label is used. To use one, choose it (--label) from {_names_of(candidates)}."))
     return None
 
 
-def label_from_file(columns: list[Column], notes: list[str]) -> Column | None:
+def label_from_file(columns: list[Column], notes: Notes) -> Column | None:
     candidates = _could_be_labels(columns) or list(filter(has_classes, columns))
     candidates = [column for column in candidates if column.key in SURE_LABEL_NAMES] or candidates
     if len(candidates) > 1:
@@ -98,17 +107,20 @@ def label_from_file(columns: list[Column], notes: list[str]) -> Column | None:
             f"Several columns could be the label: {_names_of(candidates)}. Choose one (--label) or none (--no-label)."
         )
     if columns and not candidates:
-        notes.append(f"No label is used, as no classes repeat in {_names_of(columns)}. To use one, name it (--label).")
+        notes.append(
+            _advice(f"No label is used, as no classes repeat in {_names_of(columns)}. To use one, name it (--label).")
+        )
     return next(iter(candidates), None)
 
 
-def grouping_hint(columns: list[Column]) -> list[str]:
+def grouping_hint(columns: list[Column]) -> list[Note]:
     for column in columns:
         if _GROUP_NAME.fullmatch(column.key) and is_class_like(column) and column.n_distinct > 1:
-            return [
+            advice = (
                 f"Several rows share each value of {quoted(column.name)}. If such rows are related, keep them on one "
                 "side of every split (--group-by), or the answer may look surer than it is."
-            ]
+            )
+            return [Note("advice", advice, "group_by")]
     return []
 
 

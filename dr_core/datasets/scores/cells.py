@@ -14,7 +14,7 @@ from dr_core.datasets.columns import Column, typed_columns
 from dr_core.datasets.files import read_columns
 from dr_core.datasets.readers.cells.numbers import is_missing, split_number
 from dr_core.datasets.readers.formats import Upload, explained
-from dr_core.datasets.readers.table import Dialect, Limits, Table, format_list, quoted
+from dr_core.datasets.readers.table import Dialect, Limits, Table, format_list, quoted, texts_of
 from dr_core.datasets.scores import names
 from dr_core.errors import DrCoreError
 
@@ -39,7 +39,7 @@ def read_score_columns(file: Path | Upload, dialect: Mapping[str, Any], limits: 
     if dialect.get("header") is None and not table.has_header and (line := _header_line(table, columns)):
         table, columns = read_columns(file, {**dialect, "header": line}, limits, holds_scores=True)
 
-    notes = list(table.notes)
+    notes = texts_of(table.notes)
     written = [column for column in columns if column.numbers is None or column.problem or column.unit]
     tidied = {column: _tidied(column, as_name) for column in written}
     if changed := [(old, new) for column in written for old, new in _decorated(column, tidied[column])]:
@@ -53,7 +53,7 @@ def read_score_columns(file: Path | Upload, dialect: Mapping[str, Any], limits: 
         for column in columns
     ]
     plain_names = [as_name(name) for name in table.names]
-    table = replace(table, names=plain_names, columns=cells, lines=table.lines[is_kept], notes=notes)
+    table = replace(table, names=plain_names, columns=cells, lines=table.lines[is_kept], notes=[*notes])
     return table, typed_columns(table, Dialect(decimal=dialect.get("decimal"), na=columns[0].na))
 
 

@@ -8,11 +8,12 @@ import pandas as pd
 
 from dr_core.datasets.columns import Column, find_column, remark_notes
 from dr_core.datasets.files import DIALECT_OPTIONS, existing_path
-from dr_core.datasets.readers.table import Limits, Table, quoted
+from dr_core.datasets.readers.table import Limits, Table, quoted, texts_of
 from dr_core.datasets.scores.cells import read_score_columns
 from dr_core.datasets.scores.choices import Choices, listed
 from dr_core.datasets.scores.extras import without_extras
 from dr_core.datasets.scores.long import read_long
+from dr_core.datasets.scores.names import are_dimensions
 from dr_core.datasets.scores.wide import UNNAMED_ROW, read_wide
 from dr_core.datasets.settings import METHODS_IN
 from dr_core.errors import DrCoreError, unknown
@@ -55,6 +56,7 @@ def load_scores(
     -------
     DataFrame
         One row per unit and one column per method. Its ``attrs["notes"]`` says how the file was read.
+        ``attrs["is_by_dimension"]`` is true if the units are dimensions, which are not independent of each other.
 
     Examples
     --------
@@ -98,7 +100,7 @@ def arrange_scores(table: Table, columns: list[Column], choices: Choices) -> pd.
         None if name is None else find_column(columns, name)
         for name in (choices.method_column, choices.unit_column, choices.score_column)
     )
-    notes = list(table.notes)
+    notes = texts_of(table.notes)
     if empty := [column.name for column in columns if column.is_empty and column.was_named]:
         notes.append(f"Left out as empty: {listed(empty)}.")
     if choices.ignore:
@@ -127,6 +129,7 @@ def arrange_scores(table: Table, columns: list[Column], choices: Choices) -> pd.
         _refuse_mixed_units([by_name[name] for name in scores.columns if name in by_name])
     used = [column for column in usable if score or column.name in (*scores.columns, *scores.index)]
     scores.attrs["notes"] = notes + remark_notes(used or usable)
+    scores.attrs["is_by_dimension"] = are_dimensions(scores.index)
     return scores
 
 

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+import pandas as pd
+
 from dr_core.datasets.columns import simplified
 
 
@@ -78,6 +80,9 @@ KNOWN_UNIT = _within(
     r"(?:task|set|dataset|data|fold|seed|run)_?\w{1,2}"
 )
 DIMENSION = re.compile(r"^(?:(?:d|k|dims?|dimensions?|n|n components|components) ?)?[1-9]\d*(?: ?d| dims?)?$")
+_DIMENSION_WORD = _any_of("d k rank (?:n_|num_)?(?:dims?|dimensions?|components) dimensionality")
+_DIMENSION_COLUMN = re.compile(rf"^{_DIMENSION_WORD}$|\b(?:dims?|dimensions?)$")
+_DIMENSION_VALUE = re.compile(rf"^(?:{_DIMENSION_WORD} ?\d+|\d+ ?(?:d|dims?|dimensions?|components))$")
 
 
 @lru_cache(maxsize=4096)
@@ -90,6 +95,12 @@ def _forms(name: str) -> set[str]:
 def suggests(pattern: re.Pattern[str], name: object) -> bool:
     """The name is tried with and without a remark in brackets, as in ‘Average (56 tasks)’ and ‘Fit (ms)’."""
     return any(map(pattern.search, _forms(str(name))))
+
+
+def are_dimensions(units: pd.Index) -> bool:
+    """Their column is named like a dimension, or each is written like ‘d=2’. Joined keys count if one of them does."""
+    is_named = any(suggests(_DIMENSION_COLUMN, key) for key in str(units.name).split(" / "))
+    return is_named or all(any(suggests(_DIMENSION_VALUE, key) for key in str(unit).split(" / ")) for unit in units)
 
 
 def is_suspect(name: object) -> bool:

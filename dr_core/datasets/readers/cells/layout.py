@@ -10,9 +10,20 @@ from dr_core.datasets.readers.cells.footers import drop_footer
 from dr_core.datasets.readers.cells.numbers import is_missing, split_number
 from dr_core.datasets.readers.cells.records import Records
 from dr_core.datasets.readers.cells.vectors import expand_vectors
-from dr_core.datasets.readers.table import LABEL_NAMES, TEXT_NAMES, Dialect, Limits, Row, Table, format_list, quoted
+from dr_core.datasets.readers.table import (
+    LABEL_NAMES,
+    TEXT_NAMES,
+    Dialect,
+    Limits,
+    Notes,
+    Row,
+    Table,
+    format_list,
+    quoted,
+)
 from dr_core.datasets.readers.text import most_lines
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 
 _COLUMN_NAMES = {*LABEL_NAMES, *TEXT_NAMES, "id", "name", "sample", "title", "model", "method", "dataset", "task"}
 _SAMPLE_ROWS, _SAMPLE_COLUMNS, _MAX_TITLE_ROWS = 120, 60, 40
@@ -158,16 +169,18 @@ def tabulate(rows: Iterable[Row], dialect: Dialect, limits: Limits, is_ragged: b
     if header is not None and start < len(head) and not "".join(head[start][1]).strip("-–—: "):
         start += 1  # a rule, or a row of units that are all "-"
     skipped = [row for position, row in enumerate(head[:start]) if position != header]
-    notes = [
+    notes: Notes = [
         f"Line {line} is not part of the table and was skipped: {quoted(' '.join(cells))}." for line, cells in skipped
     ]
     if header is None:
         names = [f"column {number}" for number in range(1, top.width + 1)]
-        notes.append(f"The file has no header, so its columns are named column 1 to column {top.width}.")
+        unnamed = f"The file has no header, so its columns are named column 1 to column {top.width}."
+        notes.append(Note("data", unnamed, "header"))
     else:
         names = _names(head[header][1], top.width, head[start:])
         if top.is_header_in_doubt:
-            notes.append(f"Line {head[header][0]} is read as the column names. If it is data, say so (--no-header).")
+            notes.append(f"Line {head[header][0]} is read as the column names.")
+            notes.append(Note("advice", f"If line {head[header][0]} is data, say so (--no-header).", "header"))
     if start == len(head):
         head += first_rows(stream)
     if start == len(head):
