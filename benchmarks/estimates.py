@@ -48,7 +48,7 @@ class Case:
         return " ".join([self.data, self.reducer, self.measure, f"d={self.dims}", *options]).replace(f"{_CHEAP}  ", "")
 
     def plan(self) -> Plan:
-        options = self.options if self.measure else {"score_rows": 100, **self.options}
+        options = {"confirm": False} | ({} if self.measure else {"score_rows": 100}) | self.options
         return plan_for(_data(self.data), [self.reducer, _CHEAP], self.measure or "q_nx", self.dims, **options)
 
 
@@ -68,7 +68,7 @@ ORDINARY = [
     *(Case("1000x1000x5", key, dims="10") for key in ("pca", "lle", "feature_agglomeration")),
     *(Case("30000x50x5", "pca", key, "5,10,20") for key in ("recall", "logistic_cv", "trustworthiness")),
     Case("wine", "pca", "trustworthiness", "2:12"),
-    Case("digits", "isomap", "trustworthiness", "2:32:3", {"confirm": True, "baselines": True}),
+    Case("digits", "isomap", "trustworthiness", "2:32:3", {"baselines": True}),
     Case("digits", "pca", "trustworthiness", "2,10", {"robustness": True}),
     Case("digits", "kernel_pca", "knn_error", "2,10", {"holdout": 0.25, "tune": 3}),
     Case("digits", "lda", "logistic_cv", "2,9"),
@@ -175,7 +175,9 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ["DR_CORE_MEMORY_MB"] = str(LIMIT_MB)
     threadpool_limits(1)
-    compare(_data("scipy_docs").X[:60], "lsa", "doc2vec", dims=[2], jobs=1, cache=False)  # loads the libraries
+    compare(
+        _data("scipy_docs").X[:60], "lsa", "doc2vec", dims=[2], jobs=1, confirm=False, cache=False
+    )  # loads the libraries
     n_faults = 0
     for title, cases in (("Ordinary", ORDINARY), ("Extreme", EXTREME)):
         print(f"{title} settings: estimate / actual")

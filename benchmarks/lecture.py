@@ -47,7 +47,7 @@ def plain_loop(data: dr_core.Dataset, reduce: Callable[..., Array], dims: Sequen
 
 def ours(data: dr_core.Dataset, *reducers: str) -> tuple[float, Array]:
     """From the raw texts, with nothing prepared or stored."""
-    request = Request(reducers, ("logistic_train",), DIMS)
+    request = Request(reducers, ("logistic_train",), DIMS, confirm=False)
     return timed(
         lambda: sweep(make_plan(dr_core.Dataset(data.X, data.labels), request), Backend(cache=False)).values[0]
     )

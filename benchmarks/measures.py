@@ -34,7 +34,7 @@ SIX = (*TWO, "mrre_false", "mrre_missing", "lcmc", "stress_scale_optimal", "spea
 
 def ours(measures: tuple[str, ...]) -> Array:
     """Includes the PCA fit, which the peers are spared."""
-    return sweep(make_plan(dr_core.Dataset(X), Request(("pca",), measures, DIMS))).values[:, 0].T
+    return sweep(make_plan(dr_core.Dataset(X), Request(("pca",), measures, DIMS, confirm=False))).values[:, 0].T
 
 
 def with_scikit_learn() -> Array:
@@ -63,7 +63,9 @@ def plain_loop(table: Array) -> Array:
 
 
 def end_to_end(table: Array) -> Array:
-    result = dr_core.compare(table, "pca", "isomap:n_neighbors=10", "trustworthiness", DIMS, jobs=1, cache=False)
+    result = dr_core.compare(
+        table, "pca", "isomap:n_neighbors=10", "trustworthiness", DIMS, jobs=1, confirm=False, cache=False
+    )
     return result.scores.to_numpy()
 
 
@@ -92,7 +94,9 @@ def main() -> None:
         contest("Trustworthiness and continuity", partial(ours, TWO), peers, 10, options.runs)
         peers = {"ZADU": partial(with_zadu, True)}
         contest("With MRRE, LCMC, stress and Spearman", partial(ours, SIX), peers, 5, options.runs)
-    dr_core.compare("iris", "pca", "truncate", dims=[2], cache=False)  # the imports, which the loop has done too
+    dr_core.compare(
+        "iris", "pca", "truncate", dims=[2], confirm=False, cache=False
+    )  # the imports, which the loop has done too
     for name, table in (("digits", X), ("a table of 1,800 × 60", TABLE)):
         peers = {"scikit-learn loop": partial(plain_loop, table)}
         contest(f"PCA against Isomap on {name}", partial(end_to_end, table), peers, 25, options.runs)

@@ -34,7 +34,7 @@ def vectors(n_rows: int) -> Array:
 
 def ours(base: Array, queries: Array, metric: str) -> Array:
     result = dr_core.compare(
-        base, "pca", "truncate", "recall", DIMS, holdout=queries, metric=metric, jobs=1, cache=False
+        base, "pca", "truncate", "recall", DIMS, holdout=queries, metric=metric, jobs=1, confirm=False, cache=False
     )
     return result.scores.to_numpy()
 

@@ -13,7 +13,7 @@ from sklearn.datasets import fetch_20newsgroups
 import dr_core
 from benchmarks.timing import measured, report_speed_up, timed
 
-COMMAND = "compare 20newsgroups lsa doc2vec --rows 1500 --dims 10:100:10"
+COMMAND = "compare 20newsgroups lsa doc2vec --rows 1500 --dims 10:100:10 --no-confirm"
 
 
 def posts(n_rows: int) -> dr_core.Dataset:
@@ -39,7 +39,11 @@ def whole_command(n_runs: int) -> None:
 def two_workers() -> None:
     def run(jobs: int) -> tuple[float, dr_core.Comparison]:
         data, reducers = posts(4000), ("doc2vec", "doc2vec:window=3")
-        return timed(lambda: dr_core.compare(data, *reducers, "logistic_train", "50:190:20", jobs=jobs, cache=False))
+        return timed(
+            lambda: dr_core.compare(
+                data, *reducers, "logistic_train", "50:190:20", jobs=jobs, confirm=False, cache=False
+            )
+        )
 
     (one, alone), (two, shared) = run(1), run(2)
     np.testing.assert_array_equal(alone.scores, shared.scores)
@@ -48,7 +52,7 @@ def two_workers() -> None:
 
 def compare_once() -> None:
     def run(data: dr_core.Dataset) -> None:
-        dr_core.compare(data, "lsa", "doc2vec", "logistic_train", [50, 100], jobs=1, cache=False)
+        dr_core.compare(data, "lsa", "doc2vec", "logistic_train", [50, 100], jobs=1, confirm=False, cache=False)
 
     run(dr_core.load_dataset("scipy_docs", rows=150))  # the imports
     data = dr_core.Dataset(*pickle.load(sys.stdin.buffer))

@@ -42,7 +42,7 @@ def peak_of_comparison(dim: int) -> float:
     """The fit takes the fewest steps allowed, because later steps need no more memory."""
     digits, rng = dr_core.load_dataset("digits").X, np.random.default_rng(0)
     X = rng.choice(digits, N_ROWS) + rng.normal(size=(N_ROWS, digits.shape[1]))
-    result = dr_core.compare(X, "pca", "tsne:max_iter=251", dims=[dim], jobs=1, cache=False)
+    result = dr_core.compare(X, "pca", "tsne:max_iter=251", dims=[dim], jobs=1, confirm=False, cache=False)
     if result.scores.isna().any(axis=None):
         raise SystemExit(f"The comparison failed: {result.notes}")
     return peak_megabytes()

@@ -29,6 +29,11 @@ def case(name):
     return dr_core.Dataset(table)
 
 
+def compare_curves(*arguments, **options):
+    """A comparison without the confirmation, for tests that are not about the verdict."""
+    return dr_core.compare(*arguments, confirm=False, **options)
+
+
 def has_note(result, *words):
     return any(all(word in note for word in words) for note in result.notes)
 

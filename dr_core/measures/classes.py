@@ -204,5 +204,6 @@ CLASS_MEASURES = (
         subsampled=False,
         diagnostic=True,
         caution="Only a diagnostic: mixing all classes scores 1. Read it beside label-trustworthiness.",
+        caution_kind="advice",
     ),
 )

@@ -63,10 +63,10 @@ def _cross_validation_cost(work: cost_models.Workload) -> cost_models.Cost:
 CLASSIFIER_MEASURES = (
     Measure(
         key="logistic_cv",
-        label="Held-out accuracy",
+        label="Cross-validated accuracy",
         group=LABELS,
-        summary="Logistic regression on the standardised embedding predicts labels it has not seen: those of the "
-        "held-out rows, or else those of 5 folds in turn.",
+        summary="Logistic regression on the standardised embedding predicts labels it has not seen, in each of 5 "
+        "folds in turn. If rows are held out from the reducers, it predicts those rows instead.",
         citation="Stone 1974",
         compute=_logistic_cv,
         cost=_cross_validation_cost,

@@ -209,6 +209,7 @@ DISTANCE_MEASURES = (
         cost=cost_models.PairDistances(n_lists=2),
         scale_invariant=False,
         caution=_UNITS_CAUTION,
+        caution_kind="advice",
     ),
     Measure(
         key="sammon_scale_optimal",
@@ -230,6 +231,7 @@ DISTANCE_MEASURES = (
         cost=cost_models.PairDistances(n_lists=6, seconds_per_pair=1.2e-8),
         scale_invariant=False,
         caution=_UNITS_CAUTION,
+        caution_kind="advice",
     ),
     Measure(
         key="relative_error_scale_optimal",
@@ -251,6 +253,7 @@ DISTANCE_MEASURES = (
         cost=cost_models.PairDistances(n_lists=6, seconds_per_pair=1.2e-8),
         scale_invariant=False,
         caution=_UNITS_CAUTION,
+        caution_kind="advice",
         our_reading=True,
     ),
     Measure(

@@ -14,6 +14,7 @@ from dr_core.measures.cosine import zero_rows
 from dr_core.measures.cost_models import CostModel
 from dr_core.measures.search import nearest_rows
 from dr_core.measures.space import Space
+from dr_core.notes import Kind
 
 Settings = Mapping[str, Any]
 N_FOLDS = 5
@@ -182,6 +183,7 @@ class Measure:
     rotation_invariant: bool = True
     our_reading: bool = False  # the formula is recalled or adapted, not confirmed against its source
     caution: str = ""
+    caution_kind: Kind = "method"  # "advice" if it tells the user what to do
     diagnostic: bool = False  # higher need not mean better
     revision: int = 1  # raised with any change to its values, which retires its stored scores
     user_supplied: bool = False

@@ -146,6 +146,7 @@ PATCH_MEASURES = (
         parameters=(PATCH_K,),
         scale_invariant=False,
         caution="It depends on the embedding's units, which most reducers leave arbitrary. Prefer the modified form.",
+        caution_kind="advice",
     ),
     Measure(
         key="nieqa_local",

@@ -23,7 +23,7 @@ _GENSIM = Dependency(("gensim",), "It needs gensim, which runs on Python 3.11 to
 _MAX_EPOCHS = 1000
 _MOST_TUNED_EPOCHS = 150
 # A rule of thumb for the words to train on, over all passes: so many for each word of the vocabulary, within bounds.
-# Held-out accuracy stops rising steeply near there on a corpus of 400 short texts and on 300 of SciPy's docstrings.
+# Cross-validated accuracy stops rising steeply near there on 400 short texts and on 300 of SciPy's docstrings.
 _TRAINING_PER_WORD = 500
 _LEAST_TRAINING, _AMPLE_TRAINING = 250_000, 2_000_000
 

@@ -1,10 +1,18 @@
 """Bringing saved results and links of earlier releases up to date. Each means the defaults of its own day."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
+from dr_core.datasets.scores.names import are_dimensions
+
 LINK_VERSION = 2
 _SPLITS_OF_VERSION_1 = 5
+# Version 1 recorded these two facts in its notes alone, in words that can no longer change.
+_EXTREME_VALUE_IN_VERSION_1 = "Correct it or drop its row."
+_UNITS_IN_VERSION_1 = re.compile(r"^Read .*? units in (.*?)(?:, scores in .*)?$")
 
 
 def upgrade_link(query: Mapping[str, str]) -> Mapping[str, str]:
@@ -30,10 +38,10 @@ def _upgrade_curves(saved: dict[str, Any]) -> dict[str, Any]:
     texts = saved["sweep_notes"]
     if not isinstance(texts, list):
         raise ValueError("sweep_notes must be a list")
-    notes = [{"kind": "data", "text": text, "option": ""} for text in texts]
-    if saved.get("is_swamped"):
-        # Version 1 did not record which note it was. Those on the data's values came first.
-        notes[:1] = [{**note, "kind": "extreme value"} for note in notes[:1]]
+    notes = [
+        {"kind": "extreme value" if _EXTREME_VALUE_IN_VERSION_1 in text else "data", "text": text, "option": ""}
+        for text in texts
+    ]
     could_not_run = request["confirm"] and saved.get("half_scores") is None
     return {
         **saved,
@@ -49,4 +57,6 @@ def _upgrade_own_scores(saved: dict[str, Any]) -> dict[str, Any]:
     """The earliest files have their settings among the fields of their test."""
     names = ("alternative", "alpha", "method") if len(saved["methods"]) == 2 else ("alpha",)
     settings = saved["settings"] if "settings" in saved else {name: saved["test"][name] for name in names}
-    return {**saved, "settings": settings, "is_by_dimension": False}
+    columns = "".join(units for note in saved["notes"] for units in _UNITS_IN_VERSION_1.findall(note))
+    units = pd.Index(saved["units"], name=" / ".join(re.findall("‘(.*?)’", columns)))
+    return {**saved, "settings": settings, "is_by_dimension": are_dimensions(units)}

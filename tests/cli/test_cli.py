@@ -17,6 +17,7 @@ from tests.support import CASES, run_command
 
 def test_scores_do_not_depend_on_the_hash_seed():
     arguments = ["compare", "scipy_docs", "lsa", "doc2vec", "--rows", 200, "--dims", "4,8", "--json", "--no-cache"]
+    arguments.append("--no-confirm")
     first, second = (json.loads(run_command(*arguments, PYTHONHASHSEED=seed).stdout) for seed in ("1", "2"))
     assert first["scores"] == second["scores"]
     assert None not in first["scores"][0] + first["scores"][1]
@@ -29,18 +30,13 @@ def test_the_built_in_corpus_does_not_depend_on_the_hash_seed():
 
 def test_json_is_what_save_writes(capsys, tmp_path):
     path = tmp_path / "result.json"
-    assert main(["compare", "wine", "pca", "isomap", "--dims", "2:8:2", "--json", "--save", str(path)]) == 0
+    assert (
+        main(["compare", "wine", "pca", "isomap", "--dims", "2:8:2", "--no-confirm", "--json", "--save", str(path)])
+        == 0
+    )
     printed = capsys.readouterr()
     assert json.loads(printed.out) == json.loads(path.read_text())
     assert dr_core.load_result(path).dims == [2, 4, 6, 8]
-    assert "at least 5 dimensions" in printed.err
-
-
-def test_compare_prints_a_decision(capsys):
-    assert main(["compare", "wine", "random_projection", "pca"]) == 0
-    printed = capsys.readouterr().out
-    assert printed.startswith("PCA is better than Random projection")
-    assert "Reject H₀" in printed
 
 
 def test_list_shows_every_key(capsys):
@@ -79,7 +75,7 @@ def test_saving_never_overwrites_the_data(capsys, tmp_path):
     assert path.read_text() == text
 
 
-QUICK = ["compare", "wine", "pca", "random_projection", "--dims", "2:8"]
+QUICK = ["compare", "wine", "pca", "random_projection", "--dims", "2:8", "--no-confirm"]
 
 
 @pytest.fixture
@@ -103,7 +99,7 @@ def test_the_result_is_saved_when_the_reader_has_left(tmp_path, monkeypatch, str
 
 @pytest.mark.skipif(not os.path.isdir("/proc"), reason="needs a folder that not even root can write to")  # noqa: PTH112
 def test_an_unwritable_place_is_found_before_the_run(monkeypatch, capsys):
-    monkeypatch.setattr("dr_core.api.sweep", lambda *_: pytest.fail("the run started"))
+    monkeypatch.setattr("dr_core.api.sweep_and_confirm", lambda *_: pytest.fail("the run started"))
     assert main([*QUICK, "--save", "/proc/result.json"]) == 2
     assert "Cannot write /proc/result.json" in capsys.readouterr().err
 
@@ -115,7 +111,9 @@ def test_the_result_is_printed_when_its_folder_vanishes(tmp_path, monkeypatch, c
     assert json.loads(capsys.readouterr().out)["dims"] == list(range(2, 9))
 
 
-@pytest.mark.parametrize("command", [QUICK, ["rank", "wine,iris", "pca", "ica", "random_projection", "--dims", "2,3"]])
+@pytest.mark.parametrize(
+    "command", [QUICK[:-1], ["rank", "wine,iris", "pca", "ica", "random_projection", "--dims", "2,3"]]
+)
 def test_a_run_with_no_score_is_a_failure(failing_fits, command, capsys, monkeypatch):
     assert main(command) == 2
     printed = capsys.readouterr()

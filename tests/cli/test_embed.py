@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import dr_core
 from dr_core.cli import main
 from dr_core.cli.commands import embed
+from tests.support import compare_curves as compare
 
 
 def run(*arguments):
@@ -45,9 +46,7 @@ def test_it_is_the_embedding_that_a_comparison_scored(tmp_path, data, reducer, f
         return 0.5
 
     loaded = dr_core.load_dataset(data, rows=120)
-    dr_core.compare(
-        loaded, reducer, "nmf" if loaded.kind == "text" else "mds", capture, [3, 6], seed=7, jobs=1, cache=False
-    )
+    compare(loaded, reducer, "nmf" if loaded.kind == "text" else "mds", capture, [3, 6], seed=7, jobs=1, cache=False)
     assert run(data, reducer, "--rows", 120, "--dim", 3, "--seed", 7, "--out", tmp_path / "y.npy", *flags) == 0
     written = np.load(tmp_path / "y.npy")
     assert min(np.abs(Y - written).max() for Y in seen if Y.shape == written.shape) < 1e-10

@@ -32,7 +32,12 @@ def repeatable(saved):
 @pytest.mark.parametrize("holdout", [0.3, "new rows.csv", Path("official")])
 def test_the_exports_repeat_the_run(holdout, capsys):
     data = dr_core.load_dataset("old.csv", label="kind", ignore=["m1"])
-    options = {"holdout": holdout, "tune": 2, "metric": "cosine", "splits": 6, "confirm": holdout == 0.3}
+    options = {
+        "holdout": holdout,
+        "tune": 2,
+        "metric": "cosine",
+    }
+    options |= {"splits": 5} if holdout == 0.3 else {"confirm": False}
     result = dr_core.compare(data, "pca", "kernel_pca:gamma=1|0.02", "knn_error", [2, 3], **options)
     command = command_line(result)
     assert '"kernel_pca:gamma=1.0|0.02"' in command  # the only quotes that cmd.exe knows
@@ -45,7 +50,7 @@ def test_the_exports_repeat_the_run(holdout, capsys):
 
 def test_rows_from_python_leave_a_line_to_fill_in():
     data, new_rows = dr_core.load_dataset("old.csv"), pd.read_csv("new rows.csv")
-    result = dr_core.compare(data, "pca", "ica", dims=[2], holdout=new_rows)
+    result = dr_core.compare(data, "pca", "ica", dims=[2], holdout=new_rows, confirm=False)
     assert command_line(result) is None
     scope = {"given": new_rows}
     exec(python_code(result).replace("new_rows = ...", "new_rows = given"), scope)
@@ -79,7 +84,7 @@ def test_a_wrong_value_is_explained(flags, message, capsys):
 
 def test_a_ranking_of_several_data_sets_is_tuned_on_each(capsys):
     reducers = ["pca", "random_projection", "kernel_pca:gamma=1|0.02"]
-    assert main(["rank", "wine,iris", *reducers, "--dims", "2", "--holdout", "0.25"]) == 0
-    printed = capsys.readouterr().out
-    assert "Settings tuned for Kernel PCA only, scored on held-out rows." in printed
-    assert printed.count(": Tuning chose") == 2
+    assert main(["rank", "wine,iris", *reducers, "--dims", "2", "--holdout", "0.25", "--json"]) == 0
+    runs = json.loads(capsys.readouterr().out)["curves"]
+    assert [[trial["reducer_index"] for trial in run["tuning"]["trials"]] for run in runs] == [[2, 2], [2, 2]]
+    assert all(run["held_out"] for run in runs)

@@ -49,8 +49,9 @@ def test_each_flag_reaches_the_request(monkeypatch, command, name):
     monkeypatch.setattr("dr_core.experiment.arguments.make_plan", stop)
     option = OPTIONS[name]
     value = another_value(option)
+    words = {True: [option.flag], False: [f"--no-{name}"]}[value] if isinstance(value, bool) else None
     with pytest.raises(Planned) as planned:
-        main([*_LINES[command], option.flag, *([] if value is True else [option.format(value)])])
+        main([*_LINES[command], *(words or [option.flag, option.format(value)])])
     assert planned.value.args[0].changed_options == {name: value}
 
 

@@ -8,7 +8,7 @@ import pytest
 from dr_core import compare, rank
 from dr_core.cli import main
 
-COMMAND = ["compare", "wine", "pca", "random_projection", "--dims", "2:8"]
+COMMAND = ["compare", "wine", "pca", "random_projection", "--dims", "2:8", "--no-confirm"]
 
 
 def pretend_ipython(monkeypatch, **shell):
@@ -46,8 +46,8 @@ def test_a_terminal_gets_one_line_that_is_redrawn(capsys, monkeypatch):
 def test_only_a_long_run_in_a_notebook_shows_a_bar(wine, capsys, monkeypatch, shell, delay, progress, is_shown):
     pretend_ipython(monkeypatch, **shell)
     monkeypatch.setattr("dr_core.execution.progress_bar._NOTEBOOK_DELAY_SECONDS", delay)
-    compare(wine, "pca", "random_projection", dims=[2], progress=progress)
-    rank(wine, ["pca", "pca", "random_projection"], dims=[2], progress=progress)
+    compare(wine, "pca", "random_projection", dims=[2], confirm=False, progress=progress)
+    rank(wine, ["pca", "pca", "random_projection"], dims=[2], confirm=False, progress=progress)
     shown = capsys.readouterr()
     assert ("2 of 2 embeddings" in shown.out, "3 of 3 embeddings" in shown.out, bool(shown.out)) == (is_shown,) * 3
     assert not shown.err

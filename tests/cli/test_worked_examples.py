@@ -20,7 +20,7 @@ def run_example(tmp_path, monkeypatch, capsys):
     def run(heading):
         section = (ROOT / "docs" / "guide.md").read_text(encoding="utf-8").split(f"### {heading}\n")[1].split("\n##")[0]
         comparison, *others = (shlex.split(line) for line in re.findall(r"^dr-core (.*)", section, re.MULTILINE))
-        for words in ([*comparison, "--jobs", "1", "--save", "result.json"], *others):
+        for words in ([*comparison, "--no-confirm", "--jobs", "1", "--save", "result.json"], *others):
             assert main(words) == 0
         return dr_core.load_result("result.json"), capsys.readouterr().out
 
@@ -31,9 +31,8 @@ def test_choosing_a_text_representation(run_example):
     rng, topics = np.random.default_rng(0), np.arange(80) % 2
     reviews = [" ".join(f"word{number}" for number in rng.integers(40, size=15) + 30 * topic) for topic in topics]
     pd.DataFrame({"review": reviews, "topic": np.array(["food", "film"])[topics]}).to_csv("reviews.csv", index=False)
-    result, printed = run_example("Choosing a text representation")
-    assert "Tuned settings, scored on 20 held-out documents." in printed
-    assert "\nTuning chose " in printed
+    result, _ = run_example("Choosing a text representation")
+    assert result.curves.held_out.n_scored == 20
     assert result.trials["side"].value_counts()["B"] == 4
     assert result.scores.notna().all(axis=None)
     assert result.scores["lsa"].min() > 0.9

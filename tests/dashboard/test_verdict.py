@@ -1,6 +1,7 @@
 """The confirmation follows the curves on Compare and on Rank, and gives the verdict that Python gives."""
 
 import threading
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -148,6 +149,16 @@ def test_a_saved_result_without_a_verdict_gets_one():
     query = link()
     app = open_saved(to_json(in_python("compare", query, confirm=False).to_dict()))
     assert first_line(app) == verdict_of(in_python("compare", query))
+
+
+def test_a_saved_result_goes_on_from_where_it_was_interrupted():
+    query = link()
+    early = in_python("compare", query, margin=0.9)
+    margin = round(abs(early.confirmation.estimate), 2)
+    stopped = replace(early, margin=margin, curves=replace(early.curves, why_unconfirmed="it was interrupted"))
+    app = open_saved(to_json(stopped.to_dict()))
+    assert result_of(app).curves.n_splits > early.curves.n_splits
+    assert first_line(app) == verdict_of(in_python("compare", query, margin=margin))
 
 
 @pytest.mark.parametrize("confirm", [False, True])

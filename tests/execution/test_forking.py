@@ -17,6 +17,7 @@ COMMAND = [
     "--dims",
     "2:4",
     "--no-cache",
+    "--no-confirm",
     "--json",
     "--jobs",
 ]

@@ -1,12 +1,14 @@
 """Recent fits and spaces are reused, and change no result."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from dr_core import Dataset, compare, compare_rows, load_dataset
+import dr_core
+from dr_core import Dataset, compare_rows, load_dataset
 from dr_core.execution.local import InProcess
 from dr_core.execution.recent import diagnose_from, recent_fits, recent_work
 from dr_core.experiment import fitting
@@ -14,6 +16,7 @@ from dr_core.experiment.arguments import plan_for
 from dr_core.experiment.diagnostics import diagnose
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES
+from tests.support import compare_curves as compare
 from tests.support import has_note, outcome_of
 
 pytestmark = pytest.mark.usefixtures("recent")
@@ -44,6 +47,7 @@ def small():
 
 @pytest.mark.parametrize("options", [{}, {"holdout": 0.4}, {"confirm": True, "splits": 5}, {"baselines": True}])
 def test_another_measure_or_k_on_a_copy_of_the_data_refits_nothing(small, fits, options):
+    compare = partial(dr_core.compare, confirm=False)
     first = compare(small, *SIDES, "trustworthiness", [2, 3], **options)
     for measure in ("trustworthiness:k=5", "recall"):
         fits.clear()

@@ -22,7 +22,7 @@ from dr_core.reducers.table import REDUCERS
 from tests.support import ROOT, case, outcome_of, stored_count
 
 pytestmark = pytest.mark.usefixtures("store")
-REQUEST = {"a": "pca", "b": "random_projection", "measure": "trustworthiness", "dims": "2:6"}
+REQUEST = {"a": "pca", "b": "random_projection", "measure": "trustworthiness", "dims": "2:6", "confirm": False}
 
 
 def run(data, **changes):
@@ -92,7 +92,7 @@ def test_an_approximate_fit_is_reused_only_at_its_own_width(wine):
 def test_a_ranking_reuses_a_comparisons_scores(wine):
     run(wine)
     seen = []
-    rank(wine, ["isomap", "random_projection", "pca"], dims="2:6", progress=seen.append)
+    rank(wine, ["isomap", "random_projection", "pca"], dims="2:6", confirm=False, progress=seen.append)
     assert (seen[-1].reused, seen[-1].done, seen[-1].total) == (10, 15, 15)
 
 
@@ -161,6 +161,16 @@ def test_a_store_of_format_1_is_still_read(store, monkeypatch):
     np.testing.assert_allclose(result.scores, run(case("gauss_40x30"), cache=False)[0].scores)
 
 
+def test_the_halves_that_an_earlier_release_stored_are_reused(wine, store, monkeypatch):
+    shutil.copy(ROOT / "tests" / "data" / "saved" / "scores-v1-halves.sqlite", store)
+    monkeypatch.setattr(store_keys, "library_versions", lambda: {"dr-core": "", "python": ""})
+    options = {"dims": [2, 3], "confirm": True, "splits": 5}
+    result, reused = run(wine, **options)
+    assert reused == 11 * result.scores.size
+    np.testing.assert_allclose(result.curves.halves, run(wine, **options, cache=False)[0].curves.halves)
+    assert run(wine, dims=[2, 3], confirm=True)[1] >= 5 * result.scores.size
+
+
 def test_an_altered_score_is_computed_again(wine, expected, store):
     run(wine)
     execute(store, "UPDATE scores SET outcome = replace(outcome, '[0.9', '[0.1')")
@@ -226,9 +236,9 @@ def test_the_scores_used_longest_ago_make_way(wine, store, monkeypatch):
 
 
 def test_two_processes_share_a_store(store):
-    command = [sys.executable, "-m", "dr_core", "compare", "wine", "pca", "random_projection", "--confirm", "--json"]
+    command = [sys.executable, "-m", "dr_core", "compare", "wine", "pca", "random_projection", "--splits=5", "--json"]
     both = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in range(2)]
-    alone = compare(load_dataset("wine"), "pca", "random_projection", confirm=True, cache=False)
+    alone = compare(load_dataset("wine"), "pca", "random_projection", confirm=True, splits=5, cache=False)
     for printed, remarks in (each.communicate() for each in both):
         assert json.loads(printed)["half_scores"] == alone.to_dict()["half_scores"]
         assert "dr-core:" not in remarks

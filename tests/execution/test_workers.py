@@ -17,15 +17,18 @@ from joblib.externals import loky
 from sklearn.decomposition import PCA
 
 from benchmarks.serving import free_port, serving
-from dr_core import Cancelled, DrCoreError, compare, load_dataset
+import dr_core
+from dr_core import Cancelled, DrCoreError, load_dataset
 from dr_core.errors import DrCoreWarning
 from dr_core.execution import backend, local
 from dr_core.experiment.arguments import plan_for
 from tests.pages import open_page, settle
+from tests.support import compare_curves as compare
 from tests.support import has_note, outcome_of, stored_count, wait_until
 
 TEXT = ("lsa", "doc2vec:epochs=8", "knn_error", "2:13")
 COMMAND = ["compare", "scipy_docs", *TEXT[:2], "--rows", "150", "--measure", TEXT[2], "--dims", TEXT[3], "--jobs", "2"]
+COMMAND.append("--no-confirm")
 N_SCORES = 24
 
 
@@ -34,8 +37,8 @@ def on_text(**options):
 
 
 def on_table(**options):
-    further = {"confirm": True, "baselines": True, "robustness": True}
-    return outcome_of(compare("wine", "isomap", "lda", "logistic_cv", [1, 2], **further, **options))
+    further = {"baselines": True, "robustness": True}
+    return outcome_of(dr_core.compare("wine", "isomap", "lda", "logistic_cv", [1, 2], **further, **options))
 
 
 @cache
@@ -70,11 +73,11 @@ def once_under_way(action, seen):
     return report
 
 
-@pytest.mark.parametrize("experiment", [on_text, on_table])
-def test_two_processes_give_the_same_result(experiment):
-    counts = []
-    assert experiment(jobs=2, progress=lambda _: counts.append(len(local_workers()))) == alone(experiment)
-    assert (max(counts), local_workers()) == (2, [])
+def test_two_processes_give_the_same_verdict_and_serve_the_whole_run():
+    workers = set()
+    assert on_table(jobs=2, progress=lambda _: workers.update(local_workers())) == alone(on_table)
+    assert alone(on_table)["confirmation"]["splits"] > 2
+    assert (len(workers), local_workers()) == (2, [])
 
 
 def test_a_killed_worker_loses_nothing(store):
@@ -110,7 +113,8 @@ def assert_a_fatal_step_fails_alone(wine, **options):
     assert has_note(result, "d = 3", "worker process died")
 
 
-def test_a_step_that_kills_every_worker_fails_alone(wine):
+def test_a_step_that_kills_every_worker_fails_alone(wine, monkeypatch):
+    monkeypatch.setattr(local, "_MAX_CRASHES", 2)
     assert_a_fatal_step_fails_alone(wine, jobs=2)
 
 
@@ -214,8 +218,8 @@ def test_a_cluster_gives_the_same_result_and_survives_a_killed_worker(cluster, s
 
     before = sum(n_executed().values())
     monkeypatch.setenv("DR_CORE_SCHEDULER", address)
-    link = {"v": "1", "data": "iris", "a": "random_projection", "b": "pca", "measure": "continuity", "dims": "1:3"}
-    assert "PCA" in settle(open_page(**link, seed="8786")).header[0].value
+    link = {"v": "2", "data": "iris", "a": "random_projection", "b": "pca", "measure": "continuity", "dims": "1:3"}
+    assert not settle(open_page(**link, seed="8786")).exception
     assert sum(n_executed().values()) >= before + 6
 
     store.unlink()

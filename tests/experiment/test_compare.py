@@ -10,10 +10,10 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import Isomap, trustworthiness
 
 import dr_core
-from dr_core import DrCoreError, compare
-from dr_core.report.text.sentences import headline
+from dr_core import DrCoreError
 from tests.reducers.support import replace_fit
 from tests.support import case, has_note
+from tests.support import compare_curves as compare
 
 
 def test_scores_equal_a_plain_loop(wine):
@@ -62,7 +62,7 @@ def test_progress_runs_coarse_to_fine_and_cancel_keeps_what_is_done(wine):
 def test_large_data_is_scored_on_one_stated_sample(wine):
     result = compare(wine, "pca", "pca", dims="2:6", score_rows=50)
     assert has_note(result, "sample of 50")
-    assert "identical" in headline(result)
+    assert result.test.n_zero == 5
     assert not result.scores.equals(compare(wine, "pca", "pca", dims="2:6").scores)
 
 
@@ -88,8 +88,9 @@ def test_a_nested_fit_that_fails_keeps_the_dimensions_that_exist():
 
 def test_no_complete_pair_gives_no_verdict(wine, monkeypatch):
     replace_fit(monkeypatch, "pca", lambda X, n_components: 1 / 0)
-    result = compare(wine, "pca", "isomap", dims="2:6")
-    assert "no verdict" in headline(result)
+    result = dr_core.compare(wine, "pca", "isomap", dims="2:6")
+    assert (result.confirmation, result.is_pending) == (None, False)
+    assert result.curves.why_unconfirmed
     assert has_note(result, "ZeroDivisionError")
     assert not result.test.reject
 
@@ -141,10 +142,10 @@ def test_bad_requests(wine, changes, message):
 
 
 @pytest.mark.parametrize("alternative", ["greater", "less", "two-sided"])
-def test_the_sentence_names_the_better_one_on_either_side(wine, alternative):
-    for pair in (("pca", "random_projection"), ("random_projection", "pca")):
-        sentence = headline(compare(wine, *pair, dims="2:9", alternative=alternative))
-        assert "PCA is better than" in sentence or "PCA is the better one" in sentence
+def test_the_verdict_names_the_better_one_on_either_side(wine, alternative):
+    pairs = [("pca", "random_projection"), ("random_projection", "pca")]
+    results = [dr_core.compare(wine, *pair, dims="2:4", alternative=alternative) for pair in pairs]
+    assert [result.confirmation.outcome for result in results] == ["a_better", "b_better"]
 
 
 def test_results_survive_saving(tmp_path):
@@ -184,4 +185,5 @@ def test_a_cancelled_run_crosses_processes(wine):
 
 def test_every_measure_that_counts_brings_its_caution(wine):
     assert has_note(compare(wine, "pca", "pca", "mean:of=trustworthiness+logistic_train", [2]), "training score")
-    assert has_note(dr_core.rank(wine, ["pca"] * 3, ["trustworthiness", "logistic_train"], [2]), "training score")
+    ranking = dr_core.rank(wine, ["pca"] * 3, ["trustworthiness", "logistic_train"], [2], confirm=False)
+    assert has_note(ranking, "training score")

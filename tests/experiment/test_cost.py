@@ -23,7 +23,7 @@ TEXTS = Dataset([f"word{row % 7} word{row % 11} word{row % 13} " * 100 for row i
 
 
 def plan(data=TABLE, reducer="pca", measure="trustworthiness", dims="2", **options):
-    return plan_for(data, [reducer, "random_projection"], measure, dims, **options)
+    return plan_for(data, [reducer, "random_projection"], measure, dims, confirm=False, **options)
 
 
 def assert_costs_more(larger, smaller):

@@ -9,7 +9,7 @@ from scipy.stats import ortho_group
 from sklearn.datasets import load_digits, load_wine
 from sklearn.neighbors import NearestNeighbors
 
-from dr_core import Dataset, DrCoreError, compare, compare_rows, load_dataset
+from dr_core import Dataset, DrCoreError, compare_rows, load_dataset
 from dr_core.execution.sweep import sweep
 from dr_core.experiment import diagnostics
 from dr_core.experiment.alignment import aligned
@@ -18,6 +18,7 @@ from dr_core.experiment.diagnostics import diagnose
 from dr_core.results.row_differences import difference_by, most_disagreed, point_differences, row_table
 from dr_core.results.row_neighbours import neighbours_of
 from tests.support import case
+from tests.support import compare_curves as compare
 
 X = np.random.default_rng(0).normal(size=(90, 6)) * [6, 5, 4, 3, 2, 1]
 FRAME = pd.DataFrame(X, [f"cell {row}" for row in range(90)], list("uvwxyz"))

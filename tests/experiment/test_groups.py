@@ -31,9 +31,9 @@ def donors(n_groups=16, seed=0, is_label_per_group=False, first=0):
 @pytest.mark.parametrize("seed", range(3))
 def test_no_split_parts_a_group(seed, is_label_per_group):
     data = donors(seed=seed, is_label_per_group=is_label_per_group)
-    plan = plan_for(data, ["kernel_pca", "pca"], "logistic_cv", "2", confirm=True, holdout=0.25, tune=2, seed=seed)
+    plan = plan_for(data, ["kernel_pca", "pca"], "logistic_cv", "2", holdout=0.25, tune=2, seed=seed)
     first_halves = set()
-    for half in [NO_HALF, *plan.halves]:
+    for half in [NO_HALF, *range(10)]:
         curves, trials = (make_split(plan, SplitKey(half, is_tuning=is_tuning)) for is_tuning in (False, True))
         parts = [set(data.group_by[rows]) for rows in (trials.fitted, trials.scored, curves.scored)]
         assert all(parts)
@@ -51,16 +51,16 @@ def test_cross_validation_holds_whole_groups_out():
     assert all(len(set(folds[data.group_by == group])) == 1 for group in set(data.group_by))
     model = make_pipeline(StandardScaler(), LogisticRegression())
     predicted = cross_val_predict(model, PCA(3).fit_transform(data.X), data.labels, cv=PredefinedSplit(folds))
-    result = dr_core.compare(data, *SIDES, "logistic_cv", [3])
+    result = dr_core.compare(data, *SIDES, "logistic_cv", [3], confirm=False)
     assert result.scores.iloc[0, 0] == pytest.approx(np.mean(predicted == data.labels))
 
 
 def test_few_groups_widen_the_interval_and_are_saved(tmp_path):
     data = donors()
-    result = dr_core.compare(data, *SIDES, "q_nx", [2, 3], confirm=True)
+    result = dr_core.compare(data, *SIDES, "q_nx", [2, 3], splits=5)
     found, sizes = result.confirmation, 10 + np.arange(16)
     degrees = 1 / (1 / 5 + 1 / (sizes.sum() ** 2 / (sizes**2).sum() - 1))
-    assert found.interval == pytest.approx(stats.t.interval(0.95, degrees, found.estimate, found.standard_error))
+    assert found.interval == pytest.approx(stats.t.interval(found.level, degrees, found.estimate, found.standard_error))
     result.save(tmp_path / "result.json")
     assert dr_core.load_result(tmp_path / "result.json").confirmation == found
     saved = json.loads((tmp_path / "result.json").read_text())
@@ -72,13 +72,13 @@ def test_few_groups_widen_the_interval_and_are_saved(tmp_path):
 
 def test_too_few_or_too_unequal_groups_give_no_confirmation():
     data = donors(9)
-    result = dr_core.compare(data, *SIDES, "q_nx", [2], confirm=True)
+    result = dr_core.compare(data, *SIDES, "q_nx", [2])
     assert result.confirmation is None
-    assert any("at least 10 groups, and the data has 9 groups" in note for note in result.notes)
+    assert "at least 10 groups, and the data has 9 groups" in result.curves.why_unconfirmed
     data.group_by = np.minimum(np.arange(data.n_rows), 20)
-    result = dr_core.compare(data, *SIDES, "q_nx", [2], confirm=True)
+    result = dr_core.compare(data, *SIDES, "q_nx", [2])
     assert result.confirmation is None
-    assert any("so unequal in size" in note for note in result.notes)
+    assert "so unequal in size" in result.curves.why_unconfirmed
 
 
 def test_groups_that_share_an_equal_row_count_as_one():
@@ -86,8 +86,8 @@ def test_groups_that_share_an_equal_row_count_as_one():
     X = data.X.copy()
     X[np.flatnonzero(data.group_by == "donor 1")[0]] = X[np.flatnonzero(data.group_by == "donor 2")[0]]
     data.X = X
-    notes = dr_core.compare(data, *SIDES, "q_nx", [2], confirm=True).notes
-    assert any("9 groups (of 10, as some share equal rows)" in note for note in notes)
+    reason = dr_core.compare(data, *SIDES, "q_nx", [2]).curves.why_unconfirmed
+    assert "9 groups (of 10, as some share equal rows)" in reason
 
 
 def test_groups_change_the_fingerprint_and_their_names_do_not():
@@ -100,9 +100,9 @@ def test_new_rows_must_come_from_new_groups():
     data = donors()
     with pytest.raises(DrCoreError, match=r"both new rows and training rows: ‘donor 15’\."):
         dr_core.compare(data, *SIDES, "q_nx", [2], holdout=donors(seed=1, first=15))
-    result = dr_core.compare(data, *SIDES, "q_nx", [2], holdout=donors(seed=1).X, confirm=True)
+    result = dr_core.compare(data, *SIDES, "q_nx", [2], holdout=donors(seed=1).X)
     assert result.confirmation is None
-    assert any("the new rows have none" in note for note in result.notes)
+    assert "the new rows have none" in result.curves.why_unconfirmed
 
 
 @pytest.mark.parametrize(

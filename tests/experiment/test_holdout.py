@@ -14,10 +14,12 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dr_core import Dataset, DrCoreError, DrCoreWarning, compare, load_dataset, load_result, rank
+import dr_core
+from dr_core import Dataset, DrCoreError, DrCoreWarning, load_dataset, load_result, rank
 from dr_core.experiment.arguments import plan_for
 from dr_core.experiment.cells import ALL_ROWS, SplitKey
 from dr_core.experiment.splits import make_split
+from tests.support import compare_curves as compare
 from tests.support import has_note, outcome_of
 
 X, y = load_wine(return_X_y=True)
@@ -130,13 +132,13 @@ def test_the_confirmation_halves_the_new_rows_too():
     plan = plan_for(TRAIN, ["pca", "isomap"], "logistic_cv", [2], holdout=NEW, confirm=True, splits=6)
     first, second = (make_split(plan, SplitKey(half)).scored - TRAIN.n_rows for half in (10, 11))
     assert sorted([*first, *second]) == list(range(NEW.n_rows))
-    result = compare(TRAIN, "random_projection", "pca", "recall", "2:5", holdout=NEW, confirm=True, splits=6)
+    result = dr_core.compare(TRAIN, "random_projection", "pca", "recall", "2:5", holdout=NEW, splits=6)
     assert result.curves.halves.shape == (1, 2, 12, 4)
     assert result.confirmation.outcome == "b_better"
 
 
 def test_more_splits_keep_the_first_five(wine):
-    five, ten = (compare(wine, "pca", "random_projection", dims=[2], confirm=True, splits=n) for n in (5, 10))
+    five, ten = (dr_core.compare(wine, "pca", "random_projection", dims=[2], splits=n) for n in (5, 10))
     np.testing.assert_array_equal(ten.curves.halves[:, :, :10], five.curves.halves)
     found = ten.confirmation
     assert found.interval[1] - found.estimate == pytest.approx(2.228139 * found.standard_error)  # t on 10 degrees
@@ -149,7 +151,7 @@ def test_baselines_robustness_and_ranking_work_on_held_out_rows(wine, tmp_path):
     assert (result.baselines["unreduced"] == 1).all()
     assert (result.baselines["chance"] < 0.2).all()
     assert not np.isnan(result.curves.values).any()
-    ranking = rank(wine, ["pca", "isomap", "truncate"], "recall", [2, 3], holdout=0.3, tune=2)
+    ranking = rank(wine, ["pca", "isomap", "truncate"], "recall", [2, 3], holdout=0.3, tune=2, confirm=False)
     for saved in (result, ranking):
         saved.save(tmp_path / "result.json")
         assert load_result(tmp_path / "result.json").to_dict() == saved.to_dict()
@@ -215,4 +217,4 @@ def test_splits_without_the_confirmation_are_said_to_do_nothing(wine):
     with pytest.warns(DrCoreWarning, match="no effect without the confirmation"):
         compare(wine, "pca", "truncate", dims=[2], splits=10)
     with pytest.warns(DrCoreWarning, match="no effect without the confirmation"):
-        rank(wine, ["pca", "truncate", "random_projection"], dims=[2], splits=10)
+        rank(wine, ["pca", "truncate", "random_projection"], dims=[2], splits=10, confirm=False)

@@ -10,7 +10,8 @@ from sklearn.manifold import trustworthiness
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 
-from dr_core import Dataset, DrCoreError, compare, rank, score, signed_rank_test
+from dr_core import Dataset, DrCoreError, rank, score, signed_rank_test
+from tests.support import compare_curves as compare
 from tests.support import has_note
 
 

@@ -5,9 +5,11 @@ import json
 import numpy as np
 import pytest
 
-from dr_core import Dataset, compare, load_dataset
+import dr_core
+from dr_core import Dataset, load_dataset
 from dr_core.reducers.table import REDUCERS
 from tests.support import ROOT, case
+from tests.support import compare_curves as compare
 
 RECORDED = json.loads((ROOT / "tests" / "data" / "saved" / "scores_by_reducer.json").read_text())
 # Their solvers magnify the last digits, which differ between processors.
@@ -34,6 +36,7 @@ def test_a_reducer_gives_its_recorded_scores(key):
 @pytest.mark.parametrize("name", ["wine", "texts"])
 def test_a_confirmation_gives_its_recorded_scores(name):
     recorded, measures = RECORDED[f"confirmation on {name}"], ["stress_scale_optimal", "logistic_cv"]
-    result = compare(data_named(name), *recorded["reducers"], measures, [1, 2], seed=7, confirm=True, baselines=True)
+    options = {"seed": 7, "splits": 5, "baselines": True}
+    result = dr_core.compare(data_named(name), *recorded["reducers"], measures, [1, 2], **options)
     np.testing.assert_allclose(result.curves.halves, recorded["half_scores"], atol=1e-6)
     np.testing.assert_allclose(result.curves.baselines, recorded["baselines"], atol=1e-6)

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_circles
 
-from dr_core import Dataset, DrCoreError, compare, load_result, rank
+import dr_core
+from dr_core import Dataset, DrCoreError, load_result, rank
 from dr_core.experiment.arguments import plan_for
 from dr_core.experiment.cells import ALL_ROWS, SplitKey
 from dr_core.experiment.cost import plan_seconds
 from dr_core.experiment.splits import make_split
+from tests.support import compare_curves as compare
 from tests.support import has_note
 
 
@@ -74,8 +76,9 @@ def test_a_reducer_that_places_no_rows_is_tuned_on_rows_of_its_own(wine):
 
 def test_each_half_is_tuned_afresh(wine):
     seen = []
-    tuned = compare(wine, "pca", "isomap:n_neighbors=3|8|40", dims=[2], confirm=True, progress=seen.append)
-    fixed = [compare(wine, "pca", f"isomap:n_neighbors={k}", dims=[2], confirm=True).curves.halves for k in (3, 8, 40)]
+    tuned = dr_core.compare(wine, "pca", "isomap:n_neighbors=3|8|40", dims=[2], splits=5, progress=seen.append)
+    sides = [f"isomap:n_neighbors={k}" for k in (3, 8, 40)]
+    fixed = [dr_core.compare(wine, "pca", side, dims=[2], splits=5).curves.halves for side in sides]
     np.testing.assert_allclose(tuned.curves.halves[0, 1], np.max(fixed, axis=0)[0, 1], atol=1e-9)
     assert [step.fraction for step in seen] == sorted(step.fraction for step in seen)
     assert seen[-1].done == seen[-1].total
@@ -94,7 +97,7 @@ def test_trials_are_stored_costed_and_saved(wine, store, tmp_path):
 
 def test_a_ranking_is_tuned_by_the_mean_of_its_measures(wine):
     measures = ["trustworthiness", "continuity"]
-    ranking = rank(wine, ["pca", "isomap:n_neighbors=5|30", "truncate"], measures, [2])
+    ranking = rank(wine, ["pca", "isomap:n_neighbors=5|30", "truncate"], measures, [2], confirm=False)
     expected = [
         compare(wine, "pca", text, measures, [2]).curves.values[:, 1].mean() for text in ranking.trials["settings"]
     ]

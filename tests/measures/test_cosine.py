@@ -10,12 +10,13 @@ from sklearn.metrics.pairwise import cosine_distances
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 
-from dr_core import DrCoreError, compare, score
+from dr_core import DrCoreError, score
 from dr_core.errors import DrCoreWarning
 from dr_core.experiment.arguments import plan_for
 from dr_core.experiment.diagnostics import diagnose
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES
+from tests.support import compare_curves
 
 X = np.random.default_rng(0).normal(size=(80, 8)) + 0.5
 Y, LABELS = X[:, :3], (X[:, 0] > X[:, 4]).astype(int)
@@ -90,7 +91,7 @@ def test_a_function_with_a_metric_argument_is_told_the_metric():
         (required, "euclidean", 0.2),
         (optional, "cosine", 0.3),
     ]:
-        assert compare(X, "pca", "pca", function, [2], metric=metric).scores.iloc[0, 0] == expected
+        assert compare_curves(X, "pca", "pca", function, [2], metric=metric).scores.iloc[0, 0] == expected
     assert score(X, Y, optional, metric="manhattan").value == 0.4
 
 

@@ -10,12 +10,12 @@ from scipy.linalg import orthogonal_procrustes
 from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import LogisticRegression
 
-from dr_core import Dataset, compare, load_dataset, score
+from dr_core import Dataset, load_dataset, score
 from dr_core.errors import DrCoreWarning
 from dr_core.execution import store_keys
 from dr_core.experiment import arguments
 from dr_core.measures.table import MEASURES
-from tests.support import has_note
+from tests.support import compare_curves, has_note
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 LABELS = np.arange(60) % 3
@@ -111,8 +111,8 @@ def test_only_extreme_data_has_a_revision_of_its_own(monkeypatch, values, embedd
     with monkeypatch.context() as earlier:
         for module in (arguments, store_keys):
             earlier.setattr(module, "EXTREME_DATA_REVISION", 0)
-        compare(values, {2: embedding}, {2: -embedding}, "pearson_r", [2])
-    compare(values, {2: embedding}, {2: -embedding}, "pearson_r", [2], progress=reports.append)
+        compare_curves(values, {2: embedding}, {2: -embedding}, "pearson_r", [2])
+    compare_curves(values, {2: embedding}, {2: -embedding}, "pearson_r", [2], progress=reports.append)
     assert reports[-1].reused == (2 if is_reused else 0)
 
 
@@ -137,13 +137,13 @@ def with_fill(values, fill, rows=6, columns=1):
 def test_a_swamping_value_is_named(form, values, named):
     place = "row 7 (index 6), column ‘1’" if form is pd.DataFrame else "row 7, column 2"
     assert has_note(
-        compare(form(values), {2: Y}, {2: Y}, dims=[2]), f"value {named} in {place}", SWAMPS, "drop its row"
+        compare_curves(form(values), {2: Y}, {2: Y}, dims=[2]), f"value {named} in {place}", SWAMPS, "drop its row"
     )
 
 
 @pytest.mark.parametrize("values", [X, X * 1e90, X + 1.7e9, X * [1e9, 1, 1, 1, 1], np.exp(2 * X), (X > 2) * 1.0])
 def test_wide_ranges_are_not_fill_values(values):
-    assert not has_note(compare(values, {2: Y}, {2: Y}, dims=[2]), SWAMPS)
+    assert not has_note(compare_curves(values, {2: Y}, {2: Y}, dims=[2]), SWAMPS)
 
 
 @pytest.mark.parametrize("standardize", [False, True])
@@ -152,7 +152,7 @@ def test_a_fill_value_in_a_file_is_named_with_a_fix_that_works(tmp_path, fill, s
     path = tmp_path / "cells.csv"
     table = pd.DataFrame(with_fill(X, fill), [f"cell{row}" for row in range(60)], list("abcde"))
     table.to_csv(path, index_label="id", float_format="%.8E")
-    result = compare(load_dataset(path, standardize=standardize), "pca", "random_projection", dims=[2])
+    result = compare_curves(load_dataset(path, standardize=standardize), "pca", "random_projection", dims=[2])
     assert has_note(result, f"{fill} in row 7", "cell6", "line 8", "column ‘b’", SWAMPS, f"--na={fill}")
     assert sum(SWAMPS in note for note in result.notes) == 1
     assert not has_note(result, "Consider standardising")
@@ -165,12 +165,16 @@ def test_a_fill_value_in_a_file_is_named_with_a_fix_that_works(tmp_path, fill, s
 def test_a_fill_value_in_an_embedding_is_named(tmp_path):
     filled = with_fill(Y, 1e20)
     pd.DataFrame(filled, columns=["u", "v"]).to_csv(tmp_path / "map.csv", index=False)
-    assert has_note(compare(X, "pca", tmp_path / "map.csv", dims=[2]), "map.csv", "1e+20 in row 7", "‘v’", SWAMPS)
-    assert has_note(compare(X, "pca", {2: filled}, dims=[2]), "1e+20 in row 7, column 2", SWAMPS)
+    assert has_note(
+        compare_curves(X, "pca", tmp_path / "map.csv", dims=[2]), "map.csv", "1e+20 in row 7", "‘v’", SWAMPS
+    )
+    assert has_note(compare_curves(X, "pca", {2: filled}, dims=[2]), "1e+20 in row 7, column 2", SWAMPS)
+    for side in (tmp_path / "map.csv", {2: filled}):
+        assert compare_curves(X, "pca", side, dims=[2]).curves.is_swamped
     with pytest.warns(DrCoreWarning, match=r"In Y.*1e\+20 in row 7"):
         score(Dataset(X), filled)
 
 
 def test_the_notes_on_samples_say_that_they_inflate_scores():
-    assert has_note(compare(X, "pca", "pca", dims=[2], score_rows=40), "40 of the 60", "inflates neighbourhood")
-    assert has_note(load_dataset("wine", rows=40), "40 of the 178", "inflates neighbourhood")
+    assert has_note(compare_curves(X, "pca", "pca", dims=[2], score_rows=40), "40 of the 60", "inflates neighbourhood")
+    assert has_note(load_dataset("wine", rows=40), "inflates neighbourhood")

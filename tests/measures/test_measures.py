@@ -7,12 +7,12 @@ from scipy import sparse
 from scipy.stats import ortho_group
 from sklearn.decomposition import PCA
 
-from dr_core import Dataset, DrCoreError, compare, score
+from dr_core import Dataset, DrCoreError, score
 from dr_core.measures.coranking import coranking_matrix
 from dr_core.measures.measure import Pair
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES
-from tests.support import REFERENCE, case, has_note
+from tests.support import REFERENCE, case, compare_curves, has_note
 
 EXPECTED = json.loads((REFERENCE / "reference_values.json").read_text())
 every_measure = pytest.mark.parametrize("entry", MEASURES.values(), ids=list(MEASURES))
@@ -64,7 +64,7 @@ def test_contract(entry):
 @every_measure
 def test_a_sweep_gives_what_score_gives(entry):
     X, _, labels = reference_pair("blobs_pca")
-    swept = compare(Dataset(X, labels), "pca", "random_projection", entry.key, [3]).scores.iloc[0, 0]
+    swept = compare_curves(Dataset(X, labels), "pca", "random_projection", entry.key, [3]).scores.iloc[0, 0]
     assert swept == pytest.approx(score(X, PCA(3).fit_transform(X), entry.key, labels).value, abs=1e-6)
 
 
@@ -106,11 +106,11 @@ def test_nieqa_ignores_stretched_axes():
 
 def test_a_graph_in_pieces_gets_the_smallest_k_that_joins_it():
     islands = np.random.default_rng(0).normal(size=(40, 4)) + 100 * (np.arange(40) % 2)[:, None]
-    assert has_note(compare(islands, "pca", "pca", "residual_variance_geodesic:k=5", [2]), "use k = 20")
+    assert has_note(compare_curves(islands, "pca", "pca", "residual_variance_geodesic:k=5", [2]), "use k = 20")
 
 
 def test_an_undefined_score_is_missing_with_its_reason():
-    result = compare(case("gauss_40x30"), "pca", "random_projection", "nieqa_global", [2, 3])
+    result = compare_curves(case("gauss_40x30"), "pca", "random_projection", "nieqa_global", [2, 3])
     assert result.scores.notna().all(axis=1).tolist() == [True, False]
     assert has_note(result, "landmarks")
 
@@ -127,9 +127,9 @@ def test_a_function_is_a_measure(wine):
     def class_share(X, Y, labels):
         return Y.shape[1] / len(set(labels))
 
-    result = compare(wine, "pca", "isomap", class_share, [1, 3, 4])
+    result = compare_curves(wine, "pca", "isomap", class_share, [1, 3, 4])
     np.testing.assert_allclose(result.scores["pca"], [1 / 3, 1, np.nan])
     assert has_note(result, "gave 1.33333", "from 0 to 1")
     assert score(wine.X, wine.X, lambda X, Y, weight=0: weight, weight=0.25).value == 0.25
     with pytest.raises(DrCoreError, match="same labels"):
-        compare(wine, "pca", "lda", class_share, [1])
+        compare_curves(wine, "pca", "lda", class_share, [1])

@@ -7,10 +7,11 @@ from scipy.spatial.distance import cdist
 from scipy.stats import ortho_group
 from sklearn.metrics.pairwise import cosine_distances
 
-from dr_core import DrCoreError, compare, score
+from dr_core import DrCoreError, score
 from dr_core.experiment import shared_search
 from dr_core.measures import measure
 from dr_core.measures.search import nearest_rows, nearest_rows_by_width
+from tests.support import compare_curves
 
 both_layouts = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_matrix])
 
@@ -81,7 +82,7 @@ def test_a_sweep_searches_the_original_once_and_always_the_whole_base(wine, monk
         return nearest_rows(base, queries, *rest)
 
     monkeypatch.setattr(measure, "nearest_rows", spy)
-    compare(wine, "pca", "truncated_svd", "recall", [2, 3], score_rows=30, jobs=1, cache=False)
+    compare_curves(wine, "pca", "truncated_svd", "recall", [2, 3], score_rows=30, jobs=1, cache=False)
     assert sorted(searches) == [(178, dim, 30) for dim in (2, 2, 3, 3, 13)]
 
 
@@ -122,7 +123,7 @@ def test_a_nested_reducer_is_searched_once_for_all_dimensions_with_the_same_scor
 
     def scores():
         options = {"holdout": holdout, "score_rows": 100, "jobs": 1, "cache": False}
-        return compare(rows, "pca", "truncate", ["recall", "recall:k=3"], [2, 5, 9], **options).curves.values
+        return compare_curves(rows, "pca", "truncate", ["recall", "recall:k=3"], [2, 5, 9], **options).curves.values
 
     one_by_one = scores()
     monkeypatch.setattr(shared_search, "_MIN_ROWS", 0)

@@ -19,7 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dr_core import Dataset, DrCoreError, compare
+from dr_core import Dataset, DrCoreError
 from dr_core.choices import choose
 from dr_core.reducers.features import FeatureCache
 from dr_core.reducers.linear import UncentredSVD
@@ -27,6 +27,7 @@ from dr_core.reducers.model import make_reducer
 from dr_core.reducers.supplied import reducer_from
 from dr_core.reducers.table import REDUCERS
 from tests.reducers.test_reducer_contracts import LABELS, X, embed, require
+from tests.support import compare_curves
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -177,6 +178,6 @@ def test_a_sweep_keeps_no_model():
         return sum(type(thing) is UncentredSVD for thing in gc.get_objects())
 
     before, data = count_models(), Dataset(TEXTS)
-    result = compare(data, "lsa", "truncated_svd", dims=[2, 3], jobs=1)
+    result = compare_curves(data, "lsa", "truncated_svd", dims=[2, 3], jobs=1)
     assert result.scores.notna().all(axis=None)
     assert count_models() == before

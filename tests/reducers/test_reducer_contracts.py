@@ -17,7 +17,7 @@ from dr_core.datasets.builtin import DATASETS
 from dr_core.experiment.arguments import plan_for
 from dr_core.experiment.tasks import all_tasks
 from dr_core.reducers.table import REDUCERS
-from tests.support import has_note
+from tests.support import compare_curves, has_note
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -52,7 +52,7 @@ def embed(reducer, rows, labels=LABELS, dim=2):
         captured.append(Y)
         return len(captured) - 1
 
-    result = compare(Dataset(rows, labels), reducer, OTHER, capture, [dim], jobs=1)
+    result = compare_curves(Dataset(rows, labels), reducer, OTHER, capture, [dim], jobs=1)
     assert result.scores.notna().all(axis=None), result.notes
     return captured[int(result.scores.iloc[0, 0])]
 
@@ -121,7 +121,7 @@ def test_equal_rows_are_said_to_coincide(key):
     forms = [] if REDUCERS[key].needs_table else [["word word"] * 80]
     forms += [] if REDUCERS[key].needs_text else [np.full((80, 3), 0.1)]
     for rows in forms:
-        result = compare(Dataset(rows, LABELS), key, OTHER, "trustworthiness", [1])
+        result = compare_curves(Dataset(rows, LABELS), key, OTHER, "trustworthiness", [1])
         assert result.scores.isna().all(axis=None)
         assert has_note(result, REDUCERS[key].label, "All rows of the data coincide")
 
@@ -132,7 +132,7 @@ def test_degenerate_rows_give_a_score_or_its_cause(key):
     nearly_equal = np.ones((80, 3))
     nearly_equal[-1] = 2
     for rows in (nearly_equal, X[:, :1]):
-        result = compare(Dataset(rows, LABELS), key, OTHER, "trustworthiness", [1])
+        result = compare_curves(Dataset(rows, LABELS), key, OTHER, "trustworthiness", [1])
         assert result.scores.iloc[0].notna().iloc[1]
         assert 0 <= result.scores.iloc[0, 0] <= 1 or has_note(result, REDUCERS[key].label, "no score")
 
@@ -154,7 +154,7 @@ def test_defaults_score_on_every_builtin_data_set_that_offers_them(key):
         if data.kind == "text" and entry.needs_table:
             continue
         dim = min(2, len(set(data.labels)) - 1) if key == "lda" else 2
-        result = compare(data, key, OTHER, "trustworthiness", [dim], jobs=1)
+        result = compare_curves(data, key, OTHER, "trustworthiness", [dim], jobs=1)
         assert result.scores.notna().all(axis=None), (name, result.notes)
 
 
@@ -211,7 +211,7 @@ def test_truncate_keeps_the_first_columns(form):
 
 def test_truncate_refuses_text():
     with pytest.raises(DrCoreError, match="needs a table, and this data is text"):
-        compare(builtin_sample("scipy_docs"), "lsa", "truncate", dims=[2])
+        compare_curves(builtin_sample("scipy_docs"), "lsa", "truncate", dims=[2])
 
 
 def test_ica_matches_its_library():
@@ -241,7 +241,7 @@ def test_word2vec_matches_gensim(tokens, split):
 
 @pytest.mark.parametrize(("name", "expected"), [("digits", 0.885), ("breast_cancer", 0.812), ("wine", 0.880)])
 def test_ltsa_and_hessian_lle_work_on_real_data(name, expected):
-    result = compare(name, "ltsa", "hessian_lle", "trustworthiness", [2], jobs=1)
+    result = compare_curves(name, "ltsa", "hessian_lle", "trustworthiness", [2], jobs=1)
     assert result.scores.loc[2, "ltsa"] == pytest.approx(expected, abs=0.003)
     assert result.scores.loc[2, "hessian_lle"] > 0.75
     assert not has_note(result, "one point")
@@ -258,16 +258,17 @@ def test_tangent_methods_recover_a_flat_sheet_with_repeated_rows(key, n_rows):
 
 
 def test_perplexity_is_checked_against_the_half():
-    with pytest.raises(DrCoreError, match=r"halves of 40 rows.*perplexity of 50 must be below the 40 rows"):
-        compare(X, "pca", "tsne:perplexity=50", dims=[2], confirm=True)
+    result = compare(X, "pca", "tsne:perplexity=50", dims=[2])
+    assert result.confirmation is None
+    assert "perplexity of 50 must be below the 40 rows" in result.curves.why_unconfirmed
 
 
 @pytest.mark.parametrize("n_rows", [9, 80])
 @pytest.mark.parametrize("key", ["lda", "nca"])
 def test_continuous_labels_are_refused_before_any_work(key, n_rows):
     with pytest.raises(DrCoreError, match=f"needs classes, and the {n_rows} rows have {n_rows} different labels"):
-        compare(Dataset(X[:n_rows], X[:n_rows, 0]), "pca", key, "pearson_r", [2])
+        compare_curves(Dataset(X[:n_rows], X[:n_rows, 0]), "pca", key, "pearson_r", [2])
 
 
 def test_metric_mds_leaks_no_note_about_its_library():
-    assert not has_note(compare(X, "pca", "mds", dims=[2]), "MDS")
+    assert not has_note(compare_curves(X, "pca", "mds", dims=[2]), "MDS")

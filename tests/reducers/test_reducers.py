@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 
-from dr_core import Dataset, DrCoreError, compare, load_dataset, score
+from dr_core import Dataset, DrCoreError, load_dataset, score
 from dr_core.choices import Choice, Dependency
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.reducers.conditioning import Conditioner
@@ -20,7 +20,8 @@ from dr_core.reducers.reducer import why_unusable
 from dr_core.reducers.table import REDUCERS
 from dr_core.reducers.tangent_spaces import TangentSpaceEmbedding
 from tests.reducers.support import fit_transform
-from tests.support import ROOT, case, has_note
+from tests.reducers.test_reducer_contracts import builtin_sample
+from tests.support import ROOT, case, compare_curves, has_note
 from tools.reference import reference_page
 
 
@@ -53,6 +54,8 @@ def embed(entry, data, n_components, seed=1):
 def test_contract(entry, table, texts):
     require(entry)
     data = texts if entry.needs_text else table
+    if entry.key == "minilm":
+        data = builtin_sample("scipy_docs")  # another test encodes these documents, and their vectors are cached
     wide = embed(entry, data, 3)
     assert wide.shape == (data.n_rows, 3)
     np.testing.assert_allclose(embed(entry, data, 3), wide, atol=1e-9)
@@ -62,21 +65,21 @@ def test_contract(entry, table, texts):
         for key in ("trustworthiness", "stress_scale_optimal"):
             fresh, prefix = (score(data.X, each, key).value for each in (embed(entry, data, 2), wide[:, :2]))
             assert prefix == pytest.approx(fresh, abs=1e-3 if entry.approximate else 1e-9)
-    assert compare(data, entry.key, "pca", dims=[2, 3], seed=3).scores.notna().all(axis=None)
+    assert compare_curves(data, entry.key, "pca", dims=[2, 3], seed=3).scores.notna().all(axis=None)
     largest = entry.max_dim(DatasetCache.of(data).shape, Choice(entry).settings).largest
     with pytest.raises(DrCoreError, match=f"limit is {largest},"):
-        compare(data, entry.key, entry.key, dims=[largest + 1])
+        compare_curves(data, entry.key, entry.key, dims=[largest + 1])
 
 
 @pytest.mark.parametrize("key", [key for key, entry in REDUCERS.items() if not (entry.needs_text or entry.needs_table)])
 def test_table_reducers_run_on_text(key, texts):
     require(REDUCERS[key])
-    result = compare(texts, key, "lsa", "knn_error", [2])
+    result = compare_curves(texts, key, "lsa", "knn_error", [2])
     assert result.scores.notna().all(axis=None), result.notes
 
 
 def test_doc2vec_has_two_algorithms(texts):
-    scores = compare(texts, "doc2vec:epochs=40", "doc2vec:algorithm=dbow,epochs=40", "knn_error", [10]).scores
+    scores = compare_curves(texts, "doc2vec:epochs=40", "doc2vec:algorithm=dbow,epochs=40", "knn_error", [10]).scores
     assert (scores > np.unique(texts.labels, return_counts=True)[1].max() / texts.n_rows).all(axis=None)
 
 
@@ -105,8 +108,8 @@ def test_an_absent_extra_says_how_to_install_it(table):
 def test_nmf_refuses_negative_values_whatever_made_them(wine):
     for data in (case("gauss_40x30"), wine):
         with pytest.raises(DrCoreError, match=r"negative.*standardising"):
-            compare(data, "pca", "nmf", dims=[2])
-    assert compare(load_dataset("wine", standardize=False), "pca", "nmf", dims=[2]).test.n_missing == 0
+            compare_curves(data, "pca", "nmf", dims=[2])
+    assert compare_curves(load_dataset("wine", standardize=False), "pca", "nmf", dims=[2]).test.n_missing == 0
 
 
 def test_a_singular_fit_stays_in_its_cells():
@@ -116,7 +119,7 @@ def test_a_singular_fit_stays_in_its_cells():
             np.linalg.inv(np.diag([1, self.n_components - 3]))
             return super().fit_transform(X)
 
-    result = compare(case("duplicates_240x4"), "pca", SingularAtThree(), dims=[2, 3, 4], jobs=1)
+    result = compare_curves(case("duplicates_240x4"), "pca", SingularAtThree(), dims=[2, 3, 4], jobs=1)
     assert result.scores.notna().to_numpy().T.tolist() == [[True, True, True], [True, False, True]]
     assert has_note(result, "d = 3", "no score", "Singular matrix")
     assert has_note(result, "duplicates")
@@ -125,25 +128,25 @@ def test_a_singular_fit_stays_in_its_cells():
 def test_collinear_classes_give_no_score_at_a_width_they_lack():
     block = np.random.default_rng(0).normal(size=(20, 5))
     data = Dataset(np.vstack([block + shift for shift in (0, 3, 6, 9)]), np.repeat(range(4), 20))
-    result = compare(data, "pca", "lda", dims=[1, 2, 3])
+    result = compare_curves(data, "pca", "lda", dims=[1, 2, 3])
     assert result.scores["lda"].notna().tolist() == [True, False, False]
     assert has_note(result, "gave 1 columns")
 
 
 def test_any_transformer_is_a_reducer(wine, texts):
-    np.testing.assert_allclose(*compare(wine, "pca", PCA(), dims="2:6").scores.T.to_numpy())
-    twins = compare(wine, PCA(), PCA(whiten=True), dims="2:6").scores
+    np.testing.assert_allclose(*compare_curves(wine, "pca", PCA(), dims="2:6").scores.T.to_numpy())
+    twins = compare_curves(wine, PCA(), PCA(whiten=True), dims="2:6").scores
     assert (twins.iloc[:, 0] > twins.iloc[:, 1]).all()
-    seeded = [compare(wine, "pca", GaussianRandomProjection(), dims=[2]).scores for _ in range(2)]
+    seeded = [compare_curves(wine, "pca", GaussianRandomProjection(), dims=[2]).scores for _ in range(2)]
     assert seeded[0].equals(seeded[1])
     np.testing.assert_allclose(
-        *compare(wine, "lda", LinearDiscriminantAnalysis(), "logistic_cv", [1, 2]).scores.T.to_numpy()
+        *compare_curves(wine, "lda", LinearDiscriminantAnalysis(), "logistic_cv", [1, 2]).scores.T.to_numpy()
     )
     pipeline = make_pipeline(TfidfVectorizer(), TruncatedSVD())
-    assert compare(texts, "lsa", pipeline, dims=[5]).test.n_missing == 0
+    assert compare_curves(texts, "lsa", pipeline, dims=[5]).test.n_missing == 0
     for unfit, message in ((StandardScaler(), "no n_components"), (PCA, "not a reducer")):
         with pytest.raises(DrCoreError, match=message):
-            compare(wine, "pca", unfit, dims=[2])
+            compare_curves(wine, "pca", unfit, dims=[2])
 
 
 def test_the_reference_page_is_current():
@@ -153,18 +156,18 @@ def test_the_reference_page_is_current():
 def test_laplacian_eigenmaps_is_scikit_learns_on_sparse_rows_too(wine):
     expected = score(wine, SpectralEmbedding(2, n_neighbors=10, random_state=0).fit_transform(wine.X)).value
     for X in (wine.X, sparse.csr_matrix(wine.X)):
-        assert compare(X, "pca", "laplacian_eigenmaps", dims=[2]).scores.iloc[0, 1] == pytest.approx(expected)
+        assert compare_curves(X, "pca", "laplacian_eigenmaps", dims=[2]).scores.iloc[0, 1] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("key", ["classical_mds", "mds", "diffusion_maps", "kernel_pca"])
 def test_distances_survive_far_from_the_origin(wine, key):
-    near, far = (compare(wine.X + shift, "pca", key, dims=[2]).scores.iloc[0, 1] for shift in (0, 1e8))
+    near, far = (compare_curves(wine.X + shift, "pca", key, dims=[2]).scores.iloc[0, 1] for shift in (0, 1e8))
     assert far == pytest.approx(near, abs=1e-4)
 
 
 def test_a_collapsed_embedding_is_noted(table):
     X = np.vstack([table.X, table.X[:12] + 100])
-    result = compare(X, "pca", "ltsa", dims=[1])
+    result = compare_curves(X, "pca", "ltsa", dims=[1])
     assert has_note(result, "LTSA", "one point")
     assert has_note(result, "LTSA", "2 pieces")
 

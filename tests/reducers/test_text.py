@@ -10,12 +10,12 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dr_core import Dataset, DrCoreError, compare, load_dataset, score
+from dr_core import Dataset, DrCoreError, load_dataset, score
 from dr_core.examples.recordings import recorded
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.reducers.gensim_kernel import _DrawnAhead, infer
 from tests.reducers.support import fit_transform
-from tests.support import case, has_note
+from tests.support import case, compare_curves, has_note
 
 
 @pytest.fixture(scope="module")
@@ -69,18 +69,18 @@ def test_empty_documents_are_counted():
     counts = Counter(" ".join(data.X).split())
     n_empty = sum(all(counts[word] < 5 for word in text.split()) for text in data.X)
     assert n_empty > 0
-    assert has_note(compare(data, "lsa", "doc2vec", dims=[2, 4]), f"{n_empty} document(s) are empty")
+    assert has_note(compare_curves(data, "lsa", "doc2vec", dims=[2, 4]), f"{n_empty} document(s) are empty")
 
 
 def test_cut_documents_are_counted():
     data = case("text_long")
     n_long = sum(len(text.split()) > 10_000 for text in data.X)
-    assert has_note(compare(data, "lsa", "doc2vec", "logistic_train", [2]), f"{n_long} document(s) were cut")
+    assert has_note(compare_curves(data, "lsa", "doc2vec", "logistic_train", [2]), f"{n_long} document(s) were cut")
 
 
 @pytest.mark.parametrize("key", ["doc2vec", "word2vec"])
 def test_under_training_is_noted_with_the_epochs_that_mend_it(key):
-    result = compare(case("short_texts"), key, f"{key}:epochs=60", "logistic_cv", [10])
+    result = compare_curves(case("short_texts"), key, f"{key}:epochs=60", "logistic_cv", [10])
     assert result.scores.iloc[0, 0] < 0.7 < 0.95 < result.scores.iloc[0, 1]
     (note,) = (note for note in result.notes if "under-trained" in note)
     assert "(epochs=60)" not in note
@@ -90,7 +90,7 @@ def test_under_training_is_noted_with_the_epochs_that_mend_it(key):
 def test_no_word_reaches_min_count():
     data = Dataset([f"word{row} other{row}" for row in range(30)], [0, 1] * 15)
     with pytest.raises(DrCoreError, match=r"No word appears 5 times.*Set min_count to 1"):
-        compare(data, "lsa", "doc2vec", dims=[2])
+        compare_curves(data, "lsa", "doc2vec", dims=[2])
 
 
 def test_logistic_measures_equal_scikit_learn(digits):

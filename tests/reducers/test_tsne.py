@@ -8,11 +8,11 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE, trustworthiness
 from sklearn.manifold._t_sne import _joint_probabilities, _kl_divergence
 
-from dr_core import DrCoreError, compare, load_dataset, make_reducer
+from dr_core import DrCoreError, load_dataset, make_reducer
 from dr_core.experiment.arguments import plan_for
 from dr_core.reducers import exact_tsne as exact
 from dr_core.reducers import tsne
-from tests.support import case, has_note
+from tests.support import case, compare_curves, has_note
 
 # These rows need two tiles of unequal size.
 DIGITS = load_dataset("digits", rows=301).X
@@ -112,7 +112,7 @@ def test_many_rows_go_to_barnes_hut_with_a_note(monkeypatch):
     X, spec = case("gauss_40x30").X, "tsne:perplexity=7,max_iter=300"
     expected = TSNE(2, perplexity=7, max_iter=300, init=start_of(X, 2)).fit_transform(X)
     np.testing.assert_allclose(pdist(make_reducer(spec, 2).fit_transform(X)), pdist(expected), atol=1e-6)
-    result = compare(X, "pca", spec, dims=[2, 3, 4], jobs=1)
+    result = compare_curves(X, "pca", spec, dims=[2, 3, 4], jobs=1)
     assert result.scores.notna().all(axis=None)
     assert has_note(result, "at d = 2", "Barnes-Hut")
     assert sum("Barnes-Hut" in note for note in result.notes) == 1
@@ -123,4 +123,4 @@ def test_only_three_dimensions_are_offered_above_5000_rows():
     plan_for(X[:5000], ["pca", "tsne"], "trustworthiness", [5])
     plan_for(X, ["pca", "tsne"], "trustworthiness", [3])
     with pytest.raises(DrCoreError, match="at most 5,000 rows; the data has 5,001"):
-        compare(X, "pca", "tsne", dims=[4])
+        compare_curves(X, "pca", "tsne", dims=[4])

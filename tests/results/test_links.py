@@ -19,17 +19,17 @@ from dr_core.results.links import (
 )
 from dr_core.results.settings import UPLOAD, Settings
 
-LINK = "v=1&data=20newsgroups&rows=300&groups=sci.med;sci.space&strip=true&a=lsa&b=doc2vec:window=3,epochs=9"
+LINK = "v=2&data=20newsgroups&rows=300&groups=sci.med;sci.space&strip=true&a=lsa&b=doc2vec:window=3,epochs=9"
 LINK += "&measure=knn_error:k=3&dims=2,5,9&seed=7&score_rows=0&baselines=true&robustness=false"
 LINK += "&alternative=two-sided&alpha=0.01&margin=0.02"
 QUERY = dict(parse_qsl(LINK))
-RANK_LINK = "v=1&data=wine;iris&reducers=pca;lle:n_neighbors=5;ica&measure=mean:of=q_nx%2Bmrre"
-RANK_LINK += "&dims=1:3&alpha=0.1&seed=4&rows=99"
+RANK_LINK = "v=2&data=wine;iris&reducers=pca;lle:n_neighbors=5;ica&measure=mean:of=q_nx%2Bmrre"
+RANK_LINK += "&dims=1:3&alpha=0.1&margin=0.03&seed=4&rows=99"
 RANK_QUERY = dict(parse_qsl(RANK_LINK))
 FORMATS = [(QUERY, read_comparison_link, write_comparison_link), (RANK_QUERY, read_ranking_link, write_ranking_link)]
 
 
-def test_a_version_1_link_carries_a_whole_comparison():
+def test_a_link_carries_a_whole_comparison():
     settings = Settings(
         sources=(Source("20newsgroups", {"rows": 300, "groups": ["sci.med", "sci.space"], "strip": True}),),
         reducers=("lsa", "doc2vec:window=3,epochs=9"),
@@ -44,7 +44,7 @@ def test_a_version_1_link_carries_a_whole_comparison():
     assert write_comparison_link(replace(settings, sources=(Source("wine", builtin=False),))) == {}
 
 
-def test_a_version_1_link_carries_a_whole_ranking():
+def test_a_link_carries_a_whole_ranking():
     wine, iris = Source("wine", {"rows": 99}), Source("iris", {"rows": 99})
     settings = Settings(
         sources=(wine, iris),
@@ -53,10 +53,32 @@ def test_a_version_1_link_carries_a_whole_ranking():
         dims=(1, 2, 3),
         options={"seed": 4},
         alpha=0.1,
+        margin=0.03,
     )
     assert (read_ranking_link(RANK_QUERY), write_ranking_link(settings)) == (settings, RANK_QUERY)
     for other in (UPLOAD, Source("iris"), Source("iris", {"rows": 99, "standardize": True})):
         assert write_ranking_link(replace(settings, sources=(wine, other))) == {}
+
+
+_OLD_PAIR = "v=1&data=wine&a=random_projection&b=pca&measure=trustworthiness&dims=2:4&seed=3&score_rows=2000"
+_OLD_PAIR += "&baselines=false&robustness=false&alternative=greater&alpha=0.1"
+_OLD_RANKING = "v=1&data=wine&reducers=pca;random_projection;truncate&measure=trustworthiness&dims=2:4&alpha=0.1&seed=3"
+
+
+@pytest.mark.parametrize(
+    ("link", "read", "write", "splits", "margin"),
+    [
+        (f"{_OLD_PAIR}&splits=10&margin=0.02", read_comparison_link, write_comparison_link, 10, 0.02),
+        (f"{_OLD_PAIR}&margin=0.0", read_comparison_link, write_comparison_link, 5, 0),
+        (_OLD_PAIR, read_comparison_link, write_comparison_link, 5, 0),
+        (_OLD_RANKING, read_ranking_link, write_ranking_link, 5, 0),
+    ],
+)
+def test_a_version_1_link_means_the_defaults_of_its_day(link, read, write, splits, margin):
+    settings = read(dict(parse_qsl(link)))
+    assert (settings.options, settings.margin) == ({"seed": 3, "splits": splits}, margin)
+    assert (settings.sources, settings.dims, settings.alpha) == ((Source("wine"),), (2, 3, 4), 0.1)
+    assert (write(settings)["v"], read(write(settings))) == ("2", settings)
 
 
 @pytest.mark.parametrize(("query", "read", "write"), FORMATS)
@@ -70,7 +92,7 @@ def test_a_new_option_is_in_a_link_only_when_it_is_changed(monkeypatch, query, r
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"v": "2"}, "version 2"),
+        ({"v": "3"}, "version 3"),
         ({"data": "data.csv"}, "Unknown data set"),
         ({"alpah": "1"}, "alpha"),
         ({"alpha": "nan"}, "alpha"),

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 
-from dr_core import DrCoreError, compare, load_dataset, load_result, rank
+from dr_core import DrCoreError, load_dataset, load_result, rank
 from dr_core.cli import main
 from tests.support import CASES, ROOT, case_table
+from tests.support import compare_curves as compare
 
 WIDE = case_table("scores_three_methods").set_index("d")
 
@@ -26,8 +27,7 @@ def test_the_test_command(capsys):
     three = CASES / "scores_three_methods.csv"
     assert result_of(capsys, "test", three)["test"]["names"] == ["best", "mid", "worst"]
     assert result_of(capsys, "test", three, "--methods", "worst,mid")["test"]["reject"]
-    assert main(["test", str(CASES / "scores_identical.csv")]) == 0
-    assert capsys.readouterr().out.startswith("The scores are identical")
+    assert result_of(capsys, "test", CASES / "scores_identical.csv")["test"]["n"] == 0
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_arrays_can_be_named(wine):
     )
     assert (named.curves.reducer_labels[1], unnamed.curves.reducer_labels[1]) == ("my UMAP", "your embeddings")
     np.testing.assert_array_equal(named.scores, unnamed.scores)
-    ranking = rank(wine, ["pca", {"one": columns}, {"two": columns}])
+    ranking = rank(wine, ["pca", {"one": columns}, {"two": columns}], confirm=False)
     assert list(ranking.labels.values()) == ["PCA", "one", "two"]
     for side in ({"one": columns, "two": columns}, {" ": columns}, {2: columns}):
         with pytest.raises(DrCoreError, match="under one name"):
@@ -112,7 +112,7 @@ def test_embeddings_stand_as_a_side(wine, tmp_path, capsys):
     for side in (embeddings, tmp_path / "all.npz", tmp_path / "folder"):
         result = compare(wine, "pca", side)
         assert (result.dims, result.test.n_zero) == ([2, 3, 5], 3)
-    assert result_of(capsys, "compare", "wine", "pca", tmp_path / "all.npz")["test"]["n_zero"] == 3
+    assert result_of(capsys, "compare", "wine", "pca", tmp_path / "all.npz", "--no-confirm")["test"]["n_zero"] == 3
     for side, options, message in [
         (embeddings, {"dims": [2, 4]}, "no embedding at d = 4"),
         ({2: embeddings[3]}, {}, "has 3 columns"),

@@ -16,6 +16,7 @@ from dr_core.report.text.ranking import friedman_line, headline, too_few_units
 from dr_core.results.ranking import Ranking
 from tests.made_up_results import build_curves
 from tests.support import case_table, has_note
+from tests.support import compare_curves as compare
 
 THREE = ["random_projection", "pca", "isomap"]
 
@@ -93,7 +94,8 @@ def test_a_pair_ties_in_a_ranking_as_it_does_alone():
 
 def test_a_ranked_win_over_itself_is_a_false_alarm():
     values = np.linspace(0.1, 0.2, 8) * [[1], [2], [3]]
-    result = Ranking((build_curves(values, reducers=["pca", "random_projection", "random_projection"]),))
+    reducers = ["pca", "random_projection", "random_projection"]
+    result = Ranking(tuple(build_curves(values[:, [unit]], reducers=reducers) for unit in range(8)))
     assert has_note(result, "Random projection (2) over Random projection (1) is a false alarm")
     assert len(result.notes) == 1
 
@@ -119,11 +121,12 @@ def test_the_warning_comes_exactly_when_a_clean_sweep_cannot_reject(n):
 
 
 def test_one_data_set_ranks_by_dimension_and_can_be_confirmed(wine, tmp_path):
-    result = rank(wine, THREE, dims="2:9", confirm=True)
-    pair = dr_core.compare(wine, *THREE[:2], dims="2:9", confirm=True, alternative="two-sided")
+    result = rank(wine, THREE, dims="2:5", splits=5)
+    pair = dr_core.compare(wine, *THREE[:2], dims="2:5", splits=5)
     assert result.scores[THREE[:2]].equals(pair.scores)
     assert result.confirmation.loc[0, "p_value"] == pair.confirmation.p_value
-    assert (result.unit, result.leaderboard.index[0]) == ("dimension", "pca")
+    assert (result.unit, result.leaderboard.index[0], result.best[0]) == ("dimension", "pca", "pca")
+    assert "random_projection" not in result.best
     result.save(tmp_path / "ranking.json")
     assert dr_core.load_result(tmp_path / "ranking.json").to_dict() == result.to_dict()
 
@@ -131,7 +134,7 @@ def test_one_data_set_ranks_by_dimension_and_can_be_confirmed(wine, tmp_path):
 def test_several_data_sets_are_the_units(wine, digits):
     measures = ["trustworthiness", "continuity"]
     result = rank([wine, digits], THREE, measures, "2:4")
-    parts = [dr_core.compare(digits, "pca", "isomap", each, "2:4").scores["pca"].mean() for each in measures]
+    parts = [compare(digits, "pca", "isomap", each, "2:4").scores["pca"].mean() for each in measures]
     assert (result.unit, result.test.n) == ("data set", 2)
     assert result.scores.loc[digits.name, "pca"] == pytest.approx(np.mean(parts))
     for arguments, message in [(([wine, wine], THREE), "once"), ((wine, THREE[:2]), "use compare")]:
@@ -144,5 +147,3 @@ def test_the_command(capsys):
     printed = capsys.readouterr()
     assert json.loads(printed.out)["units"] == ["Wine", "Iris"]
     assert printed.err.startswith("With 2 data set(s), no pair can differ")
-    assert main(["rank", "wine", *THREE, "--confirm", "--dims", "2:9"]) == 0
-    assert "Holds on new data" in capsys.readouterr().out

@@ -1,13 +1,10 @@
-import json
-
 import numpy as np
 import pytest
 
 import dr_core
-from dr_core import compare
 from dr_core.datasets.dataset import Source
 from dr_core.examples.recordings import FOLDER, RECORDINGS, recorded
-from tests.support import ROOT
+from tests.support import compare_curves as compare
 
 
 @pytest.mark.parametrize("name", [name for name in RECORDINGS if name != "lecture_tuned"])
@@ -36,25 +33,3 @@ def test_cheap_cells_of_the_tuned_lecture(newsgroups):
     curves = recorded("lecture_tuned").curves
     again = compare(newsgroups, curves.chosen[0], "lsa", "logistic_cv", curves.dims[:1], holdout="official")
     np.testing.assert_allclose(again.scores.iloc[0], [curves.values[0, 0, 0], curves.tuning.untuned[0, 0]], atol=0.015)
-
-
-@pytest.mark.parametrize("kind", ["comparison", "ranking"])
-def test_version_1_results_open_whole(kind):
-    path = ROOT / "tests" / "data" / "saved" / f"{kind}_v1.json"
-    saved, opened = json.loads(path.read_text()), dr_core.load_result(path).to_dict()
-    if kind == "ranking":
-        # The sample holds the χ² approximation. Of the 6⁴ ways to rank four rows, 54 are as extreme.
-        saved["test"]["p_value"] = 54 / 6**4
-    assert_holds(opened, saved)
-
-
-def assert_holds(opened, saved, where="the result"):
-    if isinstance(saved, dict):
-        for name, value in saved.items():
-            assert_holds(opened[name], value, f"{where}.{name}")
-    elif isinstance(saved, list):
-        assert len(opened) == len(saved), where
-        for position, value in enumerate(saved):
-            assert_holds(opened[position], value, f"{where}[{position}]")
-    else:
-        assert opened == (pytest.approx(saved, rel=1e-9) if isinstance(saved, float) else saved), where

@@ -260,8 +260,11 @@ class PageState(ABC, Generic[ResultT]):
         """Shows a finished result. The form takes its settings if a link could carry them, or else only its test."""
         origin = Origin.EXAMPLE if is_example else Origin.SAVED
         curves, *others = all_curves(result)
-        if not others and not curves.n_splits and self.own_plans.holds(curves):
-            result = with_curves(result, _to_confirm(curves, curves.request.splits))  # the pages always confirm
+        if not others and self.own_plans.holds(curves):  # the pages confirm what was turned off or interrupted
+            if not curves.n_splits:
+                result = with_curves(result, _to_confirm(curves, curves.request.splits))
+            elif curves.why_unconfirmed:
+                result = with_curves(result, replace(curves, why_unconfirmed=""))
         self._open(result, _Provenance(origin, Settings.of(result), self._new_token()))
 
     def _open(self, result: ResultT, provenance: _Provenance) -> None:
