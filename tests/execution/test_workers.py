@@ -16,8 +16,8 @@ import pytest
 from joblib.externals import loky
 from sklearn.decomposition import PCA
 
-from benchmarks.serving import free_port, serving
 import dr_core
+from benchmarks.serving import free_port, serving
 from dr_core import Cancelled, DrCoreError, load_dataset
 from dr_core.errors import DrCoreWarning
 from dr_core.execution import backend, local

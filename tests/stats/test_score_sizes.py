@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from dr_core.report.text.own_scores import own_scores_text
 
 from dr_core import DrCoreError, rank_scores, signed_rank_test
-from dr_core.report.text.own_scores import own_scores_text
 from dr_core.results.comparison import Comparison
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
