@@ -37,8 +37,8 @@ def with_defaults_lowered(plan: Plan, size: SplitSize) -> Plan:
 
 def _lowered(choice: Choice[Any], limits: Mapping[str, int], n_rows: int) -> Choice[Any]:
     settings, given, lowered = choice.settings, dict(choice.given), choice.lowered
-    for parameter in choice.entry.parameters:
-        limit = limits.get(parameter.name, 0)
+    for parameter in (parameter for parameter in choice.entry.parameters if parameter.name in limits):
+        limit = limits[parameter.name]
         is_default = parameter.name not in given or parameter.name in lowered
         if is_default and parameter.low <= limit < settings[parameter.name]:
             value = min(limit, max(n_rows // 3, _SMALLEST_NEIGHBOURHOOD))

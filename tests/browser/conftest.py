@@ -31,7 +31,7 @@ def dashboard(folder):
     port = free_port()
     command = [sys.executable, "-m", "dr_core", "--port", str(port), "--no-browser"]
     # With this limit only quick confirmations start by themselves, so that no test leaves a long one behind.
-    settings = {"DR_CORE_CACHE": str(folder / "store"), "DR_CORE_MAX_MINUTES": "2"}
+    settings = {"DR_CORE_CACHE": str(folder / "store"), "DR_CORE_MAX_MINUTES": "4"}
     with serving(command, port, env=os.environ | settings):
         yield f"http://127.0.0.1:{port}"
 

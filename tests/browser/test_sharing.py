@@ -41,7 +41,7 @@ def test_the_report_opens_with_no_network_and_the_saved_result_opens_again(page,
     offline.on("request", lambda request: requests.append(request.url))
     offline.goto(report.as_uri())
     expect(offline.locator("h1")).to_contain_text("in Continuity (k=5)")
-    assert offline.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True, True]
+    assert offline.locator("img").evaluate_all("all => all.map(image => image.naturalWidth > 0)") == [True] * 3
     assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
     offline.close()
 

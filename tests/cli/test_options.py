@@ -43,7 +43,7 @@ def test_the_docstring_covers_every_parameter(function):
 
 @pytest.mark.parametrize(("command", "name"), [(command, name) for command in _LINES for name in options_of(command)])
 def test_each_flag_reaches_the_request(monkeypatch, command, name):
-    def stop(data, request, supplied, new_rows):
+    def stop(data, request, *others, **named):
         raise Planned(request)
 
     monkeypatch.setattr("dr_core.experiment.arguments.make_plan", stop)

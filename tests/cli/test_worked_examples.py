@@ -43,7 +43,7 @@ def test_shrinking_vectors_for_search(run_example):
     np.save("vectors.npy", vectors)
     np.save("queries.npy", queries)
     result, printed = run_example("Shrinking vectors for search")
-    assert "Recall first reaches 0.9" in printed
+    assert "Truncated SVD first reaches it at d = 24" in printed
 
     def neighbours(base, asked):
         return NearestNeighbors(n_neighbors=10, metric="cosine").fit(base).kneighbors(asked, return_distance=False)

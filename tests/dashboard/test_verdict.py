@@ -84,7 +84,7 @@ def test_the_curves_come_first_and_two_viewers_share_the_verdict(name, released,
     assert "no verdict" in first_line(app.run())
     released.set()
     assert first_line(settle(other)) == verdict_of(in_python(name, query))
-    assert first_line(settle(app)) == first_line(other)
+    assert first_line(settle(app.run())) == first_line(other)
     assert metrics(app) == numbers
 
 

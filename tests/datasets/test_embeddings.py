@@ -116,7 +116,7 @@ def test_the_exported_command_and_code_repeat_a_run_on_files(tmp_path, monkeypat
     np.save("pcs.npy", PCS)
     data, noise = saved(cells(), "cells.csv"), saved(pd.DataFrame(NOISE, BARCODES, ["u", "v"]), "noise.csv")
     result = compare(data, Embedding(noise), Embedding("pcs.npy", nested=True), confirm=True)
-    assert result.summary().startswith("pcs.npy is better than noise.csv in trustworthiness at d = 2, across these")
+    assert result.summary().startswith("pcs.npy is better than noise.csv in Trustworthiness at d = 2: by")
     assert "noise.csv pcs.npy:nested" in command_line(result)
     main(shlex.split(command_line(result))[1:])
     assert capsys.readouterr().out.strip() == result.summary()

@@ -27,7 +27,7 @@ def test_time_left_counts_down_while_a_step_is_on_time(clock):
     queue, estimate = queue_of("2:5")
     queue.take()
     clock.now = 0.25
-    assert queue.progress(1).seconds_left == pytest.approx(estimate - 0.25)
+    assert queue.progress(1, None).seconds_left == pytest.approx(estimate - 0.25)
 
 
 @pytest.mark.parametrize("n_slots", [1, 2])
@@ -37,16 +37,16 @@ def test_time_left_grows_with_an_overrun_of_the_last_step(clock, n_slots):
     queue.record(first, first.failed(""))
     queue.take()
     for clock.now in (30, 60, 600):
-        assert queue.progress(n_slots).seconds_left == pytest.approx(clock.now, rel=0.2)
+        assert queue.progress(n_slots, None).seconds_left == pytest.approx(clock.now, rel=0.2)
 
 
 def test_an_overrun_slows_the_steps_that_wait_before_it_ends(clock):
     queue, _ = queue_of("2:5")
     step = queue.take()
     clock.now = 60
-    during = queue.progress(1).seconds_left
+    during = queue.progress(1, None).seconds_left
     queue.record(step, step.failed(""))
-    after = queue.progress(1).seconds_left
+    after = queue.progress(1, None).seconds_left
     assert during > after > 120
 
 
@@ -56,4 +56,4 @@ def test_the_steps_use_up_exactly_the_estimate(clock):
         step = queue.take()
         queue.record(step, step.failed(""))
     assert queue.work_left == pytest.approx(0, abs=1e-9)
-    assert queue.progress(1).seconds_left == 0
+    assert queue.progress(1, None).seconds_left == 0

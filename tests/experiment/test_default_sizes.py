@@ -62,3 +62,10 @@ def test_a_default_range_fits_the_rows_that_are_left():
 def test_data_sets_are_ranked_under_the_same_lowered_default():
     result = dr_core.rank([Dataset(VALUES), Dataset(VALUES[:21])], ["pca", "truncate", "random_projection"], dims=[2])
     assert {curves.request.measures for curves in result.curves} == {("trustworthiness:k=7",)}
+
+
+def test_ample_rows_change_no_default(wine):
+    for key in ("diffusion_maps", "isomap", "tsne"):
+        plan = plan_for(wine, ["pca", key], ["q_y", "trustworthiness"], [2])
+        assert (plan.request.reducers, plan.request.measures) == (("pca", key), ("q_y", "trustworthiness"))
+        assert plan.halves.request == plan.request

@@ -196,7 +196,7 @@ def test_only_queries_are_sampled():
         ({"holdout": float("nan")}, "between 0 and 1"),
         ({"holdout": "official"}, "20newsgroups"),
         ({"holdout": "absent.csv"}, "no file"),
-        ({"holdout": 0.1, "measure": "trustworthiness"}, "scores 13 others.*largest k"),
+        ({"holdout": 0.1, "measure": "trustworthiness:k=12"}, "scores 13 others.*largest k"),
         *(({"holdout": 0.3, "b": key}, "cannot place new rows") for key in ("tsne", "mds", "laplacian_eigenmaps")),
         ({"holdout": 0.3, "b": {2: TRAIN.X[:, :2]}}, "cannot place new rows"),
         ({"metric": "manhattan"}, "euclidean, cosine"),

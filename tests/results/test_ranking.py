@@ -146,4 +146,4 @@ def test_the_command(capsys):
     assert main(["rank", "wine,iris", *THREE, "--json"]) == 0
     printed = capsys.readouterr()
     assert json.loads(printed.out)["units"] == ["Wine", "Iris"]
-    assert printed.err.startswith("With 2 data set(s), no pair can differ")
+    assert printed.err.startswith("With 2 data sets, no pair can differ")

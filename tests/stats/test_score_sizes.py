@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from dr_core.report.text.own_scores import own_scores_text
 
 from dr_core import DrCoreError, rank_scores, signed_rank_test
 from dr_core.results.comparison import Comparison
@@ -28,10 +27,10 @@ def test_the_unit_of_the_scores_changes_nothing(scale):
 
 def test_tiny_scores_are_told_apart_and_shown():
     table = pd.DataFrame({"a": 1e-13, "b": 3e-13, "c": 2e-13}, range(8))
-    pair = own_scores_text(OwnScores(table[["a", "b"]]))
-    assert pair.startswith("b is better than a: ahead at 8 of 8 rows")
-    assert "(Hodges-Lehmann): +2e−13" in pair
-    assert "3.0000e-13" in own_scores_text(OwnScores(table))
+    pair = OwnScores(table[["a", "b"]]).summary(details=True)
+    assert pair.startswith("b is better than a.")
+    assert "2e−13" in pair
+    assert "3.0000e-13" in OwnScores(table).summary(details=True)
 
 
 def test_one_huge_score_does_not_tie_the_rest():
