@@ -57,7 +57,7 @@ def compare(
     score_rows: int | None = DEFAULT_SCORE_ROWS,
     holdout: float | DataLike | None = None,
     tune: int | None = None,
-    metric: str = "euclidean",
+    metric: str | None = None,
     splits: int | None = None,
     jobs: int | None = None,
     scheduler: str | Client | None = None,
@@ -81,8 +81,8 @@ def compare(
         ``Embedding`` gives it a name, or declares it nested.
     measure : str, callable or list of these, optional
         A key, as in ``"trustworthiness:k=5"``, or a function of ``(X, Y)`` or ``(X, Y, labels)`` that returns a score
-        from 0 to 1, with 1 best. The first of a list is tested. The default is ``"trustworthiness"``, or
-        ``"logistic_cv"`` for labelled text.
+        from 0 to 1, with 1 best. The first of a list is tested. The default is ``"trustworthiness"``,
+        ``"logistic_cv"`` for labelled text, and ``"recall"`` for rows of length 1, such as sentence vectors.
     dims : str or iterable of int, optional
         The dimensions to reduce to, as in ``[2, 4, 8]`` or ``"2:20:2"`` (stop included). The default suits the data,
         or is what embeddings made elsewhere have in common.
@@ -112,8 +112,9 @@ def compare(
         Try this many settings for each reducer, its given ones among them, and score the best. Your own candidates are
         written as in ``"isomap:n_neighbors=5|15|45"``, and need no ``tune``. If the measure reads labels, a quarter of
         the rows is set aside even without ``holdout``.
-    metric : {"euclidean", "cosine"}, default "euclidean"
-        How measures compare rows, in the data and in the embedding.
+    metric : {"euclidean", "cosine"}, optional
+        How measures compare rows, in the data and in the embedding. The default is Euclidean. For rows of length 1 it
+        is cosine, if the measure can use it and the range goes above d = 3.
     splits : int, optional
         Halve the rows exactly this often. By default the confirmation takes as many splits as it needs, up to 20.
     jobs : int, optional
@@ -186,7 +187,7 @@ def rank(
     score_rows: int | None = DEFAULT_SCORE_ROWS,
     holdout: float | DataLike | None = None,
     tune: int | None = None,
-    metric: str = "euclidean",
+    metric: str | None = None,
     splits: int | None = None,
     jobs: int | None = None,
     scheduler: str | Client | None = None,

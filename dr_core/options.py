@@ -22,6 +22,7 @@ class Option:
     label: str  # the name of its control on the pages
     help: str
     metavar: str = "N"  # stands for its value in the command's help
+    follows_data: bool = False  # left unset, it gets a value that suits the data
     in_links: bool = True
     in_rankings: bool = True
     name: str = ""  # filled in from the request's field

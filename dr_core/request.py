@@ -56,7 +56,8 @@ class Request:
         choices=("euclidean", "cosine"),
         metavar="euclidean|cosine",
         label="Distance",
-        help="How measures compare rows, in the data and in the embedding.",
+        help="How measures compare rows, in the data and in the embedding. By default, cosine for rows of length 1.",
+        follows_data=True,
     ).as_field()
     splits: int | None = WholeNumber(
         default=None,

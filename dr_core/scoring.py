@@ -146,7 +146,7 @@ def compare_rows(
     score_rows: int | None = DEFAULT_SCORE_ROWS,
     holdout: float | DataLike | None = None,
     tune: int | None = None,
-    metric: str = "euclidean",
+    metric: str | None = None,
 ) -> pd.DataFrame:
     """Score each row under reducers A and B at one dimension, to see where B wins.
 

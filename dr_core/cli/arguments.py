@@ -127,11 +127,11 @@ def _flag_settings(option: Option) -> dict[str, Any]:
         settings = {"action": argparse.BooleanOptionalAction if option.default else "store_true"}
     else:
         settings = {"type": partial(_parse_value, option), "metavar": option.metavar}
-        if option.default is not None:
+        if option.default is not None and not option.follows_data:
             if isinstance(option, WholeNumber) and option.allows_none:
                 about += "; 0 for no limit"
             about += f" (default: {option.format(option.default)})"
-    return {**settings, "default": option.default, "help": about.replace("%", "%%")}
+    return {**settings, "default": None if option.follows_data else option.default, "help": about.replace("%", "%%")}
 
 
 def _parse_value(option: Option, text: str) -> Any:

@@ -27,7 +27,14 @@ from dr_core.dims import read_dims
 from dr_core.errors import DrCoreError
 from dr_core.experiment.cells import ALL_ROWS
 from dr_core.experiment.checks import explained
-from dr_core.experiment.defaults import check_widths, default_dims, default_measure
+from dr_core.experiment.defaults import (
+    check_widths,
+    cut_range_notes,
+    default_dims,
+    default_measure,
+    default_metric,
+    has_unit_rows,
+)
 from dr_core.experiment.holdout import read_holdout
 from dr_core.experiment.plan import Plan
 from dr_core.experiment.planning import make_plan
@@ -60,6 +67,8 @@ def ranking_plans(
     if measure is None:
         usual = {default_measure(dataset) for dataset in datasets}
         measure = usual.pop() if len(usual) == 1 else "trustworthiness"
+    if options.get("metric") is None and not all(map(has_unit_rows, datasets)):
+        options["metric"] = "euclidean"  # all data sets are scored alike
     same_dims, plans = None if dims is None else read_dims(dims), []
     for dataset in datasets:
         with explained(f"{dataset.name}:"):
@@ -88,7 +97,13 @@ def as_dataset(data: Any) -> Dataset:
 
 
 def plan_for(
-    data: Any, reducers: Sequence[Any], measure: Any, dims: str | Iterable[int] | None, **options: Any
+    data: Any,
+    reducers: Sequence[Any],
+    measure: Any,
+    dims: str | Iterable[int] | None,
+    metric: str | None = None,
+    full_width: bool = False,
+    **options: Any,
 ) -> Plan:
     dataset = as_dataset(data)
     chosen = _told_apart([as_reducer(reducer, dataset) for reducer in reducers])
@@ -99,17 +114,20 @@ def plan_for(
     if not measures or len({choice.identity for choice in measures}) < len(measures):
         raise DrCoreError("Give at least one measure, and each of them once.")
     holdout, new_rows = read_holdout(options.pop("holdout", None), dataset)
+    used_dims = default_dims(dataset, chosen, full_width) if dims is None else read_dims(dims)
     request = Request(
         tuple(choice.text for choice in chosen),
         tuple(choice.text for choice in measures),
-        default_dims(dataset, chosen) if dims is None else read_dims(dims),
+        used_dims,
         holdout=holdout,
+        metric=default_metric(dataset, measures, used_dims) if metric is None else metric,
         **options,
     )
     check_widths(chosen, request.dims)
     everything: list[Choice[Any]] = [*chosen, *measures]
     supplied = {choice.text: choice for choice in everything if choice.entry.user_supplied}
-    return make_plan(dataset, request, supplied, new_rows, has_default_dims=dims is None)
+    plan = make_plan(dataset, request, supplied, new_rows, has_default_dims=dims is None)
+    return plan if dims is not None else replace(plan, notes=(*cut_range_notes(dataset, chosen), *plan.notes))
 
 
 def as_reducer(given: Any, data: Dataset, limits: Limits | None = None, nested: bool = False) -> Choice[Reducer]:

@@ -65,6 +65,14 @@ def has_trials(plan: Plan) -> bool:
 
 
 def check_trials(plan: Plan, size: SplitSize) -> None:
+    if plan.holds_out and size.n_held_out < _MIN_ROWS_IN_A_SPLIT:
+        raise DrCoreError(
+            f"Tuning scores each trial on rows that it has not learned from, and {size.fitted.n_rows:,} rows in "
+            f"{plan.shape.n_classes:,} classes leave none to spare. There are too few rows per class to tune on. "
+            "Use more rows, or do not tune."
+            if plan.shape.n_classes
+            else f"There are too few rows to tune on: {size.fitted.n_rows:,}. Use more rows, or do not tune."
+        )
     with explained(f"Tuning {describe_size(size)}."):
         check_split(plan, size, plan.request.dims[0])
 

@@ -22,7 +22,7 @@ from dr_core.stats.settings import MOST_SPLITS
 # Limits on the estimated time of one split's fits, counting only reducers that need a fit for each dimension.
 _SLOW_SECONDS, _VERY_SLOW_SECONDS = 5, 30
 _DIMS_IN_A_SPREAD = 5
-_AMPLE_ROWS = 100  # in a part of a half; with fewer, the smallest half decides which settings fit
+_AMPLE_ROWS = 100  # in a part of a half; with fewer, the smallest of all halves decides which settings fit
 
 
 def with_halves(plan: Plan) -> Plan:
@@ -74,9 +74,8 @@ def _fitted_to_a_half(plan: Plan) -> Plan:
 
 def _smallest_size(plan: Plan, is_tuning: bool) -> SplitSize:
     estimate = plan.size_of(SplitKey(0, is_tuning))
-    if min(estimate.fitted.n_rows, estimate.n_scored) >= _AMPLE_ROWS:
-        return estimate
-    n_halves = 2 * (plan.request.splits or MOST_SPLITS)
+    is_ample = min(estimate.fitted.n_rows, estimate.n_scored) >= _AMPLE_ROWS
+    n_halves = 2 if is_ample else 2 * (plan.request.splits or MOST_SPLITS)
     sizes = [actual_size(plan, SplitKey(half, is_tuning)) for half in range(n_halves)]
     n_fitted = min(size.fitted.n_rows for size in sizes)
     return SplitSize(plan.shape.with_rows(n_fitted), min(size.n_held_out for size in sizes))

@@ -125,7 +125,7 @@ def _comparison(result: Comparison, quality: float | None) -> Outline:
     details.append(Section("times", "Time to fit", (Table("times", tables.times_table(curves)),)))
     return Outline(
         headline=headline,
-        caveat=caveat,
+        caveat=sentences.in_a_row(caveat, *_cut_ranges(result)),
         compared=compared.line([curves]),
         lecture=lecture,
         body=_blocks(
@@ -134,7 +134,7 @@ def _comparison(result: Comparison, quality: float | None) -> Outline:
             sentences.in_a_row(tuning.change_of_leader([curves]), sentences.other_measures(curves)),
             "" if quality is None else sentences.first_to_reach(result, quality),
         ),
-        notes=tuple(result.notes),
+        notes=_other_notes(result),
         details=tuple(details),
     )
 
@@ -143,7 +143,7 @@ def _ranking(result: Ranking) -> Outline:
     test, first = result.test, result.curves[0]
     headline, caveat = verdict.of_ranking(result)
     curves = Figure("curves", "Every reducer's score at each dimension")
-    scores = Table("scores", result.scores.set_axis(list(first.reducer_names), axis="columns"))
+    scores = Table("scores", result.scores.set_axis(list(result.reducer_names), axis="columns"))
     body, details = _blocks(curves, scores), []
     if len(result.curves) == 1 and result.confirmation is not None:
         found = ranking.longest_confirmation(result)
@@ -161,12 +161,20 @@ def _ranking(result: Ranking) -> Outline:
             details += [_friedman_over_dimensions(test, names)] if len(first.dims) > 1 else []
     return Outline(
         headline=headline,
-        caveat=caveat,
+        caveat=sentences.in_a_row(caveat, *_cut_ranges(result)),
         compared=compared.line(result.curves),
         body=_blocks(*body, tuning.change_of_leader(result.curves)),
-        notes=tuple(result.notes),
+        notes=_other_notes(result),
         details=(*details, *_tuning(result)),
     )
+
+
+def _cut_ranges(result: Comparison | Ranking) -> list[str]:
+    return [note.text for note in result.all_notes if note.kind == "range"]
+
+
+def _other_notes(result: Comparison | Ranking) -> tuple[str, ...]:
+    return tuple(text for text in result.notes if text not in _cut_ranges(result))
 
 
 def _own_scores(result: OwnScores) -> Outline:

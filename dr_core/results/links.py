@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from dr_core.choices import Parameter, choose, format_value
+from dr_core.choices import Parameter, choose, format_value, parse_bool
 from dr_core.datasets.builtin import DATASETS, NEWSGROUPS
 from dr_core.datasets.dataset import MIN_ROWS, Source
 from dr_core.dims import format_dims, read_dims
@@ -12,7 +12,7 @@ from dr_core.measures.table import MEASURES
 from dr_core.options import OFFICIAL, Option
 from dr_core.reducers.table import REDUCERS
 from dr_core.results.comparison import Comparison
-from dr_core.results.migrations import LINK_VERSION, upgrade_link
+from dr_core.results.migrations import LINK_VERSION, upgrade_link, upgrade_ranking_link
 from dr_core.results.settings import (
     Settings,
     changed_values,
@@ -43,7 +43,7 @@ _COMPARISON_KEYS = (
     *("v", "data", "groups", "a", "b", "measure", "dims"),
     *(parameter.name for parameter in _DATA_PARAMETERS + _TEST_PARAMETERS),
 )
-_RANKING_KEYS = ("v", "data", "reducers", "measure", "dims", "alpha", "margin", "rows")
+_RANKING_KEYS = ("v", "data", "reducers", "measure", "dims", "alpha", "margin", "rows", "full_width")
 # These options are written even at their defaults. Any other is written only if it was changed.
 _ALWAYS_IN_COMPARISONS = ("seed", "score_rows", "baselines", "robustness")
 _ALWAYS_IN_RANKINGS = ("seed",)
@@ -106,13 +106,15 @@ def write_ranking_link(settings: Settings) -> dict[str, str]:
         "margin": settings.margin,
         **_write_options(settings, ranking_options(), _ALWAYS_IN_RANKINGS),
     }
+    if settings.full_width and not settings.dims:
+        values["full_width"] = True
     if settings.rows:
         values["rows"] = settings.rows
     return _query_if_readable(values, read_ranking_link)
 
 
 def read_ranking_link(query: Mapping[str, str]) -> Settings:
-    query, options = upgrade_link(query), ranking_options()
+    query, options = upgrade_ranking_link(query), ranking_options()
     _check_keys(query, [*_RANKING_KEYS, *options], required=("data", "reducers", "measure"))
     rows = _read_parameters(query, _DATA_PARAMETERS).get("rows")
     settings = Settings(
@@ -120,6 +122,7 @@ def read_ranking_link(query: Mapping[str, str]) -> Settings:
         reducers=tuple(choose(REDUCERS, "reducer", text).text for text in query["reducers"].split(_LIST_MARK)),
         measures=tuple(choose(MEASURES, "measure", text).text for text in query["measure"].split(_LIST_MARK)),
         dims=read_dims(query["dims"]) if query.get("dims") else None,
+        full_width=parse_bool(query.get("full_width", "false"), "full_width of the link"),
         options=_read_options(query, options),
         **_read_parameters(query, _TEST_PARAMETERS),
     )

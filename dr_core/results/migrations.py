@@ -21,6 +21,12 @@ def upgrade_link(query: Mapping[str, str]) -> Mapping[str, str]:
     return {"splits": str(_SPLITS_OF_VERSION_1), "margin": "0", **query, "v": "2"}
 
 
+def upgrade_ranking_link(query: Mapping[str, str]) -> Mapping[str, str]:
+    """In version 1, each data set's usual range could include its full width."""
+    has_usual_ranges = query.get("v") == "1" and not query.get("dims")
+    return upgrade_link({**query, "full_width": "true"} if has_usual_ranges else query)
+
+
 def upgrade_result(saved: dict[str, Any]) -> dict[str, Any]:
     if saved["format_version"] != 1:
         return saved

@@ -111,8 +111,18 @@ class Ranking:
     @property
     def labels(self) -> dict[str, str]:
         """The full name for each column of ``scores``."""
+        return dict(zip(numbered(self._named.request.reducers), self._named.reducer_labels, strict=True))
+
+    @property
+    def reducer_names(self) -> tuple[str, ...]:
+        """The labels without their settings, unless two would then be equal."""
+        return self._named.reducer_names
+
+    @property
+    def _named(self) -> Curves:
+        """Each data set is tuned by itself, so over several a reducer goes by the settings that it was given."""
         first = self.curves[0]
-        return dict(zip(numbered(first.request.reducers), first.reducer_labels, strict=True))
+        return replace(first, reducer_labels=first.tuning.untuned_labels) if first.tuning and self.curves[1:] else first
 
     @property
     def scores(self) -> pd.DataFrame:

@@ -42,6 +42,7 @@ class Settings:
     reducers: tuple[str, ...]
     measures: tuple[str, ...]
     dims: tuple[int, ...] | None  # None gives each data set of a ranking its usual range
+    full_width: bool = False  # those ranges may include the data's full width, as in links of version 1
     options: dict[str, Any] = field(default_factory=dict)  # only those that differ from their defaults
     alpha: float = 0.05
     alternative: str = "greater"  # a ranking does not use it

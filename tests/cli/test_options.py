@@ -26,7 +26,7 @@ def options_of(command):
 def test_keywords_and_defaults_match_the_table(command):
     parameters = inspect.signature(getattr(dr_core, command)).parameters
     keywords = {name: found.default for name, found in parameters.items() if found.kind is found.KEYWORD_ONLY}
-    declared = {name: option.default for name, option in options_of(command).items()}
+    declared = {name: None if option.follows_data else option.default for name, option in options_of(command).items()}
     assert {name: default for name, default in keywords.items() if name not in _NOT_OPTIONS} == declared
     flags = vars(build_parser().parse_args(_LINES[command]))
     assert flags.keys() & OPTIONS.keys() == declared.keys()

@@ -132,7 +132,8 @@ class PageState(ABC, Generic[ResultT]):
         if not self.has_result_on_screen:
             return self._requested
         settings = Settings.of(self.result)
-        return settings if self._provenance.asked.dims else replace(settings, dims=None)
+        asked = self._provenance.asked
+        return settings if asked.dims else replace(settings, dims=None, full_width=asked.full_width)
 
     @property
     def link(self) -> dict[str, str]:

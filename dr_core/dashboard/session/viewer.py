@@ -71,7 +71,7 @@ class RankState(PageState[Ranking]):
 
     def plans(self, settings: Settings, upload: Dataset | None = None, new_rows: Dataset | None = None) -> list[Plan]:
         datasets = [upload if upload and not source.builtin else builtin_dataset(source) for source in settings.sources]
-        options = settings.options
+        options = settings.options | {"full_width": settings.full_width}
         # The engine would take the name of the new rows for a path, so it gets the rows themselves.
         if names_new_rows(options.get("holdout")):
             if new_rows is None:

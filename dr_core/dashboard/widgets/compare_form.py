@@ -5,13 +5,14 @@ from typing import Any
 
 import streamlit as st
 
-from dr_core.choices import Choice
+from dr_core.choices import Choice, choose
 from dr_core.dashboard.markdown import message_markdown
 from dr_core.dashboard.server.datasets import builtin_dataset
 from dr_core.dashboard.server.engine import (
     Plan,
     TooCostlyError,
     default_measure,
+    default_metric,
     largest_dim,
     make_plan,
 )
@@ -26,6 +27,7 @@ from dr_core.dashboard.widgets.sides import ask_side, usual_dims
 from dr_core.dashboard.widgets.text import bullets
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, source_of
+from dr_core.measures.table import MEASURES
 from dr_core.reducers.reducer import Reducer
 from dr_core.report.text.sentences import too_few_pairs
 from dr_core.results.settings import UPLOAD, Settings, comparison_options
@@ -59,9 +61,9 @@ def ask(state: CompareState, preview_area: Any) -> tuple[Settings, list[Plan], b
             refused = reducers.refused + measures.refused
             settings, embeddings = _ask_request(settings, form, data, reducers, measures)
             settings, new_rows = replace(settings, options=options.values()), options.held_out.new_rows(data)
-            plan = make_plan(data, settings.request, embeddings, new_rows)
+            plan = _plan(data, settings, embeddings, new_rows)
             options.show_tuning_time(
-                [plan], lambda tuned: [make_plan(data, replace(settings, options=tuned).request, embeddings, new_rows)]
+                [plan], lambda tuned: [_plan(data, replace(settings, options=tuned), embeddings, new_rows)]
             )
     with warning_area:
         plan = plan and _if_affordable(plan, state, settings)
@@ -78,6 +80,14 @@ def ask(state: CompareState, preview_area: Any) -> tuple[Settings, list[Plan], b
         with advice_area.expander(f"Not offered for this data ({len(refused)})"):
             bullets(refused)
     return settings, plans, is_pressed
+
+
+def _plan(data: Dataset, settings: Settings, embeddings: dict[str, Choice[Reducer]], new_rows: Dataset | None) -> Plan:
+    request = settings.request
+    if "metric" not in settings.options:
+        measures = [choose(MEASURES, "measure", text) for text in request.measures]
+        request = replace(request, metric=default_metric(data, measures, request.dims))
+    return make_plan(data, request, embeddings, new_rows)
 
 
 def _if_affordable(plan: Plan, state: CompareState, settings: Settings) -> Plan | None:
@@ -119,7 +129,9 @@ def _ask_request(
     form = form.within(data.kind)
     sides = [ask_side(name, first, data, reducers, form) for name, first in zip("AB", pair, strict=True)]
     first_measure = start.measures[0] if is_same_data else default_measure(data)
-    measure = controls.pick("Quality measure", measures, first_measure, form.within("measure"))
+    # The measure that was chosen for other tables gives way when vectors are uploaded.
+    for_vectors = ["vectors"] if default_measure(data) == "recall" else []
+    measure = controls.pick("Quality measure", measures, first_measure, form.within("measure", *for_vectors))
     menus.offer_full_menus()
     chosen = [side.choice(data) for side in sides]
     if chosen[0].entry.user_supplied and chosen[0].text == chosen[1].text:

@@ -17,7 +17,7 @@ from dr_core.report.text.sentences import duration
 from dr_core.results.settings import changed_values
 
 USUAL_TRIALS = 8
-_WHEN_EMPTY = {"score_rows": "All", "splits": "As many as needed"}
+_WHEN_EMPTY = {"metric": "To suit the data", "score_rows": "All", "splits": "As many as needed"}
 _ABOUT_TUNING = (
     "Tries as many settings for one reducer as for another, and scores the best of each. "
     "The number of settings is under More options."
@@ -36,15 +36,17 @@ class EnteredOptions:
     section: Any  # More options
 
     def values(self, as_if_tuned: bool = False) -> dict[str, Any]:
-        """The values that differ from their defaults."""
+        """The values that differ from their defaults, or that were chosen in place of one that follows the data."""
         values = {
             name: self.options[name].parse(value) if isinstance(value, str) else self.options[name].check(value)
             for name, value in self.entered.items()
+            if value is not None or not self.options[name].follows_data
         }
         values["holdout"] = self.options["holdout"].check(self.held_out.value())
         if not (self.is_tuned or as_if_tuned):
             del values["tune"]
-        return changed_values(values, self.options)
+        chosen = {name: value for name, value in values.items() if self.options[name].follows_data}
+        return changed_values(values, self.options) | chosen
 
     def show_tuning_time(self, plans: Sequence[Plan], plans_with: Callable[[dict[str, Any]], Sequence[Plan]]) -> None:
         """Shows how long the tuned run takes. If it cannot run, ticking the switch gives the reason."""
@@ -64,7 +66,8 @@ def ask_options(
     """The switch for tuning goes into ``tune_area``, and all else under More options."""
     row = tune_area.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
     is_tuned = row.checkbox(tune_label, "tune" in initial, help=_ABOUT_TUNING, **form("is tuned"))
-    start = {name: option.default for name, option in options.items()} | {"tune": USUAL_TRIALS} | dict(initial)
+    start = {name: None if option.follows_data else option.default for name, option in options.items()}
+    start |= {"tune": USUAL_TRIALS, **initial}
     first = [options["tune"], options["metric"]]
     others = [option for option in options.values() if option not in first and option.name != "holdout"]
     with (section := st.expander("More options")):
@@ -82,7 +85,8 @@ def _control(option: Option, value: Any, form: Form, is_disabled: bool) -> Any:
     if isinstance(option, Switch):
         return st.checkbox(option.label, value, **common)
     if isinstance(option, OneOf):
-        return st.selectbox(option.label, option.choices, option.choices.index(value), str.capitalize, **common)
+        index, placeholder = None if value is None else option.choices.index(value), _WHEN_EMPTY.get(option.name)
+        return st.selectbox(option.label, option.choices, index, str.capitalize, placeholder=placeholder, **common)
     if isinstance(option, WholeNumber):
         step = max(1, (option.default or 0) // 4)  # a step of 1 is of no use among thousands of rows
         placeholder = _WHEN_EMPTY.get(option.name)

@@ -91,7 +91,7 @@ def python_code(result: Comparison) -> str:
         for number, text in enumerate(_measures(result.curves), 1)
     ]
     measure = measures[0] if len(measures) == 1 else f"[{', '.join(measures)}]"
-    keywords = {"dims": format_dims(request.dims), **request.changed_options, **_changed_test_settings(result)}
+    keywords = {"dims": format_dims(request.dims), **_options(result.curves), **_changed_test_settings(result)}
     codes = {name: repr(value) for name, value in keywords.items()}
     if new_rows_file := held_out_file(request.holdout):
         codes["holdout"] = f"Path({new_rows_file!r})"
@@ -122,7 +122,7 @@ def command_line(result: Comparison) -> str | None:
     words += ["--dims", format_dims(request.dims)]
     for name, value in source.options.items():
         words += _data_flags(name, value)
-    for name, value in request.changed_options.items():
+    for name, value in _options(result.curves).items():
         option = OPTIONS[name]
         if isinstance(option, Switch):
             words.append(_switch(option.flag, value))
@@ -131,6 +131,12 @@ def command_line(result: Comparison) -> str | None:
     for name, value in _changed_test_settings(result).items():
         words += _flag_with_value(f"--{name}", str(value))
     return " ".join(map(_quoted, words))
+
+
+def _options(curves: Curves) -> dict[str, Any]:
+    """Only on built-in data and text is it certain that the metric defaults to the Euclidean one."""
+    may_follow_data = curves.data.kind == "table" and not (curves.data.source and curves.data.source.builtin)
+    return curves.request.changed_options | ({"metric": curves.request.metric} if may_follow_data else {})
 
 
 def _quoted(word: str) -> str:

@@ -33,7 +33,7 @@ _FRIEDMAN_METHODS = {
 
 def names_of(result: Ranking) -> Names:
     """The name without settings for each column of the scores."""
-    return dict(zip(result.labels, result.curves[0].reducer_names, strict=True))
+    return dict(zip(result.labels, result.reducer_names, strict=True))
 
 
 def too_few_units(n_units: int, n_methods: int, alpha: float, unit: str) -> str | None:
