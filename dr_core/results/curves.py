@@ -76,6 +76,11 @@ class Curves:
         )
 
     @property
+    def named_as_given(self) -> "Curves":
+        """The same curves, with each reducer labelled by the settings that it had before tuning."""
+        return replace(self, reducer_labels=self.tuning.untuned_labels) if self.tuning else self
+
+    @property
     def is_swamped(self) -> bool:
         """Whether an extreme value dwarfs the others. A note says where it is."""
         return any(note.kind == "extreme value" for note in self.notes)

@@ -121,8 +121,7 @@ class Ranking:
     @property
     def _named(self) -> Curves:
         """Each data set is tuned by itself, so over several a reducer goes by the settings that it was given."""
-        first = self.curves[0]
-        return replace(first, reducer_labels=first.tuning.untuned_labels) if first.tuning and self.curves[1:] else first
+        return self.curves[0] if len(self.curves) == 1 else self.curves[0].named_as_given
 
     @property
     def scores(self) -> pd.DataFrame:

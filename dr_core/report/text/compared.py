@@ -79,7 +79,7 @@ def _settings(runs: Sequence[Curves]) -> str:
     if len(tuned) == len(sides):
         kind = "tuned settings"
     elif tuned:
-        kind = f"settings tuned for {joined(first.reducer_names[side] for side in tuned)} only"
+        kind = f"settings tuned for {joined(first.named_as_given.reducer_names[side] for side in tuned)} only"
     else:
         kind = "default settings" if all(map(_has_defaults, first.chosen)) else "settings as given"
     changed = [label for label in first.reducer_labels if label not in first.reducer_names]

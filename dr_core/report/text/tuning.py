@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,16 +37,11 @@ def tuning_lines(runs: Sequence[Curves]) -> list[str]:
     return lines
 
 
-def _names(curves: Curves, tuning: Tuning) -> tuple[str, ...]:
-    """Two sides of one method are told apart by the settings that were given, not by those that tuning chose."""
-    return replace(curves, reducer_labels=tuning.untuned_labels).reducer_names
-
-
 def _choices(curves: Curves, tuning: Tuning) -> str:
     counts = np.bincount([trial.reducer_index for trial in tuning.trials], minlength=len(tuning.chosen))
     choices = [
         f"{_settings(chosen)} for {name} ({count} settings tried)"
-        for name, chosen, count in zip(_names(curves, tuning), tuning.chosen, counts, strict=True)
+        for name, chosen, count in zip(curves.named_as_given.reducer_names, tuning.chosen, counts, strict=True)
         if count
     ]
     return f"Tuning chose {joined(choices)}."
@@ -83,7 +77,7 @@ def trials_table(result: Comparison | Ranking) -> pd.DataFrame:
     rows = [
         (
             curves.data.name,
-            _names(curves, curves.tuning)[trial.reducer_index],
+            curves.named_as_given.reducer_names[trial.reducer_index],
             _settings(trial.settings),
             "failed" if np.isnan(trial.score) else f"{trial.score:.4f}",
             f"{trial.seconds:,.2f} s",
@@ -113,7 +107,8 @@ def change_of_leader(runs: Sequence[Curves]) -> str:
     before, after = _leader(untuned, complete), _leader(tuned, complete)
     if before is None or after is None or before == after or runs[0].is_same_method(before, after):
         return ""
-    names, best = _names(runs[0], tunings[0]), "highest mean score" if len(runs) == 1 else "best mean rank"
+    names = runs[0].named_as_given.reducer_names
+    best = "highest mean score" if len(runs) == 1 else "best mean rank"
     return f"Tuning changes the order: {names[before]} has the {best} untuned, and {names[after]} once tuned."
 
 
