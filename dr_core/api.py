@@ -74,6 +74,7 @@ def compare(
     ----------
     data : Dataset, str, path, array, DataFrame, sparse matrix or list of str
         A string is a built-in key such as ``"wine"``, or a path. Use ``Dataset`` to add labels to an array.
+        A DataFrame is read by ``load_dataset``, which standardises one in mixed units.
     a, b : str, estimator, array, DataFrame, Embedding, dict or pathlib.Path
         A key with optional parameters, as in ``"isomap:n_neighbors=15"``, or a scikit-learn transformer with
         ``n_components``. An embedding made elsewhere is an array, a DataFrame, the ``Path`` of a file or folder, an
@@ -104,7 +105,7 @@ def compare(
     robustness : bool, default False
         Also score the same fits by other measures and other neighbourhood sizes.
     score_rows : int or None, default 2000
-        Measures that compare pairs of rows score a sample of this size. ``None`` scores all rows.
+        The size of the sample that is scored. Neighbours are found among all rows. ``None`` scores all rows.
     holdout : float, "official", Dataset, array, list of str or path, optional
         Score on rows that nothing was fitted on: this share of the data, the official test rows of 20 Newsgroups, or
         these new rows.
@@ -216,7 +217,7 @@ def rank(
     margin : float, default 0.001
         The confirmation counts differences up to this size as equal.
     score_rows : int or None, default 2000
-        Measures that compare pairs of rows score a sample of this size. ``None`` scores all rows.
+        The size of the sample that is scored. Neighbours are found among all rows. ``None`` scores all rows.
     holdout, tune, metric, splits
         Held-out rows, tuning, the distance and the confirmation's splits, as in ``compare``.
     jobs, scheduler, cache, progress, cancel

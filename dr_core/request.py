@@ -23,7 +23,7 @@ class Request:
         low=10,
         allows_none=True,
         label="Rows to score",
-        help="Measures that compare pairs of rows score a sample of this size.",
+        help="Measures of neighbours and distances score a sample of this size. Neighbours are found among all rows.",
     ).as_field()
     confirm: bool = Switch(
         default=True,

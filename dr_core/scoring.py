@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from dr_core.api import DataLike, Matrix, MeasureLike, ReducerLike
 from dr_core.choices import Choice
-from dr_core.datasets.dataset import Dataset, notice_edits, row_ids_of
+from dr_core.datasets.dataset import Dataset, group_codes, notice_edits, row_ids_of
 from dr_core.datasets.fill_values import fill_value_notes
 from dr_core.datasets.values import as_matrix
 from dr_core.dims import describe_dims, read_dims
@@ -25,6 +25,7 @@ from dr_core.experiment.arguments import as_dataset, as_measure, as_reducer, pla
 from dr_core.experiment.cells import ALL_ROWS
 from dr_core.experiment.dataset_cache import DatasetCache, fill_value_notes_of
 from dr_core.experiment.defaults import default_dims
+from dr_core.experiment.groups import check_groups_can_be_parted
 from dr_core.experiment.planning import make_plan
 from dr_core.experiment.row_scores import score_each_row, tasks_at
 from dr_core.measures.measure import (
@@ -67,7 +68,8 @@ def score(
     measure : str or callable, default "trustworthiness"
         A measure's key, or a function as in ``compare``.
     labels : array of shape (n_rows,), optional
-        One label per row, for measures that need them. A ``Dataset`` brings its own.
+        One label per row, for measures that need them. A ``Dataset`` brings its own. If it has groups,
+        a row's label is judged only by rows of other groups.
     metric : {"euclidean", "cosine"}, optional
         How the measure compares rows, in both spaces. Measures use Euclidean distances unless this says otherwise.
         A function of your own is passed it as a keyword.
@@ -185,11 +187,11 @@ def compare_rows(
     ['A', 'B', 'difference', 'label']
     >>> by_class = rows.groupby("label")["difference"].mean()
     """
-    options = {"seed": seed, "score_rows": score_rows, "holdout": holdout, "tune": tune, "metric": metric}
+    options: dict[str, Any] = {"seed": seed, "score_rows": score_rows, "holdout": holdout, "tune": tune}
     (dim,), data = read_dims([dim]), as_dataset(data)
     if dims is None and dim not in default_dims(data, [as_reducer(side, data) for side in (a, b)]):
         dims = [dim]
-    plan = plan_for(data, [a, b], measure, dims, confirm=False, **options)
+    plan = plan_for(data, [a, b], measure, dims, metric=metric, confirm=False, **options)
     if dim not in plan.request.dims:
         raise DrCoreError(f"dim is {dim}, but dims holds only {describe_dims(plan.request.dims)}. Choose one of those.")
     _require_row_scores(plan.measures[0])
@@ -211,7 +213,10 @@ def _require_row_scores(choice: Choice[Measure]) -> None:
 
 
 def _as_data(X: Dataset | Matrix | Sequence[str], labels: ArrayLike | None) -> Dataset:
-    data = X if isinstance(X, Dataset) and labels is None else Dataset(X.X if isinstance(X, Dataset) else X, labels)
+    if isinstance(X, Dataset):
+        data = X if labels is None else Dataset(X.X, labels, group_by=X.group_by)
+    else:
+        data = Dataset(X, labels)
     notice_edits(data)
     return data
 
@@ -233,6 +238,8 @@ def _prepare(
     prepared = DatasetCache.of(data)
     for member in members_of(choice):
         check_measure(member, data.n_rows, prepared.shape.n_classes)
+        if member.entry.judges_by_other_rows:
+            check_groups_can_be_parted(data, predicts_labels=True)
     for text in (
         *(extreme.text for extreme in fill_value_notes_of(data)),
         *(f"In Y: {text}" for text in fill_value_notes(embedding)),
@@ -242,9 +249,13 @@ def _prepare(
     base = Base(original, embedding, codes, positions=np.arange(data.n_rows))
 
     @cache
-    def pair(is_cosine: bool) -> Pair:
-        name = "cosine" if is_cosine else "euclidean"
-        before, after = Space(original, metric=name), Space(embedding, metric=name)
+    def pair(is_cosine: bool, leaves_out_group: bool) -> Pair:
+        name, groups = "cosine" if is_cosine else "euclidean", group_codes(data) if leaves_out_group else None
+        before, after = (Space(points, metric=name, groups=groups) for points in (original, embedding))
         return Pair(before, after, codes, prepared.folds(seed=0), given_labels=data.labels, base=base)
 
-    return choice, [(member, pair(metric == "cosine" and member.entry.can_use_cosine)) for member in members_of(choice)]
+    def pair_for(entry: Measure) -> Pair:
+        leaves_out_group = data.group_by is not None and entry.leaves_out_group(is_held_out=False)
+        return pair(metric == "cosine" and entry.can_use_cosine, leaves_out_group)
+
+    return choice, [(member, pair_for(member.entry)) for member in members_of(choice)]

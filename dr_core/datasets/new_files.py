@@ -216,9 +216,13 @@ def _features(table: Table, roles: Roles, schema: Schema, notes: Notes, limits: 
 
 
 def _groups(columns: list[Column], schema: Schema, kept: Array) -> Array | None:
-    """New rows need no groups, so they have them only if every row does."""
+    """New rows need no groups. If only some have one, the others have an empty group."""
     column = next((column for column in columns if column.name == schema.group), None)
-    return None if column is None or pd.isna(column.labels[kept]).any() else read_labels(column, kept, [])
+    if column is None or not (is_given := ~pd.isna(column.labels[kept])).any():
+        return None
+    groups = np.full(len(kept), "", object)
+    groups[is_given] = read_labels(column, kept[is_given], [])
+    return groups
 
 
 def _labels(column: Column, kept: Array, like: Dataset, notes: Notes) -> Array:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
-from dr_core.datasets.assembly import imputation_note
+from dr_core.datasets.assembly import check_can_normalize, imputation_note
 from dr_core.datasets.dataset import (
     Dataset,
     NewRows,
@@ -18,11 +18,13 @@ from dr_core.datasets.dataset import (
     notice_edits,
     preprocessing_of,
     row_ids_of,
+    sample_rows,
     schema_of,
     subset,
     take_rows,
     with_history,
 )
+from dr_core.datasets.defaults import are_counts, are_whole, is_on_another_scale, lies_far_outside, row_totals
 from dr_core.datasets.files import existing_path
 from dr_core.datasets.new_files import RawRows, by_name, check_same_columns, read_new_file
 from dr_core.datasets.preprocessing import missing_cells
@@ -36,6 +38,12 @@ from dr_core.notes import Note
 
 _NAME = "new rows"
 _SUBJECT = "The table of new rows"
+ANOTHER_SCALE = Note(
+    "warning",
+    "The new rows are on another scale than the data, so their coordinates may mean little. Give both in the same "
+    "units, such as both as raw counts or both as logarithms.",
+    "holdout",
+)
 
 
 def load_new_rows(
@@ -69,16 +77,14 @@ def prepare_split(data: Dataset, rows: Array, new: Dataset, new_rows: Array) -> 
     ``new`` is ``data`` itself, or comes from ``load_new_rows(..., like=data)``.
     """
     fitted = subset(data, rows)
-    preprocessing = replace(preprocessing_of(fitted), imputed=preprocessing_of(new).imputed_in(new_rows))
     X, labels = take_rows(new, new_rows)
-    held_out = NewRows(
-        preprocessing.transform(X), labels, group_by=groups_in(new, new_rows), name=new.name, notes=notes_of(new)
-    )
+    X, preprocessing = preprocessing_of(fitted).redo(X, preprocessing_of(new).for_rows(new_rows))
+    held_out = NewRows(X, labels, group_by=groups_in(new, new_rows), name=new.name, notes=notes_of(new))
     return fitted, with_history(held_out, preprocessing, schema=schema_of(data), row_ids=row_ids_of(new)[new_rows])
 
 
 def _in_units_of(like: Dataset, raw: RawRows, name: str, limits: Limits) -> Dataset:
-    preprocessing, notes = replace(preprocessing_of(like), imputed=None), list(raw.notes)
+    preprocessing, notes = replace(preprocessing_of(like), imputed=None, totals=None), list(raw.notes)
     X: Any = as_texts(raw.values)
     if like.kind == "text" and not X:
         raise DrCoreError("The data is documents, so the new rows must be a list of one or more texts.")
@@ -90,12 +96,27 @@ def _in_units_of(like: Dataset, raw: RawRows, name: str, limits: Limits) -> Data
             preprocessing = replace(preprocessing, imputed=gaps)
             imputed = f"{imputation_note(gaps)} The medians are those of the data, not of the new rows."
             notes.append(Note("data", imputed, "missing"))
-        X = preprocessing.from_raw(X)
+        if preprocessing.normalize:
+            check_can_normalize(X, "the new rows have")
+            preprocessing = replace(preprocessing, totals=row_totals(X))
+            notes.append(Note("data", "The new rows were normalised to the data's median row total.", "normalize"))
+        given, X = X, preprocessing.from_raw(X)
+        if _is_out_of_scale(like, given, X):
+            notes.append(ANOTHER_SCALE)
         if preprocessing.standardize:
             scaled = "The new rows were standardised with the data's means and standard deviations."
             notes.append(Note("data", scaled, "standardize"))
     data = NewRows(X, raw.labels, group_by=raw.group_by, name=name, notes=notes)
     return with_history(data, preprocessing, schema=schema_of(like), row_ids=raw.row_ids)
+
+
+def _is_out_of_scale(like: Dataset, raw: Matrix, X: Matrix) -> bool:
+    rows, steps = sample_rows(like.n_rows, 1000, seed=0), preprocessing_of(like)
+    own = like.X[rows]
+    own_raw = steps.for_rows(rows).to_raw(own)
+    if steps.normalize:  # then the size of a row's counts does not matter
+        return are_counts(own_raw) and not are_whole(raw)
+    return is_on_another_scale(raw, own_raw) or lies_far_outside(X, own)
 
 
 def _table_like(like: Dataset, values: Any, limits: Limits) -> Matrix:
@@ -122,6 +143,8 @@ def _given_rows(source: Any, like: Dataset) -> RawRows:
         return RawRows(source, row_ids=source.index)
     frame = source.rename(columns=str)
     raw = RawRows(frame, frame.get(schema.label), source.index)
+    if schema.group in frame and frame[schema.group].notna().any():
+        raw.group_by = ["" if pd.isna(group) else group for group in frame[schema.group].convert_dtypes()]
     if schema.row_id in frame:
         raw.row_ids = pd.Index(frame[schema.row_id])
     if like.kind == "text":
@@ -146,5 +169,5 @@ def _dataset_rows(source: Dataset, like: Dataset) -> RawRows:
     one_hot = own.categories.keys() & wanted.categories.keys()
     raw.values = by_name(raw.values, own.feature_names, wanted.feature_names, raw.notes, one_hot)
     # The source's own imputing and scaling have just been undone.
-    raw.notes += [note for note in notes_of(source) if note.option not in ("missing", "standardize")]
+    raw.notes += [note for note in notes_of(source) if note.option not in ("missing", "standardize", "normalize")]
     return raw

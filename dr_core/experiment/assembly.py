@@ -5,8 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from dr_core.datasets.dataset import group_name_of, label_name_of, preprocessing_of, source_of
+from dr_core.datasets.dataset import (
+    Dataset,
+    feature_names_of,
+    group_name_of,
+    label_name_of,
+    options_in_memory,
+    preprocessing_of,
+    source_of,
+)
+from dr_core.datasets.defaults import dominant_columns, look_like_raw_counts
 from dr_core.experiment.cells import ALL_ROWS, NO_HALF, Cell, Outcome, SplitKey
+from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.groups import count_groups
 from dr_core.experiment.notes import outcome_notes, plan_notes
 from dr_core.experiment.plan import Plan
@@ -14,6 +24,7 @@ from dr_core.experiment.splits import make_split
 from dr_core.experiment.tuning import chosen_candidates, selection_score, trial_dims, trial_outcomes
 from dr_core.experiment.versions import versions_used
 from dr_core.reducers.baselines import UNREDUCED
+from dr_core.reducers.reducer import uncentred_note
 from dr_core.results.curves import Curves, DataSummary, HeldOut, numbered
 from dr_core.results.tuning import Trial, Tuning
 
@@ -47,7 +58,9 @@ def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
             values[cell.measure_index, cell.reducer_index, column] = outcome.value
             fit_seconds[cell.reducer_index, column] = outcome.fit_seconds
     held_out = _held_out(plan)
-    notes = (*plan_notes(plan, held_out), *outcome_notes(plan, scored, labels))
+    is_centred = preprocessing_of(plan.data).standardize
+    uncentred = {uncentred_note(each.entry): None for each in reducers if is_centred and each.entry.needs_non_negative}
+    notes = (*plan_notes(plan, held_out), *uncentred, *outcome_notes(plan, scored, labels))
     return Curves(
         request=plan.request,
         data=_data_summary(plan),
@@ -63,11 +76,13 @@ def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
         tuning=_tuning(plan, outcomes, chosen[:n_reducers]) if plan.candidates else None,
         why_unconfirmed=plan.why_unconfirmed,
         most_splits=plan.most_splits,
+        typed_reducers=plan.typed_reducers,
     )
 
 
 def _data_summary(plan: Plan) -> DataSummary:
     data = plan.data
+    looks_like_counts, dominant = DatasetCache.of(data).shared("scales", lambda: _about_scales(data))
     summary = DataSummary(
         name=data.name,
         hash=data.fingerprint,
@@ -79,12 +94,24 @@ def _data_summary(plan: Plan) -> DataSummary:
         label=label_name_of(data),
         n_classes=plan.shape.n_classes,
         is_standardized=preprocessing_of(data).standardize,
+        is_normalized=preprocessing_of(data).normalize,
+        looks_like_counts=looks_like_counts,
+        dominant_columns=dominant,
+        options_in_memory=options_in_memory(data),
     )
     if data.group_by is None:
         return summary
     grouped = [rows for rows in (data, plan.new_rows) if rows and rows.group_by is not None]
     effective = min(count_groups(rows).effective for rows in grouped)
     return replace(summary, n_groups=count_groups(data).separate, effective_groups=effective)
+
+
+def _about_scales(data: Dataset) -> tuple[bool, tuple[str, ...]]:
+    """Whether the values look like raw counts, and the few columns that decide the distances, if there are such."""
+    if data.kind == "text":
+        return False, ()
+    dominant = dominant_columns(data.X) if isinstance(data.X, np.ndarray) else []
+    return look_like_raw_counts(data.X), feature_names_of(data, dominant)
 
 
 def _of_candidates(outcomes: Mapping[Cell, Outcome], chosen: Sequence[int]) -> dict[Cell, Outcome]:
@@ -99,7 +126,7 @@ def _held_out(plan: Plan) -> HeldOut | None:
     if not plan.holds_out:
         return None
     split = make_split(plan, ALL_ROWS)
-    return HeldOut(len(split.fitted), len(split.scored), plan.new_rows.fingerprint if plan.new_rows else "")
+    return HeldOut(len(split.fitted), len(split.scored), plan.new_rows_hash or "")
 
 
 def _tuning(plan: Plan, outcomes: Mapping[Cell, Outcome], chosen: Sequence[int]) -> Tuning:

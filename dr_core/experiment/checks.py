@@ -5,7 +5,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from dr_core.choices import Choice, format_value
+from dr_core.datasets.dataset import group_codes
 from dr_core.errors import DrCoreError
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.plan import Plan, SplitSize
@@ -96,14 +99,25 @@ def check_split(plan: Plan, size: SplitSize, largest_dim: int, with_measures: bo
 def _rows_compared(plan: Plan, measure: Measure, size: SplitSize) -> int:
     if measure.uses_base(plan.holds_out):
         return size.fitted.n_rows + plan.holds_out  # a held-out row is not among its own candidates
-    return plan.rows_scored(measure, size.n_scored)
+    n_rows = plan.rows_scored(measure, size.n_scored) if measure.has_local_part else plan.rows_in_space(measure, size)
+    scored = plan.new_rows or plan.data
+    if not measure.leaves_out_group(plan.holds_out) or (groups := group_codes(scored)) is None:
+        return n_rows
+    outside = n_rows + 1 - int(np.bincount(groups).max())
+    # A part of the rows need not hold the largest group.
+    return outside if n_rows == scored.n_rows else max(outside, n_rows // 2)
 
 
 def check_measure_at(plan: Plan, measure: Choice[Measure], size: SplitSize) -> None:
     n_rows, n_classes = _rows_compared(plan, measure.entry, size), plan.shape.n_classes
     if DatasetCache.of(plan.data).strata is not None and size.n_scored < plan.shape.n_rows:
         n_classes = min(n_classes, max(2, n_rows // 2))
-    check_measure(measure, n_rows, n_classes)
+    if measure.entry.leaves_out_group(plan.holds_out) and (plan.new_rows or plan.data).group_by is not None:
+        check_measure(measure, max(n_rows, size.n_scored), n_classes)
+        with explained(f"{measure.entry.label} leaves out each row's own group."):
+            check_measure(measure, n_rows, min(n_classes, 2))
+    else:
+        check_measure(measure, n_rows, n_classes)
 
 
 def _check_no_leak(reducer: Reducer, measure: Measure) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from dr_core.choices import Choice, format_value
+from dr_core.choices import Choice, choose, format_value
 from dr_core.errors import DrCoreError
 from dr_core.experiment.cells import ALL_ROWS, SplitKey, Task
 from dr_core.experiment.plan import Plan, SplitSize
@@ -14,7 +14,7 @@ from dr_core.experiment.shared_search import shares_search
 from dr_core.experiment.tasks import all_tasks, half_tasks
 from dr_core.measures.cost_models import Columns, Cost, Prepared, Workload
 from dr_core.measures.measure import N_FOLDS, Measure, measures_in, members_of
-from dr_core.reducers.reducer import Reducer
+from dr_core.reducers.reducer import Reducer, suited_to
 from dr_core.reducers.shape import Shape
 from dr_core.request import DEFAULT_SCORE_ROWS
 
@@ -142,7 +142,7 @@ def _cost(plan: Plan, measure: Choice[Measure], size: SplitSize, dim: int) -> Co
 
 def _modelled_cost(plan: Plan, measure: Choice[Measure], size: SplitSize, dim: int) -> Cost:
     shape, n_rows = size.fitted, plan.rows_scored(measure.entry, size.n_scored)
-    n_base = shape.n_rows if measure.entry.uses_base(plan.holds_out) else n_rows
+    n_base = shape.n_rows if measure.entry.uses_base(plan.holds_out) else plan.rows_in_space(measure.entry, size)
     original = _columns(shape)
     is_unreduced = dim == shape.n_features > plan.request.dims[-1]
     embedded = original if is_unreduced else Columns(dim, dim)
@@ -160,7 +160,7 @@ def _prepared(plan: Plan, split: SplitKey, measures: list[Choice[Measure]]) -> s
         seconds = 1e-7 * rows.n_values + 1e-6 * rows.n_tokens + 3e-6 * rows.n_rows
         forms.add(Prepared("rows", seconds, 20.0 * rows.n_values + 200.0 * (rows.n_rows + rows.n_features)))
     if plan.request.metric == "cosine":
-        n_scored = max(plan.rows_scored(measure.entry, size.n_scored) for measure in measures)
+        n_scored = max(plan.rows_in_space(measure.entry, size) for measure in measures)
         forms.add(Prepared("unit rows", 0, 16.0 * n_scored * _columns(rows).n_stored))
     return forms
 
@@ -185,10 +185,22 @@ def check_affordable(plan: Plan, most_bytes: float, most_seconds: float | None =
         return
     message = f"This run needs {problem}. {cause}".strip()
     for rows in (size for size in _ROUND_SIZES if 2 * _largest_count(plan) < size < plan.data.n_rows):
-        smaller = replace(plan, assumed_rows=rows)
+        smaller = _with_fewer_rows(plan, rows)
         if peak_bytes(smaller) <= most_bytes and not is_too_slow(smaller):
             raise TooCostlyError(f"{message} A row limit of {rows:,} would fit.", rows)
     raise TooCostlyError(message if cause else f"{message} Choose fewer dimensions or a lighter reducer.")
+
+
+def _with_fewer_rows(plan: Plan, rows: int) -> Plan:
+    """Settings that follow the data are found again, because a smaller corpus gets more epochs."""
+    smaller = replace(plan, assumed_rows=rows)
+    reducers = tuple(
+        suited_to(smaller.shape, choose({reducer.entry.key: reducer.entry}, "reducer", typed))
+        if reducer.entry.automatic(smaller.shape, reducer.settings)
+        else reducer
+        for reducer, typed in zip(plan.reducers, plan.typed_reducers, strict=True)
+    )
+    return replace(smaller, reducers=reducers)
 
 
 def _choices(plan: Plan) -> list[Choice[Any]]:
@@ -234,5 +246,8 @@ def _with_default(plan: Plan, entry: object, name: str) -> Plan:
             for choice in choices
         )
 
-    candidates = tuple(map(reset, plan.candidates))
-    return replace(plan, reducers=reset(plan.reducers), measures=reset(plan.measures), candidates=candidates)
+    def suited(choices: tuple[Choice[Any], ...]) -> tuple[Choice[Any], ...]:
+        return tuple(suited_to(plan.shape, choice) for choice in reset(choices))
+
+    candidates = tuple(map(suited, plan.candidates))
+    return replace(plan, reducers=suited(plan.reducers), measures=reset(plan.measures), candidates=candidates)

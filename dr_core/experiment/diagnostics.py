@@ -29,6 +29,8 @@ from dr_core.results.row_content import Rows
 from dr_core.seeds import derive_seed
 
 _OVERHEAD_SECONDS = 0.2
+# Each query of a view of ranks sorts all rows while the viewer waits, so large data gets fewer queries.
+_MOST_RANKS, _FEWEST_QUERIES = 20_000_000, 200
 
 
 def diagnosing_seconds(plan: Plan, dim: int) -> float:
@@ -50,7 +52,8 @@ def diagnose(plan: Plan, dim: int, recent: RecentWork = NOTHING_KEPT) -> Diagnos
     uses_training = plan.holds_out and any(entry.uses_base(True) for entry in measures_in(plan.measures[:1]))
     searched = data.features.matrix if uses_training else original
     k = min(
-        int(plan.measures[0].settings.get("k", min(int(K.default), below_half(len(paired))))), searched.shape[0] - 1
+        int(plan.measures[0].settings.get("k", min(int(K.default), below_half(data.scored.n_rows)))),
+        searched.shape[0] - 1,
     )
 
     sides = {task: _fit_shown(reuse, data, task, paired) for task in tasks}
@@ -65,6 +68,7 @@ def diagnose(plan: Plan, dim: int, recent: RecentWork = NOTHING_KEPT) -> Diagnos
             scores = _shares_kept(spaces, paired, k, metric, uses_training)
         rows = _rows_to_show(data.scored.n_rows, data.sample, seed)
         views = aligned([embedding.scored[rows] for embedding in embeddings], MAX_AXES)
+    viewed = paired[sample_rows(len(paired), max(_MOST_RANKS // data.scored.n_rows, _FEWEST_QUERIES), seed)]
     found = {
         task: EmbeddingDiagnostics(
             coordinates=embedding.scored,
@@ -72,7 +76,7 @@ def diagnose(plan: Plan, dim: int, recent: RecentWork = NOTHING_KEPT) -> Diagnos
             row_scores=values,
             scores=values[rows],
             searched=base,
-            pairs=PairSample(original, embedding.scored, paired, metric),
+            pairs=PairSample(original, embedding.scored, viewed, metric),
         )
         for task, embedding, base, view, values in zip(fits, embeddings, bases, views, scores, strict=True)
     }
@@ -92,7 +96,7 @@ def diagnose(plan: Plan, dim: int, recent: RecentWork = NOTHING_KEPT) -> Diagnos
         searched=Rows(data.fitted, builtin) if uses_training else scored,
         original=original,
         searched_original=searched,
-        n_paired=len(paired),
+        n_paired=len(viewed),
     )
 
 
@@ -102,7 +106,7 @@ def _fit_shown(reuse: Reuse, data: SplitData, task: Task, paired: Array) -> Fitt
     fitted = reuse.fit(data, replace(task, cells=()))
     if fitted.n_components < dim:
         return fitted.cause
-    wide = fitted.embeddings[ALL_ROWS].first_columns(dim)
+    wide = fitted.first_columns(dim).embeddings[ALL_ROWS]
     # Copies let go of the further columns of a nested fit.
     embedding = Embedding(*(np.ascontiguousarray(part) for part in (wide.fitted, wide.held_out) if part is not None))
     spaces = (data.scored_features(data.features.original), embedding.scored)

@@ -16,14 +16,14 @@ from dr_core.experiment.embedding import embed
 from dr_core.experiment.isolation import cause_of, isolated
 from dr_core.experiment.plan import Plan
 from dr_core.experiment.shared_search import search_all_dims
-from dr_core.experiment.split_data import Embedding, SplitData
+from dr_core.experiment.split_data import Embedding, SplitData, View
 from dr_core.measures.measure import Measure, Pair, evaluate, keep_nearest, measures_in, members_of
 from dr_core.measures.space import Space
 
 _TIED_VARIANCE = 1e-7
 _BLOCK_ROWS = 2048
 
-KnownPairs = dict[tuple[SplitKey, int, str], Pair]  # by split, number of rows and metric
+KnownPairs = dict[tuple[SplitKey, View], Pair]
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Fitted:
     notes: tuple[str, ...]
     n_distinct: int = 0  # of a partial solver: the leading columns that each have clearly more variance than the next
     nearest: dict[tuple[int, int], Array] = field(default_factory=dict)  # searches made ahead, by dimension and k
+    divides_by_root_dim: bool = False  # as its reducer declares
 
     @classmethod
     def failed(cls, cause: str) -> "Fitted":
@@ -45,7 +46,7 @@ class Fitted:
     def first_columns(self, dim: int) -> "Fitted":
         if dim >= self.n_components:
             return self
-        embeddings = {key: embedding.first_columns(dim) for key, embedding in self.embeddings.items()}
+        embeddings = {key: each.first_columns(dim, self.divides_by_root_dim) for key, each in self.embeddings.items()}
         nearest = {key: rows for key, rows in self.nearest.items() if key[0] <= dim}
         return replace(self, embeddings=embeddings, nearest=nearest)
 
@@ -99,7 +100,8 @@ def _fit_at(plan: Plan, data: SplitData, task: Task, n_components: int) -> Fitte
         raise DrCoreError(cause)
     ties_matter = reducer.entry.nested and reducer.entry.partial_solver(plan.shape) and task.split in embeddings
     n_distinct = _count_distinct(embeddings[task.split].fitted) if ties_matter else 0
-    return Fitted(embeddings, n_columns, cause, seconds, tuple(notes), n_distinct)
+    divides = reducer.entry.divides_by_root_dim
+    return Fitted(embeddings, n_columns, cause, seconds, tuple(notes), n_distinct, divides_by_root_dim=divides)
 
 
 def _count_distinct(embedding: Array) -> int:
@@ -116,11 +118,11 @@ def pairs_to_score(
     plan: Plan, data: SplitData, task: Task, embeddings: dict[SplitKey, Embedding], measure: Measure, known: KnownPairs
 ) -> Iterator[Pair]:
     """What the measure is given: one pair, or one for each fold that has a scored row if it is cross-fitted."""
-    rows, metric = data.rows_to_score(measure.subsampled), plan.metric_of(measure)
+    view = data.view(measure, plan.metric_of(measure))
     for split in data.splits(plan.is_cross_fitted(plan.reducer_of(task).entry, measure)):
-        key = split.key, len(rows), metric
+        key = split.key, view
         if key not in known:
-            known[key] = data.pair(embeddings[split.key], rows, metric, split.key.fold)
+            known[key] = data.pair(embeddings[split.key], view, split.key.fold)
         if known[key].scored.any():
             yield known[key]
 

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dr_core.datasets.dataset import Dataset
+from dr_core.datasets.dataset import Dataset, schema_of
 from dr_core.datasets.readers.table import format_list, quoted
 from dr_core.errors import DrCoreError
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.stats.confirmation import MIN_EFFECTIVE_GROUPS, MIN_GROUPS, effective_groups
+
+_NO_GROUPS = "--no-group-by or group_by=False"
 
 
 class GroupCount(NamedTuple):
@@ -26,34 +28,52 @@ def count_groups(data: Dataset) -> GroupCount:
 def why_too_few_groups(data: Dataset, subject: str = "the data has") -> str | None:
     if data.group_by is None:
         return None
-    count = count_groups(data)
+    count, column = count_groups(data), schema_of(data).group
+    way_out = f". If rows with the same {quoted(column)} are unrelated, use {_NO_GROUPS}" if column else ""
     if count.separate < MIN_GROUPS:
-        return f"a calibrated answer needs at least {MIN_GROUPS} groups, and {subject} {_described(count)}"
+        return f"a calibrated answer needs at least {MIN_GROUPS} groups, and {subject} {_described(count)}{way_out}"
     if count.effective < MIN_EFFECTIVE_GROUPS:
         return (
             f"{subject} {_described(count)}, but so unequal in size that they weigh as {count.effective:.1f}, and a "
-            f"calibrated answer needs {MIN_EFFECTIVE_GROUPS}. Keep fewer rows of the largest groups"
+            f"calibrated answer needs {MIN_EFFECTIVE_GROUPS}. Keep fewer rows of the largest groups{way_out}"
         )
     return None
+
+
+def too_few_groups_warning(data: Dataset) -> str | None:
+    """What to say before a run whose groups allow no verdict."""
+    reason = why_too_few_groups(data)
+    return reason and f"This run will give scores but no verdict: {reason}."
 
 
 def check_groups_can_be_parted(data: Dataset, predicts_labels: bool) -> None:
     """For a run that learns from some groups and is scored on others."""
     if data.group_by is None:
         return
-    cache, count = DatasetCache.of(data), count_groups(data)
+    count = count_groups(data)
     if count.separate < 2:
         raise DrCoreError(
             f"This run scores rows of groups that it has not learned from, and the data has {_described(count)}. "
-            "Group by another column, or by none."
+            "Group by another column, or by none (--no-group-by)."
         )
-    if predicts_labels and cache.labels is not None:
-        n_pairs = len(np.unique(np.column_stack([cache.labels, cache.groups]), axis=0))
-        if n_pairs == cache.shape.n_classes:
-            raise DrCoreError(
-                "Each class lies within one group, so the class of a group that is held out could never be predicted. "
-                "Group by another column, or use a measure that reads no labels."
-            )
+    lone = classes_in_one_group(data) if predicts_labels else []
+    n_others = DatasetCache.of(data).shape.n_classes - len(lone)
+    if lone and n_others < 2:
+        which = f"The class {format_list(lone)}" if n_others and len(lone) == 1 else "Each class"
+        which = f"Each of the classes {format_list(lone)}" if n_others and len(lone) > 1 else which
+        raise DrCoreError(
+            f"{which} lies within one group, so it could never be predicted from the other groups. "
+            "Group by another column, or use a measure that reads no labels."
+        )
+
+
+def classes_in_one_group(data: Dataset) -> list[str]:
+    """Their names, in quotes."""
+    cache = DatasetCache.of(data)
+    if data.group_by is None or data.labels is None:
+        return []
+    n_groups = pd.Series(cache.groups).groupby(cache.labels).nunique().to_numpy()
+    return [quoted(str(name)) for name in np.unique(data.labels)[n_groups == 1]]
 
 
 def check_no_shared_groups(new_rows: Dataset, data: Dataset) -> None:
@@ -63,6 +83,11 @@ def check_no_shared_groups(new_rows: Dataset, data: Dataset) -> None:
         raise DrCoreError(
             f"These groups have both new rows and training rows: {format_list([quoted(name) for name in shared])}. "
             "Keep each group on one side, or hold out a share of all the rows, which does so."
+        )
+    if blank := [row + 1 for row, group in enumerate(new_rows.group_by) if group == ""]:
+        raise DrCoreError(
+            f"Some new rows have no group (number {format_list(blank)}), so they may belong to a group of the "
+            "training rows. Give every new row its group."
         )
 
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from dr_core.datasets.assembly import SAMPLING_INFLATES
 from dr_core.datasets.dataset import Dataset, notes_of
+from dr_core.datasets.readers.table import format_list
 from dr_core.dims import describe_dims
 from dr_core.experiment.cells import ALL_ROWS, Cell, Outcome
 from dr_core.experiment.dataset_cache import DatasetCache, fill_value_notes_of
+from dr_core.experiment.groups import classes_in_one_group
 from dr_core.experiment.plan import Plan
-from dr_core.measures.measure import LabelUse, measures_in
+from dr_core.measures.measure import DISTANCES, LabelUse, measures_in
 from dr_core.notes import Kind, Note
 from dr_core.results.curves import HeldOut
 
@@ -20,7 +21,7 @@ def plan_notes(plan: Plan, held_out: HeldOut | None) -> Iterator[Note]:
     if plan.new_rows is not None:
         own = (note for note in notes_of(plan.new_rows) if note.text not in plan.data.notes)
         yield from (note.prefixed("In the new rows: ") for note in (*fill_value_notes_of(plan.new_rows), *own))
-    yield from (*_embedding_notes(plan), *plan.notes, *_tuning_notes(plan))
+    yield from (*_embedding_notes(plan), *plan.notes, *_tuning_notes(plan), *_group_notes(plan))
     yield from _sampling_notes(plan, held_out.n_scored if held_out else plan.size_of(ALL_ROWS).n_scored)
     if plan.shape.is_text and any(measure.subsampled for measure in measures_in(plan.measures)):
         yield Note("method", "Distances between the original documents are those of L2-normalised TF-IDF vectors.")
@@ -31,9 +32,6 @@ def plan_notes(plan: Plan, held_out: HeldOut | None) -> Iterator[Note]:
             yield Note("method", f"{measure.label}: {text}", "holdout")
         elif measure.caution:
             yield Note("advice", f"{measure.label}: {measure.caution}", "measure")
-        if measure.predicts and measure.compares_rows and plan.data.group_by is not None and not plan.holds_out:
-            text = "A row's own group is among its neighbours. For new groups, hold rows out."
-            yield Note("advice", f"{measure.label}: {text}", "holdout")
         if plan.metric_of(measure) != plan.request.metric:
             yield Note("method", f"{measure.label} compares no rows, so the metric does not affect it.", "metric")
 
@@ -45,6 +43,18 @@ def _embedding_notes(plan: Plan) -> Iterator[Note]:
         if reads_labels:
             text = f"{reducer.label} was computed elsewhere, so dr-core cannot tell whether it has seen the labels."
             yield Note("method", text)
+
+
+def _group_notes(plan: Plan) -> Iterator[Note]:
+    if plan.data.group_by is None:
+        return
+    if plan.new_rows is not None and plan.new_rows.group_by is None:
+        text = "The new rows have no groups, so it was not checked that they come from other groups than the data."
+        yield Note("warning", text, "holdout")
+    is_judged = plan.new_rows is None and any(entry.judges_by_other_rows for entry in measures_in(plan.measures))
+    if is_judged and (lone := classes_in_one_group(plan.data)):
+        text = f"These classes lie within one group, so the other groups cannot predict them: {format_list(lone)}."
+        yield Note("data", text, "group_by")
 
 
 def _tuning_notes(plan: Plan) -> Iterator[Note]:
@@ -73,12 +83,11 @@ def _sampling_notes(plan: Plan, n_rows: int) -> Iterator[Note]:
     if any(measure.uses_base(plan.holds_out) for measure in sampled):
         text = f"The queries are {sample}. Each is searched for among all the rows that were fitted."
         yield Note("method", text, "score_rows")
-    if any(not measure.uses_base(plan.holds_out) for measure in sampled):
-        fitted = "all training rows" if plan.holds_out else "all rows"
-        text = (
-            f"Measures that compare pairs of rows score {sample}, the same for every reducer. "
-            f"The reducers are fitted on {fitted}. {SAMPLING_INFLATES}"
-        )
+    if any(measure.takes_queries(plan.holds_out) for measure in sampled):
+        text = f"Neighbours and ranks are found for {sample}, the same for every reducer, among all the {rows}."
+        yield Note("method", text, "score_rows")
+    if any(measure.group == DISTANCES for measure in sampled):
+        text = f"Measures of distances score the pairs within {sample}, the same for every reducer."
         yield Note("method", text, "score_rows")
 
 

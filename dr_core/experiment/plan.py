@@ -1,11 +1,15 @@
 """A request together with its data, its reducers and its measures. ``planning.make_plan`` makes and checks one."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from dr_core.choices import Choice
+import numpy as np
+import pandas as pd
+
+from dr_core.choices import Choice, choose
 from dr_core.datasets.dataset import Dataset, source_of
 from dr_core.experiment.cells import NO_HALF, SplitKey, Task
 from dr_core.experiment.dataset_cache import DatasetCache
@@ -16,6 +20,7 @@ from dr_core.options import OFFICIAL
 from dr_core.reducers.baselines import CHANCE, UNREDUCED
 from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.shape import Shape
+from dr_core.reducers.table import REDUCERS
 from dr_core.request import Request
 from dr_core.results.curves import Curves
 from dr_core.stats.settings import MOST_SPLITS
@@ -47,6 +52,7 @@ class Plan:
     why_unconfirmed: str = ""  # a clause on why it cannot
     most_splits: int = MOST_SPLITS
     notes: tuple[Note, ...] = ()  # on defaults that were changed to suit the data
+    typed_reducers: tuple[str, ...] = ()  # before any default was filled in or lowered
     assumed_rows: int | None = None  # to cost a smaller run without making it
     assumed_classes: int | None = None  # to see how much of the cost is due to the classes
 
@@ -89,6 +95,22 @@ class Plan:
         limit = self.request.score_rows
         return min(n_rows, limit) if limit and measure.subsampled else n_rows
 
+    def rows_in_space(self, measure: Measure, size: SplitSize) -> int:
+        return size.n_scored if measure.takes_queries(self.holds_out) else self.rows_scored(measure, size.n_scored)
+
+    @cached_property
+    def new_rows_hash(self) -> str | None:
+        """A fingerprint leaves out the names of the classes, so this adds which classes of the data they are."""
+        if self.new_rows is None:
+            return None
+        if self.new_rows.labels is None or self.data.labels is None:
+            return self.new_rows.fingerprint
+        classes = pd.Index(np.unique(self.data.labels))
+        codes = classes.get_indexer(np.unique(self.new_rows.labels)).tolist()
+        if codes == list(range(len(classes))):
+            return self.new_rows.fingerprint
+        return hashlib.sha256(f"{self.new_rows.fingerprint}{codes}".encode()).hexdigest()
+
     def size_of(self, key: SplitKey) -> SplitSize:
         """About what ``make_split`` gives, for checks and costs."""
         kind = key.half == NO_HALF, key.is_tuning
@@ -102,6 +124,10 @@ class Plan:
 
     @cached_property
     def known_costs(self) -> dict[tuple[str, SplitSize, int], Cost]:
+        return {}
+
+    @cached_property
+    def known_row_counts(self) -> dict[SplitKey, int]:
         return {}
 
     def _size_of(self, key: SplitKey) -> SplitSize:
@@ -119,9 +145,10 @@ class Plan:
         """The plan that repeats a tuned result's fits, on the same rows and without its trials."""
         if not self.candidates:
             return self
+        # A saved result may have chosen settings that are no longer among the candidates.
         reducers = [
-            next(candidate for candidate in candidates if candidate.text == text)
-            for candidates, text in zip(self.candidates, chosen, strict=True)
+            reducer if reducer.text == text else choose(REDUCERS, "reducer", text)
+            for reducer, text in zip(self.reducers, chosen, strict=True)
         ]
         return replace(self, reducers=tuple(reducers), candidates=(), halves=None)
 
@@ -132,5 +159,5 @@ class Plan:
         is_builtin = source is not None and source.builtin
         is_same = curves.data.source == source if is_builtin else curves.data.hash == self.data.fingerprint
         if self.new_rows is not None and self.request.holdout != OFFICIAL:
-            is_same &= curves.held_out is not None and curves.held_out.hash == self.new_rows.fingerprint
+            is_same &= curves.held_out is not None and curves.held_out.hash == self.new_rows_hash
         return is_same and self.request == replace(curves.request, measures=measures, confirm=self.request.confirm)

@@ -26,7 +26,7 @@ from dr_core.measures.measure import LabelUse, Measure, measures_in
 from dr_core.measures.table import MEASURES
 from dr_core.notes import Note
 from dr_core.options import OFFICIAL
-from dr_core.reducers.reducer import Reducer, check_reducer, why_no_new_rows
+from dr_core.reducers.reducer import Reducer, check_reducer, suited_to, why_no_new_rows
 from dr_core.reducers.table import REDUCERS
 from dr_core.request import Request
 
@@ -46,7 +46,7 @@ def make_plan(
     own = supplied or {}
     reducers = tuple(own.get(text) or choose(REDUCERS, "reducer", text) for text in request.reducers)
     measures = tuple(own.get(text) or choose(MEASURES, "measure", text) for text in request.measures)
-    asked = Plan(data, request, reducers, measures)
+    asked = _with_automatic_settings(Plan(data, request, reducers, measures, typed_reducers=request.reducers))
     for reducer in reducers:
         _check_fixed(reducer.entry, request)
     plan = checks.with_defaults_lowered(asked, asked.size_of(ALL_ROWS))
@@ -65,6 +65,14 @@ def make_plan(
         others = [other for other in other_measures(plan.measures) if _suits(plan, other)]
         plan = replace(plan, measures=(*plan.measures, *others))
     return plan
+
+
+def _with_automatic_settings(plan: Plan) -> Plan:
+    """They follow the whole data set, so every split uses the same values. The request then holds them."""
+    reducers = tuple(suited_to(plan.shape, reducer) for reducer in plan.reducers)
+    sides = zip(plan.request.reducers, plan.reducers, reducers, strict=True)
+    texts = tuple(text if after is before else after.text for text, before, after in sides)
+    return replace(plan, reducers=reducers, request=replace(plan.request, reducers=texts))
 
 
 def _with_holdout(plan: Plan, new_rows: Dataset | None) -> Plan:
@@ -154,6 +162,8 @@ def _with_lowered_defaults_named(plan: Plan, asked: Plan) -> Plan:
 def _suits(plan: Plan, measure: Choice[Measure]) -> bool:
     try:
         checks.check_measure_at(plan, measure, plan.size_of(ALL_ROWS))
+        if measure.entry.judges_by_other_rows and plan.new_rows is None:
+            check_groups_can_be_parted(plan.data, predicts_labels=True)
     except DrCoreError:
         return False
     lacks_labels = plan.new_rows is not None and plan.new_rows.labels is None
@@ -204,4 +214,4 @@ def _reads_labels(plan: Plan) -> bool:
 
 
 def _predicts_labels(plan: Plan) -> bool:
-    return any(measure.predicts and measure.labels is LabelUse.ROW_BY_ROW for measure in measures_in(plan.measures))
+    return any(measure.judges_by_other_rows for measure in measures_in(plan.measures))

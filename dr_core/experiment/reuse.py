@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dr_core.datasets.dataset import preprocessing_of
 from dr_core.experiment.bounded_cache import BoundedCache, bytes_held
 from dr_core.experiment.cells import NO_HALF, SplitKey, Task
 from dr_core.experiment.fitting import Fitted, fit, ways_of_fitting
@@ -89,8 +90,8 @@ class Reuse:
     def _rows_key(self) -> Hashable:
         """All that ``make_split`` reads from the plan."""
         plan = self.plan
-        new_rows = plan.new_rows and plan.new_rows.fingerprint
-        return plan.data.fingerprint, new_rows, plan.request.seed, plan.held_out_share, plan.tuning_share
+        data = plan.data.fingerprint, preprocessing_of(plan.data).origin
+        return data, plan.new_rows_hash, plan.request.seed, plan.held_out_share, plan.tuning_share
 
 
 def _copy(embedding: Embedding) -> Embedding:

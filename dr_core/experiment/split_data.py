@@ -2,25 +2,35 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
-from dr_core.datasets.dataset import Dataset, label_codes, sample_rows, subset
+from dr_core.datasets.dataset import Dataset, group_codes, label_codes, sample_rows, subset
 from dr_core.datasets.new_rows import prepare_split
 from dr_core.experiment.cells import NO_FOLD, SplitKey
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.holdout import codes_like
 from dr_core.experiment.plan import Plan
 from dr_core.experiment.splits import Split, fold_splits, make_split, split_seed
-from dr_core.measures.measure import Base, Pair
+from dr_core.measures.measure import Base, Measure, Pair
 from dr_core.measures.space import Space
 from dr_core.reducers.features import Features
 from dr_core.seeds import derive_seed
 
-WorkedOut = dict[tuple[int, str], dict[str, Any]]  # of each original space, by its number of rows and its metric
+
+class View(NamedTuple):
+    """How a measure sees the scored rows. Measures with the same view share their spaces."""
+
+    n_rows: int  # all, or the sample
+    n_queries: int  # the same
+    leaves_out_group: bool
+    metric: str
+
+
+WorkedOut = dict[View, dict[str, Any]]  # of each original space
 
 
 @dataclass(frozen=True)
@@ -34,8 +44,10 @@ class Embedding:
     def scored(self) -> Matrix:
         return self.fitted if self.held_out is None else self.held_out
 
-    def first_columns(self, dim: int) -> "Embedding":
-        return Embedding(self.fitted[:, :dim], None if self.held_out is None else self.held_out[:, :dim])
+    def first_columns(self, dim: int, divides_by_root_dim: bool = False) -> "Embedding":
+        factor = max(self.fitted.shape[1] / dim, 1) ** 0.5 if divides_by_root_dim else 1
+        parts = (part[:, :dim] for part in (self.fitted, self.held_out) if part is not None)
+        return Embedding(*(part if factor == 1 else part * factor for part in parts))
 
 
 class SplitData:
@@ -51,8 +63,9 @@ class SplitData:
         n_scored = self.scored.n_rows
         self.sample = sample_rows(n_scored, plan.request.score_rows or n_scored, derive_seed(seed, "sample"))
         self._scored_labels = codes_like(self.held_out, self.fitted) if self.held_out else label_codes(self.fitted)
+        self._groups, self._holds_out = group_codes(self.scored), self.held_out is not None
         self._held_out_features: dict[Hashable, Matrix] = {}
-        self._originals: dict[tuple[int, str], Space] = {}
+        self._originals: dict[View, Space] = {}
         self._earlier = earlier or {}
 
     def worked_out(self) -> WorkedOut:
@@ -77,19 +90,27 @@ class SplitData:
     def rows_to_score(self, is_subsampled: bool) -> Array:
         return self.sample if is_subsampled else np.arange(self.scored.n_rows)
 
-    def pair(self, embedding: Embedding, rows: Array, metric: str, fold: int = NO_FOLD) -> Pair:
-        """What a measure is given: these of the scored rows, in the original space and in the embedding."""
-        selection = rows if len(rows) < self.scored.n_rows else slice(None)
+    def view(self, measure: Measure, metric: str) -> View:
+        n_queries = len(self.rows_to_score(measure.subsampled))
+        n_rows = self.scored.n_rows if measure.takes_queries(self._holds_out) else n_queries
+        return View(n_rows, n_queries, self._groups is not None and measure.leaves_out_group(self._holds_out), metric)
+
+    def pair(self, embedding: Embedding, view: View, fold: int = NO_FOLD) -> Pair:
+        """What a measure is given: the view's rows, in the original space and in the embedding."""
+        is_sample = view.n_rows < self.scored.n_rows
+        rows, selection = self.rows_to_score(is_sample), self.sample if is_sample else slice(None)
+        queries = self.sample if view.n_queries < view.n_rows else None
+        groups = self._groups if view.leaves_out_group else None
         original = self.features.original
-        if (len(rows), metric) not in self._originals:
-            points = self.scored_features(original)[selection]
-            self._originals[len(rows), metric] = Space(points, reused=True, metric=metric)
-            if (len(rows), metric) in self._earlier:
-                self._originals[len(rows), metric].restore(self._earlier[len(rows), metric])
+        if view not in self._originals:
+            self._originals[view] = Space(self.scored_features(original)[selection], True, view.metric, queries, groups)
+            if view in self._earlier:
+                self._originals[view].restore(self._earlier[view])
         embedded = embedding.scored[selection]
+        embedded = embedded if sparse.issparse(embedded) else np.ascontiguousarray(embedded)
         return Pair(
-            original=self._originals[len(rows), metric],
-            embedded=Space(embedded if sparse.issparse(embedded) else np.ascontiguousarray(embedded), metric=metric),
+            original=self._originals[view],
+            embedded=Space(embedded, False, view.metric, queries, groups),
             labels=None if self._scored_labels is None else self._scored_labels[rows],
             folds=None if self.folds is None else self.folds[rows],
             scored_fold=None if fold == NO_FOLD else fold,

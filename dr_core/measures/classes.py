@@ -29,7 +29,7 @@ from dr_core.measures.space import Space
 
 
 def _shares_label(pair: Pair, neighbours: Array) -> Array:
-    return pair.labels[neighbours] == pair.labels[:, None]
+    return pair.labels[neighbours] == pair.labels[pair.queries, None]
 
 
 def _knn_error(pair: Pair, k: int) -> Score:
@@ -37,7 +37,7 @@ def _knn_error(pair: Pair, k: int) -> Score:
         voters = training.labels[nearest_among(training.embedded, pair.embedded, k)]
     else:
         voters = pair.labels[pair.embedded.neighbours(k)]
-    is_wrong = mode(voters, axis=1).mode != pair.labels
+    is_wrong = mode(voters, axis=1).mode != pair.labels[pair.queries]
     return with_rows(complement(is_wrong[pair.scored].mean()), lambda: ~is_wrong)
 
 
@@ -52,13 +52,13 @@ def _unpenalised(pair: Pair, penalties: Array) -> Score:
 
 
 def _class_aware_trustworthiness(pair: Pair, k: int) -> Score:
-    penalties = rank_penalties(pair.ranks_in_original(k)) * ~_shares_label(pair, pair.embedded.neighbours(k))
-    return _unpenalised(pair, penalties)
+    penalties = rank_penalties(pair, pair.ranks_in_original(k))
+    return _unpenalised(pair, penalties * ~_shares_label(pair, pair.embedded.neighbours(k)))
 
 
 def _class_aware_continuity(pair: Pair, k: int) -> Score:
-    penalties = rank_penalties(pair.ranks_in_embedding(k)) * _shares_label(pair, pair.original.neighbours(k))
-    return _unpenalised(pair, penalties)
+    penalties = rank_penalties(pair, pair.ranks_in_embedding(k))
+    return _unpenalised(pair, penalties * _shares_label(pair, pair.original.neighbours(k)))
 
 
 def _classes(pair: Pair) -> Array:
@@ -66,28 +66,46 @@ def _classes(pair: Pair) -> Array:
     return np.unique(pair.labels, return_inverse=True)[1]
 
 
-def _centroid_gaps(points: Matrix, classes: Array, queries: Matrix) -> Array:
-    """Return one value per query and class of the points. In each row, the nearest centroid has the smallest value."""
-    weights = sparse.csr_matrix((np.ones(len(classes)), (classes, np.arange(len(classes)))))
-    sizes = np.bincount(classes)[:, None]
-    if not sparse.issparse(points):
-        return cdist(queries, weights @ points / sizes)
-    centroids = (weights @ points).toarray() / sizes
-    return (centroids**2).sum(axis=1) - 2 * queries @ centroids.T
+def _class_sums(points: Matrix, classes: Array) -> Array:
+    sums = sparse.csr_matrix((np.ones(len(classes)), (classes, np.arange(len(classes))))) @ points
+    return sums.toarray() if sparse.issparse(sums) else sums
+
+
+def _gaps(queries: Matrix, centroids: Array) -> Array:
+    """Return one value per query and centroid. In each row, the nearest centroid has the smallest value."""
+    if sparse.issparse(queries):
+        return (centroids**2).sum(axis=1) - 2 * queries @ centroids.T
+    return cdist(queries, centroids)
+
+
+def _centroid_gaps(space: Space, classes: Array) -> Array:
+    """The gaps from each row to each class's centroid, which is taken without the row's group if there are groups."""
+    points, sizes = space.points, np.bincount(classes)
+    sums = _class_sums(points, classes)
+    gaps = _gaps(points, sums / sizes[:, None])
+    if space.groups is None:
+        return gaps
+    for rows in np.split(space.groups.argsort(), np.bincount(space.groups).cumsum()[:-1]):
+        present, own_classes, own_sizes = np.unique(classes[rows], return_inverse=True, return_counts=True)
+        n_others = sizes[present] - own_sizes
+        centroids = (sums[present] - _class_sums(points[rows], own_classes)) / np.maximum(n_others, 1)[:, None]
+        gaps[np.ix_(rows, present)] = np.where(n_others > 0, _gaps(points[rows], centroids), np.inf)
+    return gaps
 
 
 def _distance_consistency(pair: Pair) -> Score:
     if training := pair.training:
         space = Space(training.embedded)
-        gaps = _centroid_gaps(space.points, training.labels, space.place(pair.embedded.given))
+        centroids = _class_sums(space.points, training.labels) / np.bincount(training.labels)[:, None]
+        gaps = _gaps(space.place(pair.embedded.given), centroids)
         return mean_of(gaps.argmin(axis=1) == pair.labels)
-    points, classes = pair.embedded.points, _classes(pair)
-    return mean_of(_centroid_gaps(points, classes, points).argmin(axis=1) == classes, pair.scored)
+    classes = _classes(pair)
+    return mean_of(_centroid_gaps(pair.embedded, classes).argmin(axis=1) == classes, pair.scored)
 
 
-def _pairwise_consistency(points: Matrix, classes: Array) -> Array:
+def _pairwise_consistency(space: Space, classes: Array) -> Array:
     """Return the distance consistency of each pair of classes, ignoring the other classes."""
-    gaps, sizes = _centroid_gaps(points, classes, points), np.bincount(classes)
+    gaps, sizes = _centroid_gaps(space, classes), np.bincount(classes)
     own = gaps[np.arange(len(classes)), classes][:, None]
     wins = np.zeros((len(sizes), len(sizes)))
     np.add.at(wins, classes, (own < gaps) | ((own == gaps) & (classes[:, None] < np.arange(len(sizes)))))
@@ -98,8 +116,8 @@ def _separation_lost(pair: Pair) -> Array:
     classes = _classes(pair)
     if not classes.any():
         raise UndefinedScoreError("The scored rows hold one class only. Score more rows.")
-    before = pair.original.shared("consistency", lambda: _pairwise_consistency(pair.original.points, classes))
-    return before - _pairwise_consistency(pair.embedded.points, classes)
+    before = pair.original.shared("consistency", lambda: _pairwise_consistency(pair.original, classes))
+    return before - _pairwise_consistency(pair.embedded, classes)
 
 
 def _label_trustworthiness(pair: Pair) -> Score:

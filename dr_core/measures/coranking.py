@@ -12,8 +12,8 @@ from dr_core.measures.measure import NEIGHBOURHOODS, Measure, Pair, RowMean, Sco
 
 
 def _rank_blocks(pair: Pair) -> Iterator[tuple[Array, Array]]:
-    for rows in pair.embedded.euclidean.blocks():
-        yield pair.original.rank_rows(rows), pair.embedded.rank_rows(rows)
+    for block in pair.embedded.blocks():
+        yield pair.original.rank_rows(block), pair.embedded.rank_rows(block)
 
 
 def coranking_matrix(pair: Pair, edges: Array) -> Array:
@@ -40,7 +40,7 @@ def _kept_pairs(pair: Pair) -> Array:
 
 
 def _q_nx_curve(pair: Pair) -> Array:
-    return _kept_pairs(pair) / (pair.n * np.arange(1, pair.n))
+    return _kept_pairs(pair) / (len(pair.queries) * np.arange(1, pair.n))
 
 
 def _q_nx_by_row(pair: Pair, weights: Array) -> Array:

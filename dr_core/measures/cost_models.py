@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from dr_core.measures.space import MAX_KEPT_RANKS
+from dr_core.measures.space import MAX_KEPT_RANKS, PRODUCT_QUERIES, ROWS_PER_COUNTED_TARGET, SORTED_QUERIES
 
 _BLOCK_CELLS = 2**18
 _PATCH_VALUES = 2**20
@@ -38,6 +38,14 @@ class Workload:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
+    def n_pairs(self) -> int:
+        return self.n_rows * self.n_base
+
+    @property
+    def among_queries(self) -> "Workload":
+        return replace(self, n_base=self.n_rows)
+
+    @property
     def k(self) -> int:
         """König's measure lists k1 neighbours. Its k2 is only compared with their ranks, which costs nothing."""
         return int(min(self.settings.get("k", self.settings.get("k1", 1)), self.n_base))
@@ -66,20 +74,24 @@ CostModel = Callable[[Workload], Cost]
 
 
 def _pass_seconds(work: Workload, columns: Columns, per_pair: float) -> float:
-    return work.n_rows**2 * (per_pair + 5e-11 * columns.width + 5e-8 * columns.is_sparse)
+    return work.n_pairs * (per_pair + 5e-11 * columns.width + 5e-8 * columns.is_sparse)
+
+
+def _block_cells(work: Workload) -> int:
+    return min(work.n_pairs, max(_BLOCK_CELLS, SORTED_QUERIES * work.n_base))
 
 
 def _all_pairs(work: Workload, per_pair: float) -> Cost:
     """A pass over the embedding's distances, in blocks. Each space holds copies of its points."""
-    n = work.n_rows
-    blocks = 56.0 * min(n**2, _BLOCK_CELLS)
+    n = work.n_base
+    blocks = 56.0 * _block_cells(work) + 24.0 * PRODUCT_QUERIES * n * (n > work.n_rows)
     points = Prepared("points", 2e-8 * n * work.original.n_stored, 28.0 * n * work.original.n_stored)
     seconds = 0.001 + _pass_seconds(work, work.embedded, per_pair)
     return Cost(seconds, blocks + 32.0 * n * work.embedded.n_stored, (points,))
 
 
 def _sorting_bytes(work: Workload) -> float:
-    return 32.0 * min(work.n_rows**2, _BLOCK_CELLS)
+    return 32.0 * _block_cells(work)
 
 
 def _original_neighbours(work: Workload) -> Prepared:
@@ -87,11 +99,16 @@ def _original_neighbours(work: Workload) -> Prepared:
     return Prepared("neighbours", _pass_seconds(work, work.original, 3e-9) + 2e-7 * n_listed, 8.0 * n_listed)
 
 
-def _with_original_ranks(work: Workload, cost: Cost) -> Cost:
-    seconds = _pass_seconds(work, work.original, 4e-8)
-    if work.n_rows > MAX_KEPT_RANKS:
-        return cost.plus(seconds, _sorting_bytes(work))
-    return cost.plus(0, 0, Prepared("ranks", seconds, 4.0 * work.n_rows**2))
+def _seconds_per_rank(work: Workload) -> float:
+    """Among many rows, the ranks of a few targets are counted and not sorted."""
+    is_counted = work.n_base > max(work.n_rows, ROWS_PER_COUNTED_TARGET * work.k)
+    return work.k * (3e-10 + 8e-6 / work.n_base) if is_counted else 4e-8
+
+
+def _with_original_ranks(work: Workload, cost: Cost, per_pair: float | None = None) -> Cost:
+    if work.n_pairs > MAX_KEPT_RANKS:
+        return cost.plus(_pass_seconds(work, work.original, per_pair or _seconds_per_rank(work)), _sorting_bytes(work))
+    return cost.plus(0, 0, Prepared("ranks", _pass_seconds(work, work.original, 4e-8), 4.0 * work.n_pairs))
 
 
 def embedded_neighbours(work: Workload) -> Cost:
@@ -100,7 +117,9 @@ def embedded_neighbours(work: Workload) -> Cost:
 
 
 def neighbour_vote(work: Workload) -> Cost:
-    search = base_search(work)._replace(prepared=()) if work.n_base != work.n_rows else embedded_neighbours(work)
+    search = embedded_neighbours(work)
+    if work.n_base != work.n_rows:  # the rows may be held out
+        search = search._replace(peak_bytes=max(search.peak_bytes, base_search(work).peak_bytes), prepared=())
     return search.plus(5e-8 * work.n_rows * work.k, 24.0 * work.n_rows * work.k)
 
 
@@ -114,8 +133,8 @@ def ranks_in_original(work: Workload) -> Cost:
 
 def ranks_in_embedding(work: Workload) -> Cost:
     # The fewer the dimensions, the more points come between a point and its true neighbours, and those are sorted.
-    share = min(1.0, 0.05 + 0.6 / work.embedded.n_all + 4 * work.k / work.n_rows)
-    return shared_neighbours(work).plus(5e-8 * share * work.n_rows**2, _sorting_bytes(work))
+    share = min(1.0, 0.05 + 0.6 / work.embedded.n_all + 4 * work.k / work.n_base)
+    return shared_neighbours(work).plus(_seconds_per_rank(work) * 1.25 * share * work.n_pairs, _sorting_bytes(work))
 
 
 def ranks_in_both(work: Workload) -> Cost:
@@ -123,8 +142,10 @@ def ranks_in_both(work: Workload) -> Cost:
 
 
 def neighbour_graphs(work: Workload) -> Cost:
+    """The neighbours' own neighbours are searched for too."""
+    work = replace(work, n_rows=min(work.n_base, 2 * work.k * work.n_rows))
     n_listed = work.n_rows * work.k
-    return shared_neighbours(work).plus(2e-6 * n_listed, 48.0 * n_listed)
+    return shared_neighbours(work).plus(2e-6 * n_listed, 160.0 * n_listed)
 
 
 def neighbour_distances(work: Workload) -> Cost:
@@ -148,7 +169,7 @@ def base_search(work: Workload) -> Cost:
 
 
 def all_ranks(work: Workload) -> Cost:
-    return _with_original_ranks(work, _all_pairs(work, 4e-8))
+    return _with_original_ranks(work, _all_pairs(work, 4e-8), 4e-8)
 
 
 def kernel_densities(work: Workload) -> Cost:
@@ -187,7 +208,7 @@ def _shortest_paths(work: Workload, k: int) -> Prepared:
 
 
 def geodesic_branches(work: Workload) -> Cost:
-    return shared_neighbours(work).plus(0, 0, _shortest_paths(work, work.k))
+    return shared_neighbours(work).plus(0, 0, _shortest_paths(work.among_queries, work.k))
 
 
 def geodesic_distances(work: Workload) -> Cost:
@@ -225,7 +246,7 @@ def nieqa_fits(work: Workload) -> Cost:
     cost = procrustes_fits(work).plus(0.01 + work.n_rows * dim * (6e-5 + 2e-6 * target * min(dim, target) ** 0.5))
     if not work.settings.get("mu"):
         return cost
-    landmarks = geodesic_landmarks(work)
+    landmarks = geodesic_landmarks(work.among_queries)
     return cost.plus(landmarks.seconds, 0, *landmarks.prepared)
 
 

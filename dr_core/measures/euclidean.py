@@ -12,7 +12,7 @@ from dr_core.measures.cosine import squared_lengths
 # The tie rule ranks on round(distance / diameter, 12): whole numbers up to this, which fit in 40 bits.
 TIE_STEPS = 1e12
 KEY_BITS = 40
-_BLOCK_CELLS = 1 << 18
+BLOCK_CELLS = 1 << 18
 _CACHED_CELLS = 1 << 14  # few enough to stay in the processor's cache
 _DIAMETER_ROWS = 64
 
@@ -21,7 +21,7 @@ def distances_between(points: Matrix, rows: Array, others: Matrix, other_rows: A
     """The distance from each of ``points[rows]`` to its partner in ``others[other_rows]``, by subtraction."""
     squares = np.empty(len(rows))
     if sparse.issparse(points):
-        step = _BLOCK_CELLS // max(1, *(int(part.getnnz(axis=1).max()) for part in (points, others))) + 1
+        step = BLOCK_CELLS // max(1, *(int(part.getnnz(axis=1).max()) for part in (points, others))) + 1
     else:
         step = _CACHED_CELLS // points.shape[1] + 1
     for start in range(0, len(rows), step):
@@ -38,8 +38,8 @@ def _take(points: Matrix, rows: Array) -> Matrix:
 class EuclideanDistances:
     """The distances between the rows of one matrix, computed in blocks so that memory stays small."""
 
-    def __init__(self, points: Matrix) -> None:
-        self.points = points
+    def __init__(self, points: Matrix, is_sampled: bool = False) -> None:
+        self.points, self._is_sampled = points, is_sampled
         self.n: int = points.shape[0]
         self._is_sparse = sparse.issparse(points)
         if self._is_sparse:
@@ -56,7 +56,7 @@ class EuclideanDistances:
         self._rounding = (4 + np.sqrt(self._terms)) * np.finfo(float).eps
 
     def blocks(self) -> Iterator[slice]:
-        size = max(8, _BLOCK_CELLS // self.n)
+        size = max(8, BLOCK_CELLS // self.n)
         return (slice(start, min(start + size, self.n)) for start in range(0, self.n, size))
 
     def rough_squares(self, rows: slice | Array, first_column: int = 0) -> Array:
@@ -68,7 +68,7 @@ class EuclideanDistances:
         left[-2], left[-1] = self._norms[rows], 1
         return left.T @ self._right[:, first_column:]
 
-    def coarse_squares(self, rows: slice) -> Array:
+    def coarse_squares(self, rows: Array) -> Array:
         """As ``rough_squares`` for dense points, in single precision. That is twice as fast, with ``coarse_slack``."""
         left = -2 * self._single[:, rows]
         left[-2], left[-1] = self._norms[rows], 1
@@ -89,6 +89,9 @@ class EuclideanDistances:
 
     @cached_property
     def diameter(self) -> float:
+        """Finding it can take a look at all pairs. A space with few queries uses a bound, at most twice as large."""
+        if self._is_sampled:
+            return 2 * float(self.between(np.zeros(self.n, np.intp), np.arange(self.n)).max())
         outermost_first = np.argsort(-self._norms)
         longest = 0.0
         for start in range(0, self.n, _DIAMETER_ROWS):
@@ -108,11 +111,11 @@ class EuclideanDistances:
         """Distances of the listed pairs, by subtraction."""
         return distances_between(self.points, first, self.points, second)
 
-    def distances(self, rows: slice, first_column: int = 0) -> Array:
+    def distances(self, rows: slice | Array, first_column: int = 0) -> Array:
         """Distances from these rows that round under the tie rule as those by subtraction would."""
         distances, doubtful = self._roots(self.rough_squares(rows, first_column), self._norms[rows, None])
         row, column = np.divmod(doubtful, distances.shape[1])
-        distances[row, column] = self.between(row + rows.start, column + first_column)
+        distances[row, column] = self.between(np.arange(self.n)[rows][row], column + first_column)
         return distances
 
     def refine(self, squares: Array, first: Array, second: Array) -> Array:

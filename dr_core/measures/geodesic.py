@@ -46,7 +46,7 @@ def _q_gb(pair: Pair, k: int) -> Score:
 
 
 def _q_y(pair: Pair, k: int, mu: float) -> Score:
-    return as_is(mu * _q_gb(pair, k).value + (1 - mu) * kept_neighbours(pair, k).mean())
+    return as_is(mu * _q_gb(pair.among_queries, k).value + (1 - mu) * kept_neighbours(pair, k).mean())
 
 
 def _landmarks(paths: Geodesics, count: int) -> tuple[Array, Array]:
@@ -79,7 +79,7 @@ def _nieqa_global(pair: Pair) -> Score:
 
 def _nieqa(pair: Pair, k: int, mu: float) -> Score:
     local = nieqa_local(pair, k).value if mu < 1 else 0
-    return complement(1 - (1 - mu) * local - (mu * _nieqa_global(pair).value if mu > 0 else 0))
+    return complement(1 - (1 - mu) * local - (mu * _nieqa_global(pair.among_queries).value if mu > 0 else 0))
 
 
 _MU = Parameter(name="mu", default=0.5, help="Weight of the global part.", low=0.0, high=1.0)
@@ -104,6 +104,7 @@ GEODESIC_MEASURES = (
         summary="Both the graph's overall shape and its neighbourhoods are kept.",
         citation="Meng, Leung and Xu 2011",
         compute=_q_y,
+        has_local_part=True,
         cost=cost_models.geodesic_branches,
         parameters=(PATCH_K, _MU),
         largest_k=all_but_one,
@@ -129,6 +130,7 @@ GEODESIC_MEASURES = (
         summary="This is a weighted mean of local and global NIEQA.",
         citation="Zhang, Ren and Zhang 2012",
         compute=_nieqa,
+        has_local_part=True,
         cost=cost_models.nieqa_fits,
         parameters=(PATCH_K, replace(_MU, default=0.0)),
         our_reading=True,

@@ -43,7 +43,7 @@ class Score:
 class RowMean(Score):
     """A score that is the mean of a score for each row. Those are worked out only if they are asked for."""
 
-    rows: Callable[[], Array]  # one for each row of the pair; NaN for a row that the mean leaves out
+    rows: Callable[[], Array]  # one for each query of the pair; NaN for a row that the mean leaves out
 
 
 def with_rows(score: Score, rows: Callable[[], Array]) -> RowMean:
@@ -92,7 +92,7 @@ class Base:
 
 @dataclass(frozen=True)
 class Pair:
-    """The same rows in the original space and in an embedding."""
+    """The same rows in the original space and in an embedding. Both spaces have the same queries and groups."""
 
     original: Space
     embedded: Space
@@ -107,36 +107,39 @@ class Pair:
         return self.embedded.n
 
     @property
+    def queries(self) -> Array:
+        return self.embedded.queries
+
+    @property
+    def among_queries(self) -> "Pair":
+        """The queries alone, for the part of a measure that needs all their pairs."""
+        return Pair(self.original.sample, self.embedded.sample) if self.embedded.is_sampled else self
+
+    @property
     def exponent(self) -> int:
         """Two to this power turns the embedding's distances into the units of the original's."""
         return self.embedded.exponent - self.original.exponent
 
     @property
     def scored(self) -> Array:
-        """Mark the rows that count towards the score: those of ``scored_fold``, or all of them."""
-        return np.ones(self.n, bool) if self.scored_fold is None else self.folds == self.scored_fold
+        """Mark the queries that count towards the score: those of ``scored_fold``, or all of them."""
+        if self.scored_fold is None:
+            return np.ones(len(self.queries), bool)
+        return self.folds[self.queries] == self.scored_fold
 
     @property
     def training(self) -> Base | None:
         """The base, if the scored rows are held out from it."""
         return self.base if self.base is not None and self.base.positions is None else None
 
-    def nearest_in_base(self, k: int) -> tuple[Array, Array]:
-        """Each scored row's k nearest fitted rows, in the original space and in the embedding."""
-        base = self.base or Base(self.original.given, self.embedded.given, self.labels, np.arange(self.n))
-        return (
-            nearest_among(base.original, self.original, k, base.positions),
-            nearest_among(base.embedded, self.embedded, k, base.positions),
-        )
-
     def ranks_in_original(self, k: int) -> Array:
-        """The original ranks of each point's k nearest in the embedding."""
+        """The original ranks of each query's k nearest in the embedding."""
         return self.embedded.shared(
             ("ranks in original", k), lambda: self.original.ranks_of(self.embedded.neighbours(k))
         )
 
     def ranks_in_embedding(self, k: int) -> Array:
-        """The embedded ranks of each point's k nearest in the original."""
+        """The embedded ranks of each query's k nearest in the original."""
         return self.embedded.shared(
             ("ranks in embedding", k), lambda: self.embedded.ranks_of(self.original.neighbours(k))
         )
@@ -174,6 +177,7 @@ class Measure:
     check: Callable[[Settings], None] | None = None  # raises DrCoreError for settings that conflict
     labels: LabelUse = LabelUse.NONE
     subsampled: bool = True  # quadratic in the rows, so large data is sampled
+    has_local_part: bool = False  # a measure of distances that also looks at each row's neighbours
     compares_rows: bool = True  # it depends on distances between rows
     can_use_cosine: bool = False
     by_row: bool = False  # a mean over rows: ``compute`` gives a RowMean
@@ -191,6 +195,20 @@ class Measure:
 
     def uses_base(self, is_held_out: bool) -> bool:
         return self.searches or (self.predicts and is_held_out)
+
+    def takes_queries(self, is_held_out: bool) -> bool:
+        """Whether its sample is one of queries among all scored rows. Neighbours within a sample are other rows."""
+        is_local = self.group != DISTANCES or self.has_local_part
+        return self.subsampled and is_local and not self.uses_base(is_held_out)
+
+    @property
+    def judges_by_other_rows(self) -> bool:
+        """Whether it judges a row's label by other rows, which must then be of other groups."""
+        return self.labels not in (LabelUse.NONE, LabelUse.TRAINING) and not self.user_supplied
+
+    def leaves_out_group(self, is_held_out: bool) -> bool:
+        """Whether its spaces must do that. A classifier's folds and a split's training rows do it already."""
+        return self.judges_by_other_rows and self.compares_rows and not self.uses_base(is_held_out)
 
 
 def members_of(choice: Choice[Measure]) -> tuple[Choice[Measure], ...]:
@@ -253,6 +271,14 @@ def _check_spread(space: Space, base: Matrix | None, name: str) -> None:
         raise UndefinedScoreError(f"All rows of the {name} {how}, so no measure is defined.")
 
 
+def _check_other_groups(choice: Choice[Measure], n_compared: int) -> None:
+    if choice.settings.get("k", 1) > choice.entry.largest_k(n_compared):
+        raise UndefinedScoreError(
+            f"{choice.entry.label} judges a row by rows of other groups, and only {n_compared - 1:,} of the scored "
+            "rows lie outside the largest group. Score more groups, or use a smaller k."
+        )
+
+
 def _note_lost_directions(embeddings: list[Matrix]) -> None:
     if embeddings[0].shape[1] == 1:
         note("In one dimension, cosine sees only the sign of a row. That leaves two points, and ties go by row order.")
@@ -267,7 +293,7 @@ def evaluate(choice: Choice[Measure], pair: Pair) -> Score:
 
 
 def evaluate_rows(choice: Choice[Measure], pair: Pair) -> Array:
-    """Each row's score by a measure that is ``by_row``. Those of ``pair.scored`` average to that of ``evaluate``."""
+    """Each query's score by a measure that is ``by_row``. Those of ``pair.scored`` average to that of ``evaluate``."""
     return cast(RowMean, _compute(choice, pair)).rows().astype(float).clip(0, 1)
 
 
@@ -291,6 +317,8 @@ def _compute(choice: Choice[Measure], pair: Pair) -> Score:
     base = pair.base if choice.entry.uses_base(pair.training is not None) else None
     _check_spread(pair.original, base.original if base else None, "data")
     _check_spread(pair.embedded, base.embedded if base else None, "embedding")
+    if pair.embedded.groups is not None:
+        _check_other_groups(choice, int(pair.embedded.n_compared.min()))
     if pair.embedded.metric == "cosine":
         _note_lost_directions([pair.embedded.given, *([base.embedded] if base else [])])
     score = choice.entry.compute(pair, **choice.settings)

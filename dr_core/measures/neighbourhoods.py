@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
-from dr_core.arrays import Array
+from dr_core.arrays import Array, Matrix
 from dr_core.choices import Parameter
 from dr_core.errors import DrCoreError, UndefinedScoreError
 from dr_core.measures import cost_models
-from dr_core.measures.graph import neighbour_edges
 from dr_core.measures.measure import (
     NEIGHBOURHOODS,
+    Base,
     K,
     Measure,
     Pair,
@@ -23,20 +24,22 @@ from dr_core.measures.measure import (
     complement,
     from_correlation,
     mean_of,
+    nearest_among,
     reciprocal,
     with_rows,
 )
+from dr_core.measures.search import share_found
 from dr_core.measures.space import Space
 
 
-def rank_penalties(ranks: Array) -> Array:
+def rank_penalties(pair: Pair, ranks: Array) -> Array:
     """How far beyond k each listed neighbour lies in the other space; a row sums to 1 at worst."""
-    n, k = ranks.shape
+    n, k = pair.embedded.n_compared[:, None], ranks.shape[1]
     return np.maximum(ranks - k, 0) * (2 / (k * (2 * n - 3 * k - 1)))
 
 
 def kept_neighbours(pair: Pair, k: int) -> Array:
-    """The share of each point's k nearest that it has in both spaces."""
+    """The share of each query's k nearest that it has in both spaces."""
     return share_in_both(pair.original.neighbours(k), pair.embedded.neighbours(k))
 
 
@@ -46,20 +49,23 @@ def share_in_both(first: Array, second: Array) -> Array:
 
 
 def _recall(pair: Pair, k: int) -> Score:
-    return mean_of(share_in_both(*pair.nearest_in_base(k)))
+    base = pair.base or Base(pair.original.given, pair.embedded.given, pair.labels, np.arange(pair.n))
+    true = nearest_among(base.original, pair.original, k, base.positions)
+    found = nearest_among(base.embedded, pair.embedded, k, base.positions)
+    return mean_of(share_found(base.original, pair.original.given, true, found, pair.original.metric))
 
 
-def _unpenalised(ranks: Array) -> RowMean:
-    penalties = rank_penalties(ranks)
+def _unpenalised(pair: Pair, ranks: Array) -> RowMean:
+    penalties = rank_penalties(pair, ranks)
     return with_rows(as_is(1 - penalties.sum() / len(ranks)), lambda: 1 - penalties.sum(axis=1))
 
 
 def _trustworthiness(pair: Pair, k: int) -> RowMean:
-    return _unpenalised(pair.ranks_in_original(k))
+    return _unpenalised(pair, pair.ranks_in_original(k))
 
 
 def _continuity(pair: Pair, k: int) -> RowMean:
-    return _unpenalised(pair.ranks_in_embedding(k))
+    return _unpenalised(pair, pair.ranks_in_embedding(k))
 
 
 def _trust_continuity(pair: Pair, k: int) -> Score:
@@ -81,19 +87,19 @@ def _r_nx(pair: Pair, k: int) -> Score:
     return with_rows(from_correlation(lcmc.raw / (1 - chance)), lambda: (1 + (lcmc.rows() - chance) / (1 - chance)) / 2)
 
 
-def _relative_rank_error(ranks: Array) -> RowMean:
-    n, k = ranks.shape
+def _relative_rank_error(n: int, ranks: Array) -> RowMean:
+    n_queries, k = ranks.shape
     own = np.arange(1, k + 1)
     errors, worst = np.abs(ranks - own) / own, (np.abs(n - 2 * own + 1) / own).sum()
-    return with_rows(complement(errors.sum() / (n * worst)), lambda: 1 - errors.sum(axis=1) / worst)
+    return with_rows(complement(errors.sum() / (n_queries * worst)), lambda: 1 - errors.sum(axis=1) / worst)
 
 
 def _mrre_false(pair: Pair, k: int) -> RowMean:
-    return _relative_rank_error(pair.ranks_in_original(k))
+    return _relative_rank_error(pair.n, pair.ranks_in_original(k))
 
 
 def _mrre_missing(pair: Pair, k: int) -> RowMean:
-    return _relative_rank_error(pair.ranks_in_embedding(k))
+    return _relative_rank_error(pair.n, pair.ranks_in_embedding(k))
 
 
 def _mrre(pair: Pair, k: int) -> Score:
@@ -112,19 +118,46 @@ def _check_koenig(settings: Settings) -> None:
         raise DrCoreError(f"König's measure needs k1 below k2, not {settings['k1']} and {settings['k2']}.")
 
 
+def _holds(codes: Array, wanted: Array) -> Array:
+    # This is several times faster than np.isin.
+    codes = np.sort(codes, axis=None)
+    return codes.take(codes.searchsorted(wanted), mode="clip") == wanted
+
+
+def _lists(space: Space, k: int, rows: Array, others: Array) -> Array:
+    """Whether each of the others is among the k nearest of its partner in ``rows``."""
+    asked = np.flatnonzero(np.bincount(rows.ravel()))
+    return _holds(asked[:, None] * space.n + space.neighbours_of(asked, k), rows * space.n + others)
+
+
 def _topo_function(pair: Pair, k: int) -> Score:
-    original, embedded = neighbour_edges(pair.original, k), neighbour_edges(pair.embedded, k)
-    return as_is(2 * len(np.intersect1d(original, embedded, assume_unique=True)) / (len(original) + len(embedded)))
+    """Edges are counted from the queries' lists. An edge that both its ends list counts half at each end."""
+    queries, true, found = pair.queries[:, None], pair.original.neighbours(k), pair.embedded.neighbours(k)
+    weights = pair.original.shared(("edges", k), lambda: 1 - _lists(pair.original, k, true, queries) / 2)
+    true_lists_query, is_mutual = np.hsplit(_lists(pair.embedded, k, np.hstack([true, found]), queries), 2)
+    is_kept = true_lists_query | _holds(queries * pair.n + found, queries * pair.n + true)
+    return as_is(2 * weights[is_kept].sum() / (weights.sum() + (1 - is_mutual / 2).sum()))
+
+
+def _distinct_rows(points: Matrix) -> Array:
+    """The first of each set of equal rows."""
+    if sparse.issparse(points):
+        rows = points.tolil()
+        keys = np.array([repr(row) for row in zip(rows.rows, rows.data, strict=True)], object)
+        return np.sort(np.unique(keys, return_index=True)[1])
+    return np.sort(np.unique(points, axis=0, return_index=True)[1])
 
 
 def _topo_product(pair: Pair, k: int) -> Score:
     original, embedded = pair.original, pair.embedded
-    points, nearest = np.arange(pair.n), original.neighbours(1)[:, 0]
-    distinct = np.flatnonzero((nearest > points) | (original.euclidean.between(points, nearest) > 0))
+    distinct = original.shared("distinct rows", lambda: _distinct_rows(pair.original.points))
     if len(distinct) <= k:
         raise UndefinedScoreError(f"The data has only {len(distinct)} distinct rows. Use a k below that number.")
     if len(distinct) < pair.n:
-        original, embedded = Space(original.points[distinct]), Space(embedded.points[distinct])
+        queries = np.flatnonzero(np.isin(distinct, pair.queries))
+        if not len(queries):
+            raise UndefinedScoreError("Every sampled row repeats an earlier row. Score more rows.")
+        original, embedded = (Space(space.points[distinct], queries=queries) for space in (original, embedded))
     if embedded.is_collapsed or not embedded.distances_to(embedded.neighbours(k)).all():
         raise UndefinedScoreError("Two distinct rows coincide in the embedding, so the product is undefined.")
     terms = sum(
@@ -179,12 +212,14 @@ NEIGHBOURHOOD_MEASURES = (
         label="Recall",
         group=NEIGHBOURHOODS,
         summary="A search in the embedding finds each query's true k nearest rows. The queries are the held-out rows, "
-        "or else each row in turn, and all fitted rows are searched.",
+        "or else each row in turn, and all fitted rows are searched. A row counts as found if it is no farther than "
+        "the k-th true neighbour.",
         citation="Aumüller, Bernhardsson and Faithfull 2020",
         compute=_recall,
         cost=cost_models.base_search,
         parameters=(replace(K, default=10, help="Number of nearest rows that a search returns."),),
         searches=True,
+        revision=2,
         can_use_cosine=True,
         by_row=True,
     ),

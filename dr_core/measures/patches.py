@@ -49,16 +49,16 @@ def _fit_of_patches(pair: Pair, k: int, misfit: Callable[[Array, Array], Array],
     original, embedded = pair.original.points, pair.embedded.points
     if not rotatable and sparse.issparse(embedded):
         raise UndefinedScoreError("NIEQA needs a dense embedding.")
-    members = np.column_stack([np.arange(pair.n), pair.original.neighbours(k)])
+    members = np.column_stack([pair.queries, pair.original.neighbours(k)])
     step = max(1, _BATCH_VALUES // ((k + 1) * max(k + 1, min(original.shape[1], 2000))))
-    misfits, counts = np.full(pair.n, np.nan), np.zeros(pair.n, bool)
-    for start in range(0, pair.n, step):
+    misfits, counts = np.full(len(members), np.nan), np.zeros(len(members), bool)
+    for start in range(0, len(members), step):
         batch = members[start : start + step]
         build = partial(_narrowed, original, batch)
         target = pair.original.shared(("patches", k, start), build) if k <= _MAX_KEPT_K else build()
         has_extent = _squared_norms(target) > 0
         moved = (_narrowed if rotatable else _centred)(embedded, batch[has_extent])
-        rows = batch[has_extent, 0]
+        rows = start + np.flatnonzero(has_extent)
         misfits[rows], counts[rows] = misfit(target[has_extent], moved), True
     if not counts.any():
         raise UndefinedScoreError(f"Every neighbourhood of {k} points consists of duplicates. Use a larger k.")

@@ -37,6 +37,13 @@ def nearest_rows_by_width(
     return _search([_Index(base[:, :width], k, "euclidean") for width in widths], queries, own_rows)
 
 
+def share_found(base: Matrix, queries: Matrix, true: Array, found: Array, metric: str) -> Array:
+    """For each query, the share of the found base rows that are no farther than the last of its true neighbours."""
+    index = _Index(base, true.shape[1], metric)
+    blocks = gen_batches(len(true), _QUERIES_AT_ONCE)
+    return np.concatenate([index.are_as_near(queries[at], found[at], true[at, -1]).mean(axis=1) for at in blocks])
+
+
 def _search(indexes: list["_Index"], queries: Matrix, own_rows: Array | None) -> list[Array]:
     widths = [index.width for index in indexes]
     found: list[list[Array]] = [[] for _ in indexes]
@@ -84,12 +91,22 @@ class _Index:
     def _nearest_listed(self, queries: Array, query: Array, row: Array) -> Array:
         query = np.unique(query, return_inverse=True)[1]
         nearest = _Nearest(self._prepare(queries), self._k, self._metric)
+        nearest.add(query, row, self._distances(nearest, query, row))
+        return nearest.trim()
+
+    def are_as_near(self, queries: Matrix, rows: Array, limits: Array) -> Array:
+        """Mark the base rows ``rows[i]`` that are nearer to query i than the base row ``limits[i]``, or tie with it."""
+        nearest, listed = _Nearest(self._prepare(queries), self._k, self._metric), np.column_stack([limits, rows])
+        query = np.repeat(np.arange(len(listed)), listed.shape[1])
+        distances = self._distances(nearest, query, listed.ravel())
+        return nearest.untied(query, distances).reshape(listed.shape)[:, 1:] <= distances.reshape(listed.shape)[:, :1]
+
+    def _distances(self, nearest: "_Nearest", query: Array, row: Array) -> Array:
         distances = np.empty(len(row))
         for part in gen_batches(len(row), _BASE_ROWS_AT_ONCE):
             rows = self._prepare(self._base[row[part]])
             distances[part] = nearest.distances(query[part], rows, np.arange(len(rows)))
-        nearest.add(query, row, distances)
-        return nearest.trim()
+        return distances
 
     def _blocks(self) -> Iterator[tuple[int, Rows]]:
         for block in gen_batches(self._base.shape[0], self._block_rows):
@@ -122,6 +139,10 @@ class _Nearest:
         distances = distances_between(self._queries.points, query, rows.points, row)
         return np.hypot(distances, np.sqrt(self._queries.lift[query] + rows.lift[row]))
 
+    def untied(self, query: Array, distances: Array) -> Array:
+        """The smallest distances that still tie with these."""
+        return distances - distances / TIE_STEPS - self._tolerance[query]
+
     def add(self, query: Array, row: Array, distances: Array) -> None:
         is_nearer = distances < self._to_beat[query]
         self._candidates.append((query[is_nearer], row[is_nearer], distances[is_nearer]))
@@ -134,7 +155,7 @@ class _Nearest:
         query, row, distances = (np.concatenate(parts) for parts in zip(*self._candidates, strict=True))
         order = by_query_then_value(query, distances)
         query, row, distances = query[order], row[order], distances[order]
-        untied = distances - distances / TIE_STEPS - self._tolerance[query]
+        untied = self.untied(query, distances)
         starts_run = np.r_[True, (untied[1:] > distances[:-1]) | (query[1:] != query[:-1])]
         order = np.argsort(starts_run.cumsum() * (row.max() + 1) + row, kind="stable")
         kept = order[query.searchsorted(np.arange(len(self._queries)))[:, None] + np.arange(self._k)]

@@ -1,20 +1,27 @@
 """The geometry of one set of points, worked out on demand and shared by all measures."""
 
+import copy
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 
 from dr_core.arrays import Array, Matrix
+from dr_core.errors import UndefinedScoreError
 from dr_core.measures.cosine import DIRECTION_ROUNDING, unit_rows, with_axes_for_zero_rows
-from dr_core.measures.euclidean import KEY_BITS, EuclideanDistances
+from dr_core.measures.euclidean import BLOCK_CELLS, KEY_BITS, EuclideanDistances
 
 T = TypeVar("T")
-# Up to here a space that serves a whole sweep keeps all its ranks, in 32 MB at most.
-MAX_KEPT_RANKS = 4096
+# A space that serves a whole sweep keeps all its ranks if they are no more than this.
+MAX_KEPT_RANKS = 4096**2
+# With more rows than this for each target, a sample's ranks are counted, which beats sorting in a poor embedding.
+ROWS_PER_COUNTED_TARGET = 256
+# The least number of queries in a block. Products need many to be quick, and sorting needs much memory for each.
+PRODUCT_QUERIES, SORTED_QUERIES = 64, 8
 # Ordinary points have an extent within this many powers of two of 1, and lie within this many extents of the origin.
 _ORDINARY_EXPONENT = 32
 _ORDINARY_OFFSET = 2.0**10
@@ -25,13 +32,23 @@ _SHORTLIST_SHARE = 64  # a distance by subtraction costs about as much as this m
 class Space:
     """Ranks start at 1, leave the point itself out, and break ties by row index.
 
+    Neighbours and ranks are found for the ``queries``, which are all rows or a sample, and always among all rows.
+    If there are ``groups``, a query's whole group is left out with it.
+
     Squares overflow or underflow far from 1, and products lose their digits far from the origin. So ``points`` are
     the ``given`` ones without any large offset, and they and all distances are in units of ``2 ** exponent``.
     Both steps are exact, and neither touches ordinary points. Under cosine, the rows are first scaled to length 1.
     """
 
-    def __init__(self, points: Matrix, reused: bool = False, metric: str = "euclidean") -> None:
-        self.given, self.metric = points, metric
+    def __init__(
+        self,
+        points: Matrix,
+        reused: bool = False,
+        metric: str = "euclidean",
+        queries: Array | None = None,
+        groups: Array | None = None,
+    ) -> None:
+        self.given, self.metric, self.groups = points, metric, groups
         if metric == "cosine":
             points = unit_rows(points)
         low, high = _bounds(points)
@@ -45,9 +62,11 @@ class Space:
         self._offsets = _large_offsets(points, low, high, extent)
         self._unplaced = points
         self.n: int = points.shape[0]
-        self._keeps_ranks = reused and self.n <= MAX_KEPT_RANKS
+        self.queries = np.arange(self.n) if queries is None else queries
+        self.is_sampled = len(self.queries) < self.n
+        self._keeps_ranks = reused and len(self.queries) * self.n <= MAX_KEPT_RANKS
         self._index_bits = self.n.bit_length()
-        self._neighbours = np.empty((self.n, 0), np.intp)
+        self._neighbours = np.empty((len(self.queries), 0), np.intp)
         self._shared: dict[Hashable, Any] = {}
 
     @cached_property
@@ -64,7 +83,26 @@ class Space:
 
     @cached_property
     def euclidean(self) -> EuclideanDistances:
-        return EuclideanDistances(self.points)
+        return EuclideanDistances(self.points, self.is_sampled)
+
+    @cached_property
+    def sample(self) -> "Space":
+        """The queries as a space of their own."""
+        return Space(self.given[self.queries], metric=self.metric)
+
+    @property
+    def n_compared(self) -> Array:
+        """For each query, the number of rows that it is ranked among, with itself."""
+        if self.groups is None:
+            return np.full(len(self.queries), self.n)
+        return self.n + 1 - np.bincount(self.groups)[self.groups[self.queries]]
+
+    def blocks(self, least: int = SORTED_QUERIES) -> Iterator[slice]:
+        """The queries in blocks. A place in a block, a distance and a row number must fit in one integer."""
+        spare_bits = 63 - KEY_BITS - self._index_bits
+        if spare_bits < 0:
+            raise UndefinedScoreError(f"{self.n:,} rows are too many to rank. Use recall, or fewer rows.")
+        return gen_batches(len(self.queries), min(max(least, BLOCK_CELLS // self.n), 1 << spare_bits))
 
     @property
     def is_ordinary(self) -> bool:
@@ -86,24 +124,34 @@ class Space:
         vars(self).update(worked_out, _shared=dict(worked_out["_shared"]))
 
     def neighbours(self, k: int) -> Array:
-        """Each point's k nearest, nearest first; shape (n, k)."""
+        """Each query's k nearest, nearest first; shape (n_queries, k)."""
         if self._neighbours.shape[1] < k:
             self._rank_nearby(k, None)
         return self._neighbours[:, :k]
 
+    def neighbours_of(self, rows: Array, k: int) -> Array:
+        """The same for any rows."""
+        if not self.is_sampled:
+            return self.neighbours(k)[rows]
+        other = copy.copy(self)
+        other.queries, other._neighbours = rows, np.empty((len(rows), 0), np.intp)
+        return other.neighbours(k)
+
     def ranks_of(self, targets: Array) -> Array:
-        """The rank of ``targets[i, j]`` seen from point i."""
+        """The rank of ``targets[i, j]`` seen from query i."""
         if self._keeps_ranks:
             return np.take_along_axis(self._all_ranks, targets, axis=1).astype(np.int64)
+        if self.is_sampled and self.n > ROWS_PER_COUNTED_TARGET * targets.shape[1]:
+            return self._count_ranks(targets)
         return self._rank_nearby(targets.shape[1], targets)
 
     def distances_to(self, targets: Array) -> Array:
-        sources = np.repeat(np.arange(self.n), targets.shape[1])
+        sources = np.repeat(self.queries, targets.shape[1])
         return self.euclidean.between(sources, targets.ravel()).reshape(targets.shape)
 
-    def rank_rows(self, rows: slice) -> Array:
-        """The rank of every point seen from these rows; 0 for the point itself."""
-        return self._all_ranks[rows] if self._keeps_ranks else self._sort_rows(rows)
+    def rank_rows(self, block: slice) -> Array:
+        """The rank of every point seen from this block of queries; 0 for the query itself."""
+        return self._all_ranks[block] if self._keeps_ranks else self._sort_rows(self.queries[block])
 
     @cached_property
     def pair_distances(self) -> Array:
@@ -138,11 +186,19 @@ class Space:
 
     @cached_property
     def _all_ranks(self) -> Array:
-        return np.vstack([self._sort_rows(rows).astype(np.uint16) for rows in self.euclidean.blocks()])
+        kind = np.promote_types(np.uint16, np.min_scalar_type(self.n))
+        return np.vstack([self._sort_rows(self.queries[block]).astype(kind) for block in self.blocks()])
 
-    def _sort_rows(self, rows: slice) -> Array:
-        keys = self.euclidean.keys(self.euclidean.distances(rows))
-        np.fill_diagonal(keys[:, rows], -1)
+    def _leave_out(self, table: Array, rows: Array, far: float) -> Array:
+        """Put each of these rows, and its group, out of its own reach."""
+        table[np.arange(len(rows)), rows] = far
+        if self.groups is not None:
+            table[self.groups[rows, None] == self.groups] = far
+        return table
+
+    def _sort_rows(self, rows: Array) -> Array:
+        keys = self._leave_out(self.euclidean.keys(self.euclidean.distances(rows)), rows, (1 << KEY_BITS) - 1)
+        keys[np.arange(len(rows)), rows] = -1
         keys <<= self._index_bits
         keys |= np.arange(self.n)
         keys.sort(axis=1)
@@ -152,15 +208,16 @@ class Space:
         return ranks
 
     def _rank_nearby(self, k: int, targets: Array | None) -> Array:
-        """Rank, for each point, only those no farther than its farthest target.
+        """Rank, for each query, only those no farther than its farthest target.
 
         They include its k nearest, which are kept. In a good embedding they are a small share of all points.
         """
         euclidean, bits = self.euclidean, self._index_bits
-        neighbours, ranks = np.empty((self.n, k), np.intp), np.empty((self.n, k), np.int64)
-        for rows in euclidean.blocks():
-            cells, distances = (targets is None and self._shortlist(rows, k)) or self._nearby(rows, k, targets)
-            row_cells = np.arange(rows.stop - rows.start + 1) * self.n
+        neighbours, ranks = np.empty((len(self.queries), k), np.intp), np.empty((len(self.queries), k), np.int64)
+        for block in self.blocks(PRODUCT_QUERIES if targets is None and self.is_sampled else SORTED_QUERIES):
+            rows, wanted = self.queries[block], None if targets is None else targets[block]
+            cells, distances = (wanted is None and self._shortlist(rows, k)) or self._nearby(rows, k, wanted)
+            row_cells = np.arange(len(rows) + 1) * self.n
             starts = cells.searchsorted(row_cells)
             row = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
             column, keys = cells - row * self.n, euclidean.keys(distances)
@@ -168,41 +225,66 @@ class Space:
             packed = (row << (KEY_BITS + bits)) | (keys << bits) | column
             packed.sort()
             nearest_first = packed & ((1 << bits) - 1)
-            neighbours[rows] = nearest_first[starts[:-1, None] + np.arange(k)]
-            if targets is not None:
+            neighbours[block] = nearest_first[starts[:-1, None] + np.arange(k)]
+            if wanted is not None:
                 place = np.empty(row_cells[-1], np.int32)
                 place[row * self.n + nearest_first] = np.arange(1, len(cells) + 1)
-                ranks[rows] = place[row_cells[:-1, None] + targets[rows]] - starts[:-1, None]
+                ranks[block] = place[row_cells[:-1, None] + wanted] - starts[:-1, None]
         if k > self._neighbours.shape[1]:
             self._neighbours = neighbours
         return ranks
 
-    def _nearby(self, rows: slice, k: int, targets: Array | None) -> tuple[Array, Array]:
+    def _count_ranks(self, targets: Array) -> Array:
+        ranks = np.empty(targets.shape, np.int64)
+        for block in gen_batches(len(targets), PRODUCT_QUERIES):
+            rows = self.queries[block]
+            squares = self._leave_out(self.euclidean.rough_squares(rows), rows, np.inf)
+            ranks[block] = [1 + self._count_nearer(*query) for query in zip(rows, squares, targets[block], strict=True)]
+        return ranks
+
+    def _count_nearer(self, row: int, squares: Array, targets: Array) -> Array:
+        """How many points come before each target. Only those that nearly tie with it need an exact distance."""
+        euclidean, counts = self.euclidean, np.empty(len(targets), np.int64)
+        # Rounding to single precision never reverses an order, and it makes the comparisons twice as fast.
+        lows, highs = ((squares[targets] + side * euclidean.slack).astype(np.float32) for side in (-1, 1))
+        near = single = squares.astype(np.float32)
+        for place in np.argsort(-highs):
+            is_near = near <= highs[place]
+            n_near = np.count_nonzero(is_near)
+            if 16 * n_near < len(near):  # the remaining targets are nearer still
+                near = near[is_near]
+            counts[place] = np.count_nonzero(near < lows[place])
+            if n_near > counts[place] + 1:
+                rivals = np.flatnonzero((single >= lows[place]) & (single <= highs[place]))
+                keys = euclidean.keys(euclidean.refine(squares[rivals], np.full(len(rivals), row), rivals))
+                own = rivals.searchsorted(targets[place])
+                counts[place] += np.count_nonzero(keys[:own] <= keys[own]) + np.count_nonzero(keys[own:] < keys[own])
+        return counts
+
+    def _nearby(self, rows: Array, k: int, targets: Array | None) -> tuple[Array, Array]:
         """The cells of this block that may be as near as the farthest target or the k-th point, and their distances."""
-        squares = self.euclidean.rough_squares(rows)
-        np.fill_diagonal(squares[:, rows], np.inf)
+        squares = self._leave_out(self.euclidean.rough_squares(rows), rows, np.inf)
         if targets is None:
             reach = _bound_on_kth(squares, k)
         else:
-            reach = np.take_along_axis(squares, targets[rows], axis=1).max(axis=1)
+            reach = np.take_along_axis(squares, targets, axis=1).max(axis=1)
         cells = np.flatnonzero(squares <= (reach + self.euclidean.slack)[:, None])
         return cells, self.euclidean.refine(squares.ravel()[cells], *self._ends(rows, cells))
 
-    def _shortlist(self, rows: slice, k: int) -> tuple[Array, Array] | None:
+    def _shortlist(self, rows: Array, k: int) -> tuple[Array, Array] | None:
         """As ``_nearby``, from products in single precision. Gives None where that leaves too much to subtract."""
         most = self.n // _SHORTLIST_SHARE
         if sparse.issparse(self.points) or k > most:
             return None
-        squares = self.euclidean.coarse_squares(rows)
-        np.fill_diagonal(squares[:, rows], np.inf)
+        squares = self._leave_out(self.euclidean.coarse_squares(rows), rows, np.inf)
         cells = np.flatnonzero(squares <= (_bound_on_kth(squares, k) + self.euclidean.coarse_slack)[:, None])
         if len(cells) > most * len(squares):
             return None
         return cells, self.euclidean.between(*self._ends(rows, cells))
 
-    def _ends(self, rows: slice, cells: Array) -> tuple[Array, Array]:
+    def _ends(self, rows: Array, cells: Array) -> tuple[Array, Array]:
         row = cells // self.n
-        return row + rows.start, cells - row * self.n
+        return rows[row], cells - row * self.n
 
 
 def times_power_of_two(values: Matrix, exponent: int) -> Matrix:
@@ -236,4 +318,5 @@ def _bound_on_kth(squares: Array, k: int) -> Array:
     groups = 16 * k
     if n >= 2 * groups:
         squares = squares[:, : n - n % groups].reshape(n_rows, -1, groups).min(axis=1)
-    return np.partition(squares, k - 1, axis=1)[:, k - 1]
+    # The bound stays finite, so that it never takes in a row that was left out.
+    return np.minimum(np.partition(squares, k - 1, axis=1)[:, k - 1], np.finfo(squares.dtype).max / 2)

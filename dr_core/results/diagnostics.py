@@ -49,7 +49,7 @@ class EmbeddingDiagnostics:
 
     @cached_property
     def r_nx(self) -> Array:
-        """R_NX(K) for K = 1 ... ``Diagnostics.n_paired`` - 2."""
+        """R_NX(K) for K = 1 ... ``Diagnostics.n_rows`` - 2."""
         return self.pairs.r_nx()
 
 
@@ -67,7 +67,7 @@ class Diagnostics:
     searched: Rows  # where neighbours are looked for: ``data`` itself, or the training rows if the measure uses them
     original: Matrix  # by row, the space that measures compare with
     searched_original: Matrix  # the same for ``searched``
-    n_paired: int  # the Shepard, co-ranking and R_NX data are of this many rows, at most 2,000
+    n_paired: int  # the Shepard diagram's rows, which are the queries of the co-ranking and R_NX data; at most 2,000
 
     @property
     def n_rows(self) -> int:
@@ -107,7 +107,7 @@ class Diagnostics:
     @property
     def rank_edges(self) -> Array:
         """The first rank of each bin of the co-ranking matrices."""
-        return rank_edges(self.n_paired)
+        return rank_edges(self.n_rows)
 
     def point_of(self, row: int) -> int | None:
         """The row's place in arrays by point, or None if it is not shown."""

@@ -21,32 +21,38 @@ def rank_edges(n_rows: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class PairSample:
-    """Some rows in both spaces. Their distances and ranks are large, so each call works them out and lets them go."""
+    """Some rows in both spaces: their distances to each other, and how they rank all rows.
+
+    Those are large, so each call works them out and lets them go.
+    """
 
     original: Matrix
     embedded: Array
     rows: Array
     metric: str
 
-    def _pair(self) -> Pair:
-        original, embedded = (Space(points[self.rows], metric=self.metric) for points in (self.original, self.embedded))
+    def _pair(self, selection: Array | slice = slice(None), queries: Array | None = None) -> Pair:
+        original, embedded = (
+            Space(points[selection], metric=self.metric, queries=queries) for points in (self.original, self.embedded)
+        )
         return Pair(original, embedded)
 
     def shepard(self) -> Array:
-        pair = self._pair()
+        pair = self._pair(self.rows)
         order = pair.original.pair_order[0]
         drawn = sample_rows(len(order), _SHEPARD_PAIRS, seed=0)
         distances = [_as_shown(space.pair_distances[order[drawn]], space) for space in (pair.original, pair.embedded)]
         return np.column_stack([*distances, _as_shown(monotone_fit(pair)[drawn], pair.embedded)])
 
     def coranking(self) -> Array:
-        n_rows = len(self.rows)
+        n_rows = self.embedded.shape[0]
         edges = rank_edges(n_rows)
         widths = np.diff(edges, append=n_rows)
-        return coranking_matrix(self._pair(), edges) / (np.outer(widths, widths) * n_rows / (n_rows - 1))
+        by_chance = np.outer(widths, widths) * len(self.rows) / (n_rows - 1)
+        return coranking_matrix(self._pair(queries=self.rows), edges) / by_chance
 
     def r_nx(self) -> Array:
-        return r_nx_curve(self._pair())
+        return r_nx_curve(self._pair(queries=self.rows))
 
 
 def _as_shown(distances: Array, space: Space) -> Array:

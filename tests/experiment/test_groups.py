@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.decomposition import PCA
@@ -15,6 +16,7 @@ from dr_core.experiment.arguments import plan_for
 from dr_core.experiment.cells import ALL_ROWS, NO_HALF, SplitKey
 from dr_core.experiment.split_data import SplitData
 from dr_core.experiment.splits import make_split
+from tests.support import CASES, compare_curves, has_note
 
 SIDES = ["pca", "random_projection"]
 
@@ -118,3 +120,38 @@ def test_useless_groups_are_refused(groups, message):
     data = donors()
     with pytest.raises(DrCoreError, match=message):
         dr_core.compare(Dataset(data.X, data.labels, group_by=groups(data)), *SIDES, "logistic_cv", [2])
+
+
+def grouped_case(name, column="donor"):
+    return dr_core.load_dataset(CASES / f"{name}.csv", group_by=column, standardize=False)
+
+
+def test_a_patients_own_rows_do_not_vote():
+    result = compare_curves(grouped_case("patient_fingerprints", "patient"), "truncate", "pca", "knn_error", "2:7")
+    expected = [[0.708, 0.734, 0.792, 0.932, 0.948, 0.828], [0.573, 0.557, 0.432, 0.479, 0.568, 0.625]]
+    np.testing.assert_allclose(result.scores.iloc[:, :2].T, expected, atol=6e-4)
+
+
+@pytest.mark.parametrize("measure", ["logistic_cv", "knn_error", "neighborhood_hit", "label_trustworthiness"])
+def test_one_of_two_classes_in_a_single_group_is_refused_before_the_run(measure):
+    with pytest.raises(DrCoreError, match="‘case’ lies within one group"):
+        plan_for(grouped_case("class_in_one_group"), SIDES, measure, [2])
+
+
+def test_a_rare_class_in_a_single_group_is_named():
+    data = donors()
+    data.labels = np.where(data.group_by == "donor 3", 7, data.labels)
+    assert has_note(compare_curves(data, *SIDES, "knn_error", [2]), "within one group", "‘7’")
+
+
+def test_a_blank_group_does_not_turn_the_overlap_check_off():
+    data, path = grouped_case("g_train"), CASES / "g_new_oneblank.csv"
+    frame = pd.read_csv(path)
+    for new_rows in (path, frame):
+        with pytest.raises(DrCoreError, match="both new rows and training rows"):
+            plan_for(data, SIDES, "knn_error", [3], holdout=new_rows)
+    with pytest.raises(DrCoreError, match=r"no group \(number 1\)"):
+        plan_for(data, SIDES, "knn_error", [3], holdout=frame.assign(donor=frame["donor"] + "x"))
+    result = compare_curves(data, *SIDES, "knn_error", [3], holdout=frame.drop(columns="donor"))
+    assert has_note(result, "not checked")
+    assert "kept whole" not in result.summary()

@@ -175,6 +175,8 @@ def test_a_fill_value_in_an_embedding_is_named(tmp_path):
         score(Dataset(X), filled)
 
 
-def test_the_notes_on_samples_say_that_they_inflate_scores():
-    assert has_note(compare_curves(X, "pca", "pca", dims=[2], score_rows=40), "40 of the 60", "inflates neighbourhood")
+def test_only_a_sample_of_the_data_itself_is_said_to_inflate_scores():
+    result = compare_curves(X, "pca", "pca", dims=[2], score_rows=40)
+    assert has_note(result, "40 of the 60", "among all")
+    assert not has_note(result, "inflates")
     assert has_note(load_dataset("wine", rows=40), "inflates neighbourhood")

@@ -56,7 +56,7 @@ class OwnPlans:
 
     def _new_rows(self, curves: Curves) -> Dataset | None:
         wanted = curves.held_out and curves.held_out.hash
-        return next((rows for plan in self._plans if (rows := plan.new_rows) and rows.fingerprint == wanted), None)
+        return next((plan.new_rows for plan in self._plans if plan.new_rows and plan.new_rows_hash == wanted), None)
 
 
 def _has_embeddings(plan: Plan) -> bool:

@@ -28,7 +28,7 @@ def shepard_figure(embedding: EmbeddingDiagnostics, look: Look, metric: str) -> 
 
 
 def coranking_figure(inspection: Diagnostics, embedding: EmbeddingDiagnostics, look: Look) -> go.Figure:
-    edges = [*inspection.rank_edges.tolist(), inspection.n_paired]
+    edges = [*inspection.rank_edges.tolist(), inspection.n_rows]
     heat = {
         "type": "heatmap",
         "x": edges,
@@ -36,7 +36,7 @@ def coranking_figure(inspection: Diagnostics, embedding: EmbeddingDiagnostics, l
         "z": np.log10(1 + embedding.coranking).round(3),
         "customdata": embedding.coranking.round(2),
         "zmin": 0,
-        "zmax": np.log10(inspection.n_paired),
+        "zmax": np.log10(inspection.n_rows),
         "colorscale": [[0, translucent(look.colour, 0.03)], [1, look.colour]],
         "showscale": False,
         "hovertemplate": "%{customdata} times as many pairs as by chance<extra></extra>",
@@ -54,7 +54,7 @@ def coranking_figure(inspection: Diagnostics, embedding: EmbeddingDiagnostics, l
 
 
 def r_nx_figure(inspection: Diagnostics, names: Sequence[str], looks: Sequence[Look]) -> go.Figure:
-    sizes = np.unique(np.geomspace(1, inspection.n_paired - 2, 40).round().astype(int))
+    sizes = np.unique(np.geomspace(1, inspection.n_rows - 2, 40).round().astype(int))
     traces = [
         curve(sizes.tolist(), embedding.r_nx[sizes - 1], f"{name} (area {area_under(embedding.r_nx):.3f})", look)
         for embedding, name, look in zip(inspection.embeddings, names, looks, strict=True)

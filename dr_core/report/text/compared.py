@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from dr_core.choices import Choice, choose
 from dr_core.dims import describe_dims
 from dr_core.errors import DrCoreError
+from dr_core.notes import Note
 from dr_core.options import OFFICIAL
 from dr_core.report.text.sentences import counted, joined
 
@@ -27,6 +28,7 @@ def line(runs: Sequence[Curves]) -> str:
         describe_dims(first.dims) if all(curves.dims == first.dims for curves in runs) else "",
         _settings(runs),
         f"scored on {scored_rows(runs)}",
+        "the new rows are on another scale" if any(map(_is_about_scale, first.notes)) else "",
         "cosine distance" if first.request.metric == "cosine" else "",
     ]
     return _SEPARATOR.join(filter(None, phrases))
@@ -44,14 +46,23 @@ def own_scores_line(result: OwnScores) -> str:
 def _about_data(curves: Curves) -> list[str]:
     data = curves.data
     group_column = f" of {data.group_by}" if data.group_by else ""
+    # New rows may come without groups, and then nobody knows whether they share some with the data.
+    kept_whole = "" if curves.held_out and curves.held_out.hash else " kept whole"
     return [
         data.name,
         counted(data.n_rows, "document" if data.kind == "text" else "row"),
         "" if data.kind == "text" else counted(data.n_features, "feature"),
+        "counts normalised" if data.is_normalized else "",
         "standardised" if data.is_standardized else "",
+        "values that look like raw counts (not normalised)" if data.looks_like_counts else "",
+        f"distances decided by {joined(data.dominant_columns)} (not standardised)" if data.dominant_columns else "",
         _labels(curves),
-        f"{counted(data.n_groups, 'group')}{group_column} kept whole" if data.n_groups else "",
+        f"{counted(data.n_groups, 'group')}{group_column}{kept_whole}" if data.n_groups else "",
     ]
+
+
+def _is_about_scale(note: Note) -> bool:
+    return (note.kind, note.option) == ("warning", "holdout")
 
 
 def _labels(curves: Curves) -> str:
@@ -81,17 +92,21 @@ def _settings(runs: Sequence[Curves]) -> str:
     elif tuned:
         kind = f"settings tuned for {joined(first.named_as_given.reducer_names[side] for side in tuned)} only"
     else:
-        kind = "default settings" if all(map(_has_defaults, first.chosen)) else "settings as given"
+        kind = "default settings" if all(_has_defaults(first, side) for side in sides) else "settings as given"
     changed = [label for label in first.reducer_labels if label not in first.reducer_names]
     is_same_everywhere = all(curves.chosen == first.chosen for curves in runs)
     return f"{kind}: {joined(changed)}" if changed and is_same_everywhere else kind
 
 
-def _has_defaults(reducer: str) -> bool:
+def _has_defaults(curves: Curves, side: int) -> bool:
+    """A value that was filled in to suit the data is a default. The defaults of an earlier release are not."""
     from dr_core.reducers.table import REDUCERS
 
-    choice = known_choice(REDUCERS, reducer)
-    return choice is not None and not choice.changed
+    typed = known_choice(REDUCERS, (curves.typed_reducers or curves.chosen)[side])
+    used = known_choice(REDUCERS, curves.chosen[side])
+    if typed is None or used is None or typed.changed:
+        return False
+    return all(typed.settings[name] == 0 for name in used.changed)
 
 
 def known_choice(table: Mapping[str, Any], spec: str) -> Choice[Any] | None:
