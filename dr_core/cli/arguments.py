@@ -149,6 +149,7 @@ def _data_flags(parser: argparse.ArgumentParser) -> None:
     flag("--text", metavar="COL", help="the column of documents")
     flag("--no-text", dest="text", action="store_const", const=False, help="no column holds documents")
     flag("--group-by", metavar="COL", help="rows with one value here, such as a donor, stay on one side of every split")
+    flag("--no-group-by", dest="group_by", action="store_const", const=False, help="no column holds groups")
     flag("--labels-from", metavar="FILE", help="a second file that holds the label or the groups")
     flag("--transpose", action="store_true", default=None, help="the file has one column per point")
     flag("--layer", metavar="NAME", help="AnnData: use this layer in place of X")
@@ -158,7 +159,11 @@ def _data_flags(parser: argparse.ArgumentParser) -> None:
     for name, allowed in DATA_CHOICES.items():
         flag(f"--{name}", choices=allowed, help=f"default: {allowed[0]}")
     flag("--rows", type=int, metavar="N", help="use a fixed random sample of this many rows")
-    flag("--standardize", action=argparse.BooleanOptionalAction, help="scale each feature to unit variance")
+    for name, about in (
+        ("standardize", "scale each feature to unit variance (default: on for a table in mixed units)"),
+        ("normalize", "scale counts to the median row total, then log1p (default: on for AnnData and 10x counts)"),
+    ):
+        flag(f"--{name}", action=argparse.BooleanOptionalAction, help=about)
     flag("--groups", metavar="LIST", help="20newsgroups: the groups to keep")
     flag("--strip", action="store_true", default=None, help="20newsgroups: drop headers, signatures, quotes")
     _dialect_flags(parser)

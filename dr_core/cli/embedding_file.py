@@ -25,6 +25,8 @@ def _table(embedding: Array, data: Dataset) -> pd.DataFrame:
 
 
 def _csv(embedding: Array, data: Dataset) -> bytes:
+    if embedding.dtype == np.float32:  # written as they are, they would get 17 digits, of which 8 mean something
+        embedding = embedding.astype(str).astype(float)
     table = _table(embedding, data)
     return to_csv(table.set_index(table.columns[0])).encode()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from dr_core.cli.streams import show
+from dr_core.datasets.files import existing_path
 from dr_core.errors import DrCoreError
 from dr_core.results.json_files import to_json
 from dr_core.writing import check_writable
@@ -17,15 +18,22 @@ class Result(Protocol):
     def save(self, path: str) -> None: ...
 
 
-def check_destination(path: str | None, inputs: Iterable[str]) -> None:
-    """Before the run, so that a typing mistake does not cost its result."""
+def check_destination(path: str | None, inputs: Iterable[str], flag: str = "--save") -> None:
+    """Before the run, so that a typing mistake costs neither its result nor one of its inputs."""
     if not path:
         return
-    if os.path.realpath(path) in map(os.path.realpath, inputs) and Path(path).exists():
-        raise DrCoreError(
-            f"--save would write over {path}, which this run reads. Give another name, as in result.json."
-        )
+    if os.path.isfile(path) and any(os.path.samefile(path, file) for given in inputs for file in _files_in(given)):  # noqa: PTH113, PTH121
+        raise DrCoreError(f"{flag} would write over {path}, which this run reads. Give another name.")
     check_writable(path)
+
+
+def _files_in(given: str) -> Iterable[Path]:
+    """The file that a reader finds under this name, or all the files in that folder."""
+    try:
+        path = existing_path(given)
+    except DrCoreError:  # it is a built-in data set or a reducer, or else the reader will say what is wrong
+        return []
+    return filter(Path.is_file, path.rglob("*") if path.is_dir() else [path])
 
 
 def deliver(result: Result, text: Callable[[], str], options: Namespace) -> None:

@@ -12,11 +12,14 @@ import numpy as np
 
 from dr_core.cli.output import deliver
 from dr_core.cli.progress import CommandProgress
+from dr_core.cli.streams import tell
+from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.loading import FILE_OPTIONS, load_dataset
 from dr_core.datasets.readers.embeddings import NESTED, STORED, Embedding
 from dr_core.errors import DrCoreError
 from dr_core.execution.progress import curves_so_far
+from dr_core.experiment.groups import too_few_groups_warning
 from dr_core.reducers.table import REDUCERS
 from dr_core.report import display
 from dr_core.request import OPTIONS
@@ -34,6 +37,11 @@ def load(source: str, options: Namespace) -> Dataset:
     return load_dataset(source, **{name: getattr(options, name) for name in DATA_OPTIONS})
 
 
+def warn_of_few_groups(data: Dataset, options: Namespace) -> None:
+    if options.confirm and (warning := too_few_groups_warning(data)):
+        tell(warning)
+
+
 def side(given: str) -> str | Path | Embedding:
     """A reducer's key or an entry of the data, or else the path of embeddings."""
     key = given.partition(":")[0]
@@ -45,8 +53,8 @@ def side(given: str) -> str | Path | Embedding:
 
 def inputs(options: Namespace, *arguments: str) -> list[str]:
     """Every path that the run may read."""
-    held_out = options.holdout if isinstance(options.holdout, Path) else None
-    given = [str(path) for path in (*arguments, held_out, options.labels_from) if path]
+    others = (getattr(options, name, None) for name in ("labels_from", "apply", "holdout"))
+    given = [str(path) for path in (*arguments, *others) if path and path not in DATASETS]
     return [*given, *(path.removesuffix(NESTED) for path in given)]
 
 

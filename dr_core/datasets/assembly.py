@@ -1,6 +1,6 @@
 """From a file's columns and their roles to a data set, with a note for every step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from scipy import sparse
 from dr_core.arrays import Array, Matrix
 from dr_core.datasets.columns import Column, remark_notes, simplified
 from dr_core.datasets.dataset import MIN_ROWS, Dataset, Source, duplicate_groups, sample_rows, with_history
+from dr_core.datasets.defaults import are_counts, dominant_columns, has_mixed_units, look_like_raw_counts
 from dr_core.datasets.fill_values import as_extreme, fill_value_notes
 from dr_core.datasets.preprocessing import Preprocessing, missing_cells
 from dr_core.datasets.readers.anndata_files import obsm_arrays
@@ -23,6 +24,9 @@ from dr_core.errors import DrCoreError, unknown, whole_number
 from dr_core.notes import Note
 
 STANDARDISED = Note("data", "Each feature was standardised to mean 0 and standard deviation 1.", "standardize")
+NORMALISED = Note(
+    "data", "Each row's counts were scaled to the median row total, then taken as log(1 + x).", "normalize"
+)
 SAMPLING_INFLATES = (
     "Sampling inflates neighbourhood scores, because k neighbours are a larger share of fewer rows, "
     "so compare them only with scores on as many rows."
@@ -66,6 +70,13 @@ def assemble(
     if chosen.standardize and not is_dense:
         raise DrCoreError("Only a dense table can be standardised, not text or a sparse matrix. Turn that off.")
     kept = usable_rows(table, X, roles, chosen, notes)
+    if not roles.text and len(kept) >= MIN_ROWS:  # before the row limit, so that a sample is treated as all rows are
+        chosen, used = _with_defaults(X if len(kept) == X.shape[0] else X[kept], table, schema, chosen)
+        source = replace(source, options=source.options | used)
+        is_float32 = table.has_float32 and _fits_float32(X)
+        schema = replace(schema, options=source.options, is_float32=is_float32)
+    elif chosen.normalize and roles.text:
+        raise DrCoreError("Only counts can be normalised (--normalize), and this data is text. Turn that off.")
     kept = kept[limit_rows(len(kept), chosen.rows, notes)]
     if len(kept) < MIN_ROWS:
         raise DrCoreError(
@@ -74,7 +85,7 @@ def assemble(
 
     X = X if len(kept) == len(table.lines) else X[kept]
     swamping = [] if roles.text else file_fill_value_notes(X, table, roles, kept, bool(chosen.standardize))
-    unfitted = _preprocessing(X, chosen, notes, bool(swamping)) if is_dense else Preprocessing()
+    unfitted = Preprocessing() if roles.text else _preprocessing(X, chosen, notes, bool(swamping))
     X, preprocessing = unfitted.fit(X.tolist() if roles.text else X)
     if is_dense and table.matrix is None:
         X = X.view(Unshared)
@@ -86,10 +97,35 @@ def assemble(
         source=source,
         origin=(kept, len(table.lines)),
         schema=schema,
-        row_ids=read_ids(roles.row_id, kept),
+        row_ids=_row_ids(table, roles, kept),
         names=(schema.label, schema.group),
         embeddings={name: np.asarray(values, dtype=float)[kept] for name, values in obsm_arrays(table).items()},
     )
+
+
+def _with_defaults(X: Matrix, table: Table, schema: Schema, chosen: Selection) -> tuple[Selection, dict[str, bool]]:
+    """The choices with the steps that the data calls for, and those steps as options."""
+    if chosen.normalize is None and table.holds_cells and are_counts(X):
+        return replace(chosen, normalize=True), {"normalize": True}
+    is_open = chosen.standardize is None and not chosen.normalize and table.matrix is None
+    # Standardising would hide a fill value and not mend it.
+    if is_open and has_mixed_units(X, schema.feature_names) and not fill_value_notes(X):
+        return replace(chosen, standardize=True), {"standardize": True}
+    return chosen, {}
+
+
+def _fits_float32(X: Matrix) -> bool:
+    values = X.data if sparse.issparse(X) else X[:1000]
+    with np.errstate(over="ignore"):
+        return np.array_equal(values, values.astype(np.float32), equal_nan=True)
+
+
+def _row_ids(table: Table, roles: Roles, kept: Array) -> pd.Index | None:
+    """A DataFrame's index names its rows, unless it only counts them and a column holds IDs."""
+    ids = read_ids(roles.row_id, kept)
+    if table.index is None or (ids is not None and table.index.equals(pd.RangeIndex(len(table.index)))):
+        return ids
+    return table.index[kept]
 
 
 def usable_rows(table: Table, X: Matrix, roles: Roles, chosen: Selection, notes: Notes) -> Array:
@@ -153,7 +189,8 @@ def _read_groups(column: Column, kept: Array, lines: Array) -> Array:
     if (absent := pd.isna(column.labels[kept])).any():
         raise DrCoreError(
             f"{absent.sum():,} row(s) have no group in {quoted(column.name)}, at line "
-            f"{format_list(lines[kept[absent]].tolist())}. Fill them in, or choose another column (--group-by)."
+            f"{format_list(lines[kept[absent]].tolist())}. Fill them in, choose another column (--group-by), "
+            "or go without groups (--no-group-by)."
         )
     return read_labels(column, kept, [])
 
@@ -237,20 +274,32 @@ def imputation_note(gaps: Array) -> str:
     return f"{gaps.sum():,} missing value(s) were replaced by their column's median."
 
 
-def _preprocessing(X: Array, chosen: Selection, notes: Notes, is_swamped: bool) -> Preprocessing:
-    gaps = missing_cells(X)
+def _preprocessing(X: Matrix, chosen: Selection, notes: Notes, is_swamped: bool) -> Preprocessing:
+    is_dense = not sparse.issparse(X)
+    if chosen.normalize:
+        check_can_normalize(X)
+        notes.append(NORMALISED)
+    elif chosen.normalize is None and look_like_raw_counts(X):
+        advice = "The values look like raw counts, so the rows' totals may decide the distances. See --normalize."
+        notes.append(Note("advice", advice, "normalize"))
+    gaps = missing_cells(X) if is_dense else None
     if gaps is not None:
         notes.append(Note("data", imputation_note(gaps), "missing"))
     if chosen.standardize:
         notes.append(STANDARDISED)
-    elif not is_swamped:  # standardising would hide a fill value and not mend it
-        with np.errstate(all="ignore"):
-            sample = X[:: 1 + len(X) // 2000]
-            spread = np.ma.masked_invalid(sample).var(axis=0).filled(0)
-            if X.shape[1] > 2 and spread.max() > 0.8 * spread.sum() > 0:
-                advice = "The features are used unscaled, and one holds most of the variance. Consider standardising."
-                notes.append(Note("advice", advice, "standardize"))
-    return Preprocessing(impute=chosen.missing == "impute", standardize=bool(chosen.standardize), imputed=gaps)
+    elif is_dense and not (is_swamped or chosen.normalize) and dominant_columns(X):
+        advice = "The features are used unscaled, and a few hold most of the variance. Consider standardising."
+        notes.append(Note("advice", advice, "standardize"))
+    impute = is_dense and chosen.missing == "impute"
+    return Preprocessing(impute, bool(chosen.standardize), gaps, normalize=bool(chosen.normalize))
+
+
+def check_can_normalize(X: Matrix, subject: str = "the data has") -> None:
+    if ((X.data if sparse.issparse(X) else X) < 0).any():
+        raise DrCoreError(
+            f"Only counts can be normalised, and {subject} negative values. Give the counts, or turn it off "
+            "(--no-normalize)."
+        )
 
 
 def read_labels(column: Column, kept: Array, notes: Notes) -> Array:

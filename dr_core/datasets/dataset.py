@@ -140,6 +140,7 @@ class Dataset:
 
     def _forget_derived(self) -> None:
         self._source, self._fingerprint = None, None
+        self._options_in_memory: dict[str, Any] | None = None
         self._version += 1
 
     def __repr__(self) -> str:
@@ -175,6 +176,8 @@ class Dataset:
         for extra in (label_codes(self), self._preprocessing.imputed):
             digest.update(b"-" if extra is None else extra.tobytes())
         digest.update(bytes([self._preprocessing.standardize]))
+        if self._preprocessing.totals is not None:
+            digest.update(self._preprocessing.totals.tobytes())
         if (groups := group_codes(self)) is not None:
             digest.update(groups.tobytes())
         return digest.hexdigest()
@@ -260,8 +263,20 @@ def with_history(
 
 def without_source(data: Dataset) -> Dataset:
     """For data that was read from memory, which no call with a path gives again."""
-    data._source = None
+    data._source, data._options_in_memory = None, dict(data._schema.options)
     return data
+
+
+def options_in_memory(data: Dataset) -> dict[str, Any] | None:
+    """The options with which ``load_dataset`` read a DataFrame or an AnnData. Other data has none."""
+    return data._options_in_memory
+
+
+def feature_names_of(data: Dataset, positions: Iterable[int]) -> tuple[str, ...]:
+    schema = data._schema
+    known = (schema.matrix_names, schema.feature_names, schema.features)
+    names = next((names for names in known if len(names) == data.n_features), ())
+    return tuple(str(names[position]) if names else f"column {position + 1}" for position in positions)
 
 
 def source_of(data: Dataset) -> Source | None:
@@ -312,7 +327,7 @@ def groups_in(data: Dataset, rows: Array) -> Array | None:
 def subset(data: Dataset, rows: Array) -> Dataset:
     """These rows as a data set of their own, imputed and scaled with no help from the others."""
     X, labels = take_rows(data, rows)
-    X, preprocessing = data._preprocessing.unfitted_for(rows).fit(X)
+    X, preprocessing = data._preprocessing.for_rows(rows).refit(X)
     part = Dataset(X, labels, group_by=groups_in(data, rows), name=data.name, notes=notes_of(data))
     names = (data._label_name, data._group_name)
     return with_history(part, preprocessing, schema=data._schema, row_ids=row_ids_of(data)[rows], names=names)

@@ -7,9 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from dr_core.datasets.columns import Column, typed_columns
 from dr_core.datasets.readers.anndata_files import anndata_table, is_anndata
 from dr_core.datasets.readers.formats import Upload, explained, read_table
+from dr_core.datasets.readers.frames import frame_table
 from dr_core.datasets.readers.table import Dialect, Limits, Table
 from dr_core.errors import DrCoreError, unknown, whole_number
 
@@ -46,7 +49,7 @@ def given_options(options: Mapping[str, Any], allowed: tuple[str, ...], owner: s
             given[name] = [item if isinstance(item, int) and name != "na" else str(item) for item in listed]
         elif name in ("rows", "header"):
             given[name] = whole_number(name, int(value) if isinstance(value, bool) else value, 0)
-        elif name in ("standardize", "strip", "transpose"):
+        elif name in ("standardize", "normalize", "strip", "transpose"):
             if value not in (True, False):
                 raise DrCoreError(f"{name} must be True or False, not {value!r}.")
             given[name] = bool(value)
@@ -60,8 +63,8 @@ def given_options(options: Mapping[str, Any], allowed: tuple[str, ...], owner: s
 
 
 def name_of(file: Path | Upload) -> str:
-    """An AnnData in memory is read wherever a file is."""
-    return "your AnnData" if is_anndata(file) else file.name
+    """An AnnData or a DataFrame in memory is read wherever a file is."""
+    return "your AnnData" if is_anndata(file) else "your data" if isinstance(file, pd.DataFrame) else file.name
 
 
 def read_columns(
@@ -73,6 +76,9 @@ def read_columns(
 ) -> tuple[Table, list[Column]]:
     given = given_options({name: options.get(name) for name in DIALECT_OPTIONS}, DIALECT_OPTIONS, "A file")
     dialect = Dialect(**given, holds_scores=holds_scores)
-    table = anndata_table(file, limits) if is_anndata(file) else read_table(file, dialect, limits)
+    if isinstance(file, pd.DataFrame):
+        table = frame_table(file, limits)
+    else:
+        table = anndata_table(file, limits) if is_anndata(file) else read_table(file, dialect, limits)
     with explained(name_of(file)):
         return table, typed_columns(table, dialect, usual_decimal)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dr_core.datasets.assembly import STANDARDISED, Reading, assemble, limit_rows
 from dr_core.datasets.builtin import DATASETS
@@ -19,7 +20,8 @@ from dr_core.datasets.readers.anndata_files import choose_matrix, is_anndata
 from dr_core.datasets.readers.formats import Upload, explained
 from dr_core.datasets.readers.numpy_files import split_matrix
 from dr_core.datasets.readers.table import Dialect, Limits, Table
-from dr_core.datasets.roles.assignment import Selection, assign_roles
+from dr_core.datasets.roles.assignment import Selection, assign_roles, default_group
+from dr_core.datasets.roles.labels import SURE_LABEL_NAMES
 from dr_core.datasets.transposing import transposed
 from dr_core.errors import DrCoreError, unknown
 
@@ -28,21 +30,25 @@ FILE_OPTIONS = (*DIALECT_OPTIONS, *_SELECTION_OPTIONS, "transpose", "labels_from
 
 
 def load_dataset(source: str | PathLike[str] | Any, **options: Any) -> Dataset:
-    """Load a built-in data set by its key, a file or folder by its path, or an AnnData.
+    """Load a built-in data set by its key, a file or folder by its path, a DataFrame or an AnnData.
 
     Parameters
     ----------
-    source : str, path or AnnData
+    source : str, path, DataFrame or AnnData
         A key such as ``"digits"``, a table, an array, a file of documents, or a folder with a sub-folder per class.
     **options
         ``label`` and ``text`` name a column, or are False if there is none; by default they are detected.
-        ``group_by`` names a column, such as the donor, whose rows stay on one side of every split.
+        ``group_by`` names a column, such as the donor, whose rows stay on one side of every split. A column
+        that is plainly a donor or subject is used unless ``group_by=False``.
         ``labels_from`` is the path of a second file that holds the label or the groups.
         ``transpose=True`` reads a table that has one column per point.
         ``layer`` or ``obsm`` names the part of an AnnData to use in place of its X.
         ``features`` and ``ignore`` list the columns to use or to leave out.
         ``missing`` is "drop" or "impute", ``categorical`` is "drop" or "one_hot", and ``duplicates`` is "keep" or
-        "drop"; the first is the default. ``standardize=True`` scales each feature to mean 0 and variance 1.
+        "drop"; the first is the default.
+        ``standardize`` scales each feature to mean 0 and variance 1. It is on for a table in mixed units.
+        ``normalize`` scales each row of counts to the median total and takes log(1 + x). It is on for counts in
+        AnnData and 10x files.
         ``rows`` keeps a fixed random sample of that size.
         ``header``, ``separator``, ``decimal``, ``encoding``, ``sheet`` and ``na`` say how a file was saved.
         ``groups`` and ``strip`` choose among 20 Newsgroups' groups, and drop headers, signatures and quotes.
@@ -59,11 +65,13 @@ def load_dataset(source: str | PathLike[str] | Any, **options: Any) -> Dataset:
     """
     if isinstance(source, str) and source in DATASETS:
         return load_builtin(source, options)
-    if is_anndata(source):
+    if is_anndata(source) or isinstance(source, pd.DataFrame):
         return without_source(read_file(source, options).data)
     if not isinstance(source, str | PathLike):
         kind = type(source).__name__
-        raise DrCoreError(f"load_dataset takes a key or a path, or an AnnData. For a {kind}, use dr_core.Dataset.")
+        raise DrCoreError(
+            f"load_dataset takes a key or a path, a DataFrame or an AnnData. For a {kind}, use dr_core.Dataset."
+        )
     return read_file(existing_path(source, "data set", DATASETS), options).data
 
 
@@ -131,9 +139,18 @@ def interpret(name: str, table: Table, columns: list[Column], options: Mapping[s
         elif _is_bare_array(table) and (chosen.label or chosen.group_by or chosen.ignore or chosen.features):
             table = split_matrix(table, limits)
             columns, chosen = typed_columns(table, Dialect()), replace(chosen, label=chosen.label or False)
+            chosen = replace(chosen, standardize=bool(chosen.standardize))
+        if chosen.label is None and table.index is not None and not added and all(map(_is_measured, columns)):
+            chosen = replace(chosen, label=False)  # a DataFrame of numbers is usually the features alone
+        if chosen.group_by is None and (group := default_group(table, columns, chosen, added)):
+            given["group_by"], chosen = group.name, replace(chosen, group_by=group.name)
         roles = assign_roles(table, columns, chosen, added)
         data = assemble(table, columns, roles, chosen, Source(name, given, builtin=False), limits)
         return Reading(data, [*columns, *added], roles)
+
+
+def _is_measured(column: Column) -> bool:
+    return column.numbers is not None and column.key not in SURE_LABEL_NAMES
 
 
 def _is_bare_array(table: Table) -> bool:
@@ -141,7 +158,7 @@ def _is_bare_array(table: Table) -> bool:
 
 
 def read_file(file: Path | Upload | Any, options: Mapping[str, Any], limits: Limits | None = None) -> Reading:
-    """``file`` may also be an AnnData."""
+    """``file`` may also be an AnnData or a DataFrame."""
     limits = limits or Limits()
     given_options(options, FILE_OPTIONS, "A file")
     return interpret(name_of(file), *read_columns(file, options, limits), options, limits)

@@ -23,8 +23,11 @@ class Schema:
     group: str | None = None
     row_id: str | None = None
     ids_only_count_rows: bool = False  # as a saved index 0, 1, 2 does
-    options: Mapping[str, Any] = field(default_factory=dict)  # the reading options that were given
+    options: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # the reading options that were given, or that followed from the data
     decimal: str | None = None  # the decimal mark that the file showed
+    is_float32: bool = False  # the values were stored in single precision
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Schema":

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
@@ -72,6 +73,8 @@ def as_texts(X: Any) -> tuple[str, ...]:
         raise DrCoreError(f"Dataset takes the values themselves. Use load_dataset({X[:60]!r}) to load by name.")
     if is_anndata(X):
         raise DrCoreError("Dataset takes the values themselves. Give an AnnData to load_dataset.")
+    if isinstance(X, pd.Index | pd.api.extensions.ExtensionArray | pa.Array | pa.ChunkedArray):
+        X = np.asarray(X, dtype=object)
     if not isinstance(X, list | tuple | pd.Series | np.ndarray) or getattr(X, "ndim", 1) != 1:
         return ()
     others = [row for row, item in enumerate(X) if not isinstance(item, str)]

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from dr_core.arrays import Array
 from dr_core.choices import Choice, choose
 from dr_core.datasets.dataset import Dataset, notice_edits
@@ -74,7 +76,7 @@ def ranking_plans(
         with explained(f"{dataset.name}:"):
             plans.append(plan_for(dataset, reducers, measure, same_dims, **options))
     if len({(plan.request.reducers, plan.request.measures) for plan in plans}) > 1:
-        # A default was lowered for a small data set. All data sets are ranked under the same settings.
+        # A default follows the size of the data. All data sets are ranked under the same settings.
         smallest = min(plans, key=lambda plan: plan.size_of(ALL_ROWS).n_scored)
         return [_with_settings_of(smallest, plan) for plan in plans]
     return plans
@@ -84,11 +86,11 @@ def _with_settings_of(model: Plan, plan: Plan) -> Plan:
     request = replace(plan.request, reducers=model.request.reducers, measures=model.request.measures)
     choices: list[Choice[Any]] = [*plan.reducers, *plan.measures]
     supplied = {choice.text: choice for choice in choices if choice.entry.user_supplied}
-    return replace(make_plan(plan.data, request, supplied), notes=plan.notes)
+    return replace(make_plan(plan.data, request, supplied), notes=plan.notes, typed_reducers=plan.typed_reducers)
 
 
 def as_dataset(data: Any) -> Dataset:
-    if isinstance(data, str | PathLike) or is_anndata(data):
+    if isinstance(data, str | PathLike | pd.DataFrame) or is_anndata(data):
         return load_dataset(data)
     if not isinstance(data, Dataset):
         return Dataset(data)

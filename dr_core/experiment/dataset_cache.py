@@ -11,7 +11,15 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dr_core.arrays import Array
-from dr_core.datasets.dataset import Dataset, duplicate_groups, group_codes, label_codes, swamping_notes, version_of
+from dr_core.datasets.dataset import (
+    Dataset,
+    duplicate_groups,
+    group_codes,
+    label_codes,
+    preprocessing_of,
+    swamping_notes,
+    version_of,
+)
 from dr_core.measures.measure import stratified_folds
 from dr_core.measures.space import Space
 from dr_core.notes import Note
@@ -30,7 +38,7 @@ class DatasetCache:
 
     def __init__(self, data: Dataset) -> None:
         self._X, self._version = data.X, version_of(data)
-        self.features = FeatureCache(data.X)
+        self.features = FeatureCache(data.X, preprocessing_of(data).origin)
         self.labels, self._given_groups = label_codes(data), group_codes(data)
 
     @classmethod

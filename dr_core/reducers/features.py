@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
@@ -47,11 +48,27 @@ def take(values: Rows, rows: Array) -> Rows:
     return tuple(values[row] for row in rows) if isinstance(values, tuple) else values[rows]
 
 
+class Uncentring(Step):
+    """Moves standardised rows so that a raw zero, which lies at ``origin``, is zero again."""
+
+    is_cheap = True
+
+    def __init__(self, origin: tuple[float, ...]) -> None:
+        self.origin = origin
+
+    def fit(self, X: Array, y: object = None) -> "Uncentring":
+        return self
+
+    def transform(self, X: Array) -> Array:
+        return X - np.array(self.origin)
+
+
 class FeatureCache:
     """Fits each step once to a table or a tuple of texts, for all reducers, settings and dimensions."""
 
-    def __init__(self, X: Rows) -> None:
-        self._X = X
+    def __init__(self, X: Rows, origin: tuple[float, ...] | None = None) -> None:
+        """``origin`` is where a row of raw zeros lies, if the table was standardised."""
+        self._X, self._origin = X, origin
         self.is_text = isinstance(X, tuple)
         self.n_rows: int = len(X) if self.is_text else X.shape[0]
         self._shared: dict[Hashable, dict[Hashable, Any]] = {}
@@ -77,10 +94,11 @@ class FeatureCache:
                     note(message)
             return features
         shift, scale = holds(reducer.shift_invariant, settings), holds(reducer.scale_invariant, settings)
-        features = self._after([Conditioner(shift, scale)])
+        uncentring = [Uncentring(self._origin)] if self._origin and reducer.needs_non_negative else []
+        features = self._after([*uncentring, Conditioner(shift, scale)])
         if features.values is self._X:
             return replace(features, key=self.original.key)
-        return replace(features, unit_exponent=features.steps[0].exponent_ if reducer.keeps_units else 0)
+        return replace(features, unit_exponent=features.steps[-1].exponent_ if reducer.keeps_units else 0)
 
     def shared(self, kind: Hashable, build: Callable[[], T], variant: Hashable = None) -> T:
         """Calls ``build`` once and keeps its result. Of each kind, only the variants that were used last are kept."""
@@ -104,7 +122,7 @@ class FeatureCache:
             n_classes=n_classes,
             is_text=self.is_text,
             is_sparse=sparse.issparse(counts),
-            has_negatives=bool(counts.min() < 0),
+            has_negatives=bool((counts.min(axis=0) < self._origin).any() if self._origin else counts.min() < 0),
         )
 
     def _after(self, steps: Sequence[Step]) -> Features:

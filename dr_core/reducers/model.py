@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -17,11 +18,12 @@ from dr_core.choices import Choice, choose
 from dr_core.errors import DrCoreError, whole_number
 from dr_core.preprocessing import preprocessing_steps
 from dr_core.reducers.estimators import Estimator, Rows, as_embedding, dense
-from dr_core.reducers.features import FeatureCache
-from dr_core.reducers.reducer import Reducer, build_estimator, check_reducer, fit_seed, why_no_new_rows
+from dr_core.reducers.features import FeatureCache, Uncentring
+from dr_core.reducers.reducer import Reducer, build_estimator, check_reducer, fit_seed, suited_to, why_no_new_rows
 from dr_core.reducers.table import REDUCERS
 
 _LARGEST_VALUE = 1e100
+_SETTING_NAMES = frozenset(parameter.name for entry in REDUCERS.values() for parameter in entry.parameters)
 
 
 def make_reducer(
@@ -39,6 +41,7 @@ def make_reducer(
         With the seed of a comparison, ``fit_transform`` gives the embedding that the comparison scored.
     standardize : bool, default False
         Scale each column of a dense table to mean 0 and variance 1, as learned from the fitted rows.
+        For NMF the columns are scaled but not centred.
     impute : bool, default False
         Fill missing values of a dense table with the column's median among the fitted rows.
 
@@ -59,6 +62,7 @@ def make_reducer(
     -----
     A comparison fits a nested reducer, such as PCA or LSA, once at its largest dimension, and scores the first
     columns at the others. To get exactly those, use that dimension here and take the first columns.
+    ``nested_random_projection`` is the exception: give it the dimension itself.
     Under a measure that predicts labels, a comparison fits a supervised reducer once for each fold, whereas this
     estimator uses all the labels that it is given.
 
@@ -157,14 +161,24 @@ class ReducerModel(TransformerMixin, BaseEstimator):
         # scikit-learn's available_if would hide the method too, but its error does not say why.
         if name == "transform" and not (reducer := _read_spec(self.reducer).entry).places_new_rows:
             raise AttributeError(f"{why_no_new_rows(reducer)} For the fitted rows, call fit_transform.")
+        if name in _SETTING_NAMES and name in (params := self.get_params()):
+            return params[name]
         return super().__getattribute__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _SETTING_NAMES:
+            self._settings = self._settings | {name: value}
+        else:
+            super().__setattr__(name, value)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimator_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = _read_spec(self.reducer).entry.supervised
+        reducer = _read_spec(self.reducer).entry
+        tags.target_tags.required = reducer.supervised
+        tags.input_tags.positive_only = reducer.needs_non_negative
         tags.input_tags.string = tags.input_tags.sparse = not (self.standardize or self.impute)
         tags.input_tags.allow_nan = self.impute
         return tags
@@ -173,7 +187,7 @@ class ReducerModel(TransformerMixin, BaseEstimator):
         choice = choose(REDUCERS, "reducer", self.reducer, self._settings)
         choice.refuse_alternatives()
         n_components = whole_number("n_components", self.n_components, 1)
-        seed = fit_seed(whole_number("seed", self.seed, 0), choice, n_components)
+        seed = whole_number("seed", self.seed, 0)
         # If this fit fails, an earlier model must not be used with the new steps.
         if hasattr(self, "estimator_"):
             del self.estimator_
@@ -185,8 +199,11 @@ class ReducerModel(TransformerMixin, BaseEstimator):
             shape = cache.shape(0 if labels is None else int(labels.max()) + 1)
             if choice.entry.supervised and labels is None:
                 raise DrCoreError(f"{choice.entry.label} is fitted on labels. Give them as y.")
+            # A clone names every default, and those were not asked for.
+            choice = suited_to(shape, choice.with_settings({}))
             check_reducer(choice, rows, shape, n_components, advice="Set the dimension to")
-            features, estimator = cache.for_reducer(choice), build_estimator(choice, n_components, seed)
+            features = cache.for_reducer(choice)
+            estimator = build_estimator(choice, n_components, fit_seed(seed, choice, n_components))
             result = estimator.fit_transform(features.values, labels)
         embedding = as_embedding(features.restore_units(result), cache.n_rows)
         if embedding.shape[1] != n_components:
@@ -205,6 +222,10 @@ class ReducerModel(TransformerMixin, BaseEstimator):
             raise DrCoreError("standardize and impute apply to dense tables. Turn them off for texts and sparse data.")
         for step in self.preprocessing_:
             rows = step.fit_transform(rows)
+        if self.standardize and _read_spec(self.reducer).entry.needs_non_negative:
+            origin = self.preprocessing_[-1].transform(np.zeros((1, rows.shape[1])))
+            self.preprocessing_.append(Uncentring(tuple(origin[0])))
+            rows = self.preprocessing_[-1].transform(rows)
         return np.ascontiguousarray(rows) if self.preprocessing_ else rows
 
     def _read(self, X: Any, reset: bool) -> Rows:
@@ -244,7 +265,9 @@ class ReducerModel(TransformerMixin, BaseEstimator):
 def _is_text(X: Any) -> bool:
     if isinstance(X, str):
         raise DrCoreError("The rows are one string. Give a list of texts, even for a single document.")
-    is_column = isinstance(X, list | tuple | pd.Series | np.ndarray) and getattr(X, "ndim", 1) == 1
+    is_column = (
+        isinstance(X, list | tuple | pd.Series | pd.Index | ExtensionArray | np.ndarray) and getattr(X, "ndim", 1) == 1
+    )
     return is_column and any(isinstance(item, str) for item in X)
 
 

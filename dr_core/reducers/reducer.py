@@ -1,7 +1,7 @@
 """What a reducer declares, and the checks that follow from it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -73,6 +73,10 @@ def _nothing_to_tune(shape: Shape, settings: Settings) -> Iterable[Settings]:
     return ()
 
 
+def _nothing_automatic(shape: Shape, settings: Settings) -> Settings:
+    return {}
+
+
 def _no_check(rows: Rows, shape: Shape, largest_dim: int, settings: Settings) -> None:
     pass
 
@@ -88,12 +92,16 @@ class Reducer:
     build: Callable[..., Estimator]  # (n_components, seed, **settings) gives an unfitted estimator
     seconds: Callable[[Shape, int, Settings], float]  # rough time of one fit on one core
     parameters: tuple[Parameter, ...] = ()
+    # The values of the settings whose default is 0, which stands for a value that suits the data.
+    automatic: Callable[[Shape, Settings], Settings] = _nothing_automatic
     # Changes to the given settings that tuning tries, the most promising first. Those that cannot run are skipped.
     search_space: Callable[[Shape, Settings], Iterable[Settings]] = _nothing_to_tune
     places_new_rows: bool = True  # its estimator has transform
     # The steps between texts and the estimator. A table goes through a Conditioner instead.
     text_steps: Callable[[Settings], Sequence[Step]] = tfidf_steps
+    table_settings: Settings = field(default_factory=dict, hash=False)  # what its settings for text are on a table
     nested: bool = False  # its first d columns are its d-dimensional solution
+    divides_by_root_dim: bool = False  # but for a factor, because it divides by the square root of its dimension
     approximate: bool = False  # those columns depend a little on n_components
     # It finds the leading eigenvectors only, so where eigenvalues tie, its choice among them depends on n_components.
     partial_solver: Callable[[Shape], bool] = _never
@@ -123,6 +131,21 @@ class Reducer:
     notes: tuple[Note, ...] = ()  # on how those embeddings were read
 
 
+def suited_to(shape: Shape, choice: Choice[Reducer]) -> Choice[Reducer]:
+    """The choice with a value for each setting that was left to follow the data."""
+    settings, given = choice.settings, dict(choice.given)
+    automatic = choice.entry.automatic(shape, settings)
+    if not automatic:
+        return choice
+    given |= {name: value for name, value in automatic.items() if not settings[name]}
+    alternatives = tuple(
+        (name, tuple(dict.fromkeys(value or automatic.get(name, value) for value in values)))
+        for name, values in choice.alternatives
+    )
+    in_order = tuple((name, given[name]) for name in settings if name in given)
+    return replace(choice, given=in_order, alternatives=alternatives)
+
+
 def build_estimator(choice: Choice[Reducer], n_components: int, seed: int) -> Estimator:
     """The unfitted estimator for the values that ``FeatureCache.for_reducer(choice)`` gives."""
     estimator = choice.entry.build(n_components, seed, **choice.settings)
@@ -135,6 +158,12 @@ def why_no_new_rows(reducer: Reducer) -> str:
         f"{reducer.label} cannot place new rows: it gives coordinates to the rows that it is fitted on, and learns "
         "no map for others. Choose a reducer that can, such as pca, isomap or umap."
     )
+
+
+def uncentred_note(reducer: Reducer) -> Note:
+    """For a reducer whose ``needs_non_negative`` is true, on standardised data."""
+    text = f"{reducer.label} needs values of zero or more, so its features were scaled but not centred."
+    return Note("data", text, "standardize")
 
 
 def holds(trait: Trait, settings: Settings) -> bool:
@@ -168,10 +197,7 @@ def why_unusable(reducer: Reducer, shape: Shape) -> str | None:
             "Choose another label column, or group the values into classes"
         )
     if reducer.needs_non_negative and shape.has_negatives:
-        return (
-            "needs values of zero or more, and the data has negative ones. If standardising made them, "
-            "turn it off; otherwise choose another reducer"
-        )
+        return "needs values of zero or more, and the data has negative ones. Choose another reducer"
     if shape.n_rows > reducer.max_rows:
         return f"takes at most {reducer.max_rows:,} rows, and the data has {shape.n_rows:,}. Set a row limit"
     if reducer.needs_dense and shape.is_sparse and shape.n_rows * shape.n_features > MAX_DENSE_CELLS:
@@ -189,6 +215,11 @@ def check_reducer(
     reducer, settings = choice.entry, choice.settings
     if reason := why_unusable(reducer, shape):
         raise DrCoreError(f"{reducer.label} {reason}.")
+    for name, value in () if shape.is_text else choice.given:
+        if value != reducer.table_settings.get(name, value):
+            raise DrCoreError(
+                f"{reducer.label} takes a table as it is, so {name}={value} needs text. Remove the setting."
+            )
     if settings.get("n_neighbors", 0) >= shape.n_rows:
         raise DrCoreError(
             f"{reducer.label} cannot find {settings['n_neighbors']} neighbours among {shape.n_rows} rows. "

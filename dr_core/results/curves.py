@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,10 @@ class DataSummary:
     label: str | None = None  # the name of the labels' column, if it is known
     n_classes: int = 0
     is_standardized: bool = False
+    is_normalized: bool = False
+    looks_like_counts: bool = False  # raw counts that were scored as they are
+    dominant_columns: tuple[str, ...] = ()  # a few unscaled columns that decide the distances
+    options_in_memory: dict[str, Any] | None = None  # of load_dataset, for a DataFrame or an AnnData
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class Curves:
     why_unconfirmed: str = ""  # a clause on why there is no confirmation although one was asked for
     most_splits: int = MOST_SPLITS  # fewer where fits are slow
     credits_averaging: bool = True  # whether the confirmation's standard error may do so
+    typed_reducers: tuple[str, ...] = ()  # the request's reducers before any default was filled in
 
     @property
     def dims(self) -> tuple[int, ...]:
@@ -65,6 +71,11 @@ class Curves:
     @property
     def chosen(self) -> tuple[str, ...]:
         return self.tuning.chosen if self.tuning else self.request.reducers
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """A table of scores names each reducer as it was typed, whatever values its defaults took."""
+        return numbered(self.typed_reducers or self.request.reducers)
 
     @property
     def reducer_names(self) -> tuple[str, ...]:
@@ -99,8 +110,7 @@ class Curves:
         return first == second and first.partition(":")[0] in REDUCERS
 
     def table(self, measure: int = 0) -> pd.DataFrame:
-        columns = numbered(self.request.reducers)
-        return pd.DataFrame(self.values[measure].T, pd.Index(self.dims, name="dimension"), columns, copy=True)
+        return pd.DataFrame(self.values[measure].T, pd.Index(self.dims, name="dimension"), self.columns, copy=True)
 
     def with_primary_measure(self, measure: int) -> "Curves":
         """The same scores with another of the request's measures first, where it is tested."""

@@ -6,10 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from dr_core.choices import format_spec, split
 from dr_core.datasets.scores.names import are_dimensions
 
 LINK_VERSION = 2
 _SPLITS_OF_VERSION_1 = 5
+_TEXT_DEFAULTS_OF_VERSION_1: dict[str, dict[str, object]] = {
+    "lsa": {"weighting": "counts", "stop_words": "none"},
+    "doc2vec": {"algorithm": "dm", "window": 5, "min_count": 5, "epochs": 3, "tokens": "spaces"},
+    "word2vec": {"algorithm": "cbow", "window": 5, "min_count": 5, "epochs": 5, "tokens": "spaces"},
+}
 # Version 1 recorded these two facts in its notes alone, in words that can no longer change.
 _EXTREME_VALUE_IN_VERSION_1 = "Correct it or drop its row."
 _UNITS_IN_VERSION_1 = re.compile(r"^Read .*? units in (.*?)(?:, scores in .*)?$")
@@ -18,6 +24,8 @@ _UNITS_IN_VERSION_1 = re.compile(r"^Read .*? units in (.*?)(?:, scores in .*)?$"
 def upgrade_link(query: Mapping[str, str]) -> Mapping[str, str]:
     if query.get("v") != "1":
         return query
+    sides = (name for name in ("a", "b", "reducers") if name in query)
+    query = {**query, **{name: ";".join(map(_upgrade_reducer, query[name].split(";"))) for name in sides}}
     return {"splits": str(_SPLITS_OF_VERSION_1), "margin": "0", **query, "v": "2"}
 
 
@@ -40,6 +48,7 @@ def upgrade_result(saved: dict[str, Any]) -> dict[str, Any]:
 
 def _upgrade_curves(saved: dict[str, Any]) -> dict[str, Any]:
     """Version 1 took one look at a fixed number of splits, gave no credit for averaging, and had plain notes."""
+    saved = _with_text_defaults(saved)
     request = {"confirm": False, "splits": _SPLITS_OF_VERSION_1, **saved["request"]}
     texts = saved["sweep_notes"]
     if not isinstance(texts, list):
@@ -52,11 +61,38 @@ def _upgrade_curves(saved: dict[str, Any]) -> dict[str, Any]:
     return {
         **saved,
         "request": request,
+        "data": _upgrade_data(saved["data"]),
         "sweep_notes": notes,
         "why_unconfirmed": "it could not run, as the notes explain" if could_not_run else "",
         "most_splits": request["splits"],
         "credits_averaging": False,
     }
+
+
+def _upgrade_data(data: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 standardised, normalised and grouped a file's rows only when it was asked to."""
+    source = data["source"]
+    if source is None or source["builtin"]:
+        return data
+    options = {"standardize": False, "normalize": False, "group_by": False, **source["options"]}
+    return {**data, "source": {**source, "options": options}}
+
+
+def _with_text_defaults(saved: dict[str, Any]) -> dict[str, Any]:
+    typed, tuning = saved["request"]["reducers"], saved.get("tuning")
+    if tuning:
+        trials = [{**trial, "settings": _upgrade_reducer(trial["settings"])} for trial in tuning["trials"]]
+        tuning = {**tuning, "chosen": list(map(_upgrade_reducer, tuning["chosen"])), "trials": trials}
+    request = {**saved["request"], "reducers": list(map(_upgrade_reducer, typed))}
+    return {**saved, "request": request, "typed_reducers": typed, "tuning": tuning}
+
+
+def _upgrade_reducer(text: object) -> str:
+    if not isinstance(text, str):
+        raise ValueError("reducers must be named by words")
+    key = text.partition(":")[0].strip()
+    defaults = _TEXT_DEFAULTS_OF_VERSION_1.get(key)
+    return format_spec(key, {**defaults, **split(text)[1]}) if defaults else text
 
 
 def _upgrade_own_scores(saved: dict[str, Any]) -> dict[str, Any]:

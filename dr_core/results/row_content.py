@@ -49,7 +49,7 @@ class Rows:
         if self.is_text:
             return replace(about, text=self._data.X[row])
         rows, steps = np.array([row]), preprocessing_of(self._data)
-        raw = replace(steps, imputed=steps.imputed_in(rows)).to_raw(self._data.X[rows])
+        raw = steps.for_rows(rows).to_raw(self._data.X[rows])
         if sparse.issparse(raw):
             return replace(about, values=pd.Series(raw.data, self._feature_names[raw.indices]))
         image = raw.reshape(self.image_shape) if self.image_shape else None

@@ -35,6 +35,7 @@ def curves_to_dict(curves: Curves) -> dict[str, Any]:
         "fit_seconds": curves.fit_seconds,
         "request": asdict(curves.request),
         "data": asdict(curves.data),
+        "typed_reducers": curves.typed_reducers or curves.request.reducers,
         "reducer_labels": curves.reducer_labels,
         "measure_labels": curves.measure_labels,
         "nested": curves.nested,
@@ -74,6 +75,7 @@ def curves_from_dict(saved: dict[str, Any]) -> Curves:
     curves = Curves(
         request=request,
         data=data,
+        typed_reducers=read_list(saved, "typed_reducers", str, n_reducers) if "typed_reducers" in saved else (),
         reducer_labels=read_list(saved, "reducer_labels", str, n_reducers),
         measure_labels=measure_labels,
         nested=read_list(saved, "nested", bool, n_reducers),
@@ -196,17 +198,25 @@ def _data_summary(data: dict[str, Any]) -> DataSummary:
         label=None if data.get("label") is None else read_field(data, "label", str),
         n_classes=_count(data, "n_classes", 0) if "n_classes" in data else 0,
         is_standardized="is_standardized" in data and read_field(data, "is_standardized", bool),
+        is_normalized="is_normalized" in data and read_field(data, "is_normalized", bool),
+        looks_like_counts="looks_like_counts" in data and read_field(data, "looks_like_counts", bool),
+        dominant_columns=read_list(data, "dominant_columns", str) if "dominant_columns" in data else (),
+        options_in_memory=None if data.get("options_in_memory") is None else _options(data, "options_in_memory"),
     )
 
 
 def _source(source: dict[str, Any]) -> Source:
-    options = read_field(source, "options", dict)
+    return Source(read_field(source, "key", str), _options(source, "options"), read_field(source, "builtin", bool))
+
+
+def _options(saved: dict[str, Any], field: str) -> dict[str, Any]:
+    options = read_field(saved, field, dict)
     for name, value in options.items():
         if not all(isinstance(item, str | int | float) for item in (value if isinstance(value, list) else [value])):
             raise ValueError(f"the data's option {name} must hold words or numbers")
     if "rows" in options:
         _count(options, "rows", MIN_ROWS, math.inf)
-    return Source(read_field(source, "key", str), options, read_field(source, "builtin", bool))
+    return options
 
 
 def read_field(saved: dict[str, Any], name: str, kind: type[T]) -> T:

@@ -59,9 +59,9 @@ def test_the_range_follows_the_columns_unless_the_viewers_own_still_fits():
         assert not app.error
         return widget(app.number_input, "To d").value
 
-    assert (top_without(), top_without("x0", "x1"), top_without()) == (6, 4, 6)
+    assert (top_without(), top_without("x0", "x1"), top_without()) == (5, 3, 5)
     choose(app, To_d=4)
-    assert (top_without("x0"), top_without("x0", "x1", "x2")) == (4, 3)
+    assert (top_without("x0"), top_without("x0", "x1", "x2")) == (4, 2)
 
 
 def test_uploaded_embeddings_outlive_a_change_of_page_and_of_reading():
@@ -108,3 +108,16 @@ def test_an_anndata_offers_its_matrices_and_ranks_its_embeddings(tmp_path):
     widget(app.multiselect, "Reducers").set_value(["pca", "obsm:flat", "obsm:wide:nested"]).run()
     curves = run(app, "rank").curves[0]
     assert (curves.dims, curves.data.source.options) == ((2,), {"layer": "few"})
+
+
+def test_controls_show_the_defaults_that_follow_the_data_and_turn_them_off():
+    app = uploaded(TABLE.assign(x0=TABLE["x0"] * 1000, donor=np.arange(70) % 3, kind=["a", "b"] * 35))
+    assert widget(app.checkbox, "Standardise the features").value
+    assert not widget(app.checkbox, "Normalise the counts").value
+    assert widget(app.selectbox, "Group column").value == "donor"
+    assert "(no group column)" in app.main.warning[0].value
+    widget(app.checkbox, "Standardise the features").uncheck().run()
+    widget(app.selectbox, "Group column").set_value(False).run()
+    assert not app.main.warning
+    assert not widget(app.checkbox, "Standardise the features").value
+    assert run(on_rank(app), "rank").curves[0].data.source.options == {"standardize": False, "group_by": False}

@@ -44,7 +44,7 @@ def path(cells, tmp_path):
 
 @pytest.mark.parametrize("form", ["memory", "view", "backed", "path", "upload"])
 def test_every_form_gives_the_same_data(cells, path, form):
-    options = {"label": "cell_type", "group_by": "donor"}
+    options = {"label": "cell_type", "group_by": "donor", "normalize": False}
     if form == "upload":
         data = read_file(Upload("cells.h5ad", path.read_bytes()), options).data
     else:
@@ -59,14 +59,14 @@ def test_a_layer_or_an_obsm_entry_is_the_data(cells, path):
     np.testing.assert_array_equal(load_dataset(path, layer="log").X, np.log1p(COUNTS))
     data = load_dataset(path, obsm="X_pca")
     np.testing.assert_array_equal(data.X, COUNTS[:, :5] - 0.25)
-    assert json.loads(json.dumps(source_of(data).options)) == {"obsm": "X_pca"}
+    assert json.loads(json.dumps(source_of(data).options)) == {"obsm": "X_pca", "group_by": "donor"}
     cells.raw = cells
     assert load_dataset(cells[:, :3], layer="raw").n_features == 12
 
 
 def test_stored_embeddings_follow_the_rows_that_are_kept(cells):
     cells.obs.loc[BARCODES[:3], "cell_type"] = None
-    data = load_dataset(cells, label="cell_type", rows=20)
+    data = load_dataset(cells, label="cell_type", rows=20, normalize=False)
     kept = origin_of(data)[0]
     assert (len(kept), kept.min() >= 3) == (20, True)
     np.testing.assert_array_equal(stored_embeddings(data)["X_umap"], data.X[:, :2].toarray() + 0.25)
@@ -76,11 +76,10 @@ def test_stored_embeddings_follow_the_rows_that_are_kept(cells):
 
 
 def test_the_label_is_never_picked_from_several(cells):
-    data = load_dataset(cells)
+    data = load_dataset(cells, group_by=False)
     assert data.labels is None
     assert has_note(data, "--label", "cell_type", "donor")
-    assert has_note(data, "--group-by", "donor")
-    grouped = load_dataset(cells, group_by="donor")
+    grouped = load_dataset(cells)
     assert grouped.labels.tolist() == TYPES
     assert has_note(grouped, "The label is ‘cell_type’")
 
@@ -95,7 +94,8 @@ def test_default_names_are_no_ids():
 
 
 def test_compare_takes_an_anndata(cells):
-    given, plain = (compare_curves(data, "random_projection", "lsa", dims="2:3", jobs=1) for data in (cells, cells.X))
+    sources = (cells, load_dataset(cells).X)
+    given, plain = (compare_curves(data, "random_projection", "lsa", dims="2:3", jobs=1) for data in sources)
     pd.testing.assert_frame_equal(given.scores, plain.scores)
 
 

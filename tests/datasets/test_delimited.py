@@ -35,7 +35,7 @@ def test_a_long_file_keeps_its_values_and_line_numbers(small_blocks, seed):
     options = {"sep": separator, "decimal": decimal, "quoting": quoting, "na_rep": "NA", "lineterminator": "\n"}
     lines = frame.assign(label=labels).to_csv(index=False, **options).split("\n")
     lines.insert(250, "")
-    data = read(["\n", "\r\n", "\r"][seed // 4].join(lines))
+    data = read(["\n", "\r\n", "\r"][seed // 4].join(lines), standardize=False)
     np.testing.assert_array_equal(data.X, frame.dropna())
     assert data.labels.tolist() == np.delete(labels, gap).tolist()
     assert has_note(data, "missing", f"line {gap + 3}.")

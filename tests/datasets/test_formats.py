@@ -151,7 +151,7 @@ def test_every_format_gives_the_same_data(name):
 def test_one_decimal_among_stored_integers_is_not_in_doubt(name):
     rows = [[850 + row, 2.608 if row == 77 else 100 + 7 * row % 90] for row in range(0, 600, 7)]
     write = {"x.jsonl": lambda rows: json_lines(rows[1:]), "x.xlsx": xlsx, "x.xls": xls}[name]
-    assert read(write([["a", "b"], *rows]), name, label=False).X.tolist() == rows
+    assert read(write([["a", "b"], *rows]), name, label=False, standardize=False).X.tolist() == rows
 
 
 @pytest.mark.parametrize("write", [xlsx, xls])
@@ -299,7 +299,7 @@ def test_libsvm():
 @pytest.mark.parametrize("files", [ten_x(), ten_x("outs/GSM1_", "genes.tsv")], ids=["version 3", "from GEO"])
 def test_10x_cells_become_rows(files, tmp_path):
     zipfile.ZipFile(io.BytesIO(zipped(files))).extractall(tmp_path)
-    for data in (load_dataset(tmp_path), read(zipped(files), "x.zip")):
+    for data in (load_dataset(tmp_path, normalize=False), read(zipped(files), "x.zip", normalize=False)):
         np.testing.assert_array_equal(data.X.toarray(), COUNTS)
         assert (data._row_ids.tolist(), data.labels) == (BARCODES, None)
 

@@ -38,7 +38,7 @@ def test_one_column_is_matched_by_order(contents, name, header, labels):
 def test_several_columns_have_a_header_and_the_user_chooses():
     about = ABOUT.rename(columns={"name": "word"}).to_csv(sep="\t", index=False)
     with pytest.raises(DrCoreError, match=r"‘kind’, ‘donor’.*--label"):
-        read(VECTORS, about)
+        read(VECTORS, about, group_by=False)
     data = read(VECTORS, about, group_by="donor")
     assert (data.labels.tolist(), data.group_by.tolist(), data.n_features) == (KINDS, DONORS, 4)
 

@@ -81,7 +81,7 @@ def test_a_decimal_mark_that_few_rows_leave_open_is_the_datas(load):
 
 @pytest.mark.parametrize("form", ["file", "frame", "dataset"])
 def test_one_hot_columns_are_the_datas(load, form):
-    data = load(animals(30, 0, 0), categorical="one_hot")
+    data = load(animals(30, 0, 0), categorical="one_hot", standardize=False)
     new = animals(4, 1, 0).assign(island=["c", "c", "z", "b"])
     source = {"file": upload(new), "frame": new, "dataset": load(new, categorical="one_hot")}[form]
     found = load_new_rows(source, data)
@@ -91,7 +91,7 @@ def test_one_hot_columns_are_the_datas(load, form):
 
 
 def test_the_row_limit_does_not_apply_and_dropped_rows_are_noted(load):
-    data, new = load(animals(60, 0, 0), rows=10), animals(30, 1, 0)
+    data, new = load(animals(60, 0, 0), rows=10, standardize=False), animals(30, 1, 0)
     new.loc[2, "mass"], new.loc[4, "label"] = np.nan, None
     found = load_new_rows(upload(new), data)
     assert_allclose(found.X, new.dropna()[NUMBERS])
@@ -178,7 +178,7 @@ def test_undoing_the_scaling_gives_zeros_back_exactly():
 
 def test_preprocessing_is_bit_for_bit_the_formula_that_stored_scores_are_keyed_on(load):
     table = animals(300, 0)
-    read = load(table, missing="impute")
+    read = load(table, missing="impute", standardize=False)
     filled = np.asfortranarray(read.X)
     assert_allclose(filled, table[NUMBERS].fillna(table[NUMBERS].median()))
     assert_array_equal(load(table, **OPTIONS).X, (filled - filled.mean(axis=0)) / filled.std(axis=0))

@@ -54,8 +54,8 @@ def test_an_extreme_value_keeps_its_kind(load, tmp_path):
 
 
 def test_advice_is_kept_apart_from_facts(load):
-    data = load(TABLE.assign(a=100 * TABLE["a"]), rows=30)
-    assert sorted(options_of(data, "advice")) == ["group_by", "rows", "standardize"]
+    data = load(TABLE.assign(a=100 * TABLE["a"]), rows=30, standardize=False)
+    assert sorted(options_of(data, "advice")) == ["rows", "standardize"]
     facts = " ".join(note.text for note in notes_of(data) if note.kind == "data")
     assert "30 of the 40" in facts
     assert "--" not in facts

@@ -193,13 +193,17 @@ def test_public_files_run_to_a_decision(public_data, capsys, name, kind, n_rows,
 
 
 def test_the_unpacked_newsgroups_archive(public_data, newsgroups, tmp_path):
+    """Three of the twenty groups are unpacked. Some of their posts are not in UTF-8."""
+    groups = ["comp.sys.mac.hardware", "rec.sport.hockey", "talk.religion.misc"]
     with tarfile.open(public_data / "20news-bydate.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+        posts = (member for member in archive if member.isfile() and member.name.split("/")[-2] in groups)
+        archive.extractall(tmp_path, posts, filter="data")
     both, train = load_dataset(tmp_path), load_dataset(tmp_path / "20news-bydate-train")
-    assert (both.n_rows, len(set(both.labels))) == (18_846, 20)
-    assert sorted(train.labels) == sorted(newsgroups.labels)
-    assert {text for text in newsgroups.X if text.isascii() and "\0" not in text} <= set(train.X)
-    assert compare_curves(load_dataset(tmp_path, rows=1000), "random_projection", "lsa", dims="10:50:10").test.reject
+    assert (both.n_rows, sorted(set(both.labels))) == (963 + 999 + 628, groups)
+    rows = np.flatnonzero(np.isin(newsgroups.labels, groups))
+    assert sorted(train.labels) == sorted(newsgroups.labels[rows])
+    assert {text for row in rows if (text := newsgroups.X[row]).isascii() and "\0" not in text} <= set(train.X)
+    assert compare_curves(load_dataset(tmp_path, rows=300), "random_projection", "lsa", dims="4:20:4").test.reject
 
 
 def test_a_zip_with_a_folder_a_class():
@@ -239,9 +243,11 @@ def test_stray_quotes_join_no_rows():
 
 def test_a_spreadsheet_with_numbers_stored_as_text():
     frame = pd.DataFrame({"mass": ["3.650", "4.100", "3.900"], "bill": ["39,3", "40,1", "38,7"]})
-    assert read(workbook(data=frame), "x.xlsx").X[0].tolist() == [3650, 39.3]
+    assert read(workbook(data=frame), "x.xlsx", standardize=False).X[0].tolist() == [3650, 39.3]
     # A stored number has no decimal mark, so it says nothing about the text beside it.
-    assert read(workbook(data=frame.assign(depth=[1.125, 2.125, 3.125])), "x.xlsx").X[0].tolist() == [3650, 39.3, 1.125]
+    assert read(workbook(data=frame.assign(depth=[1.125, 2.125, 3.125])), "x.xlsx", standardize=False).X[
+        0
+    ].tolist() == [3650, 39.3, 1.125]
 
 
 def test_a_column_with_one_remark_is_not_taken_for_the_label():

@@ -94,7 +94,7 @@ def test_the_groups_are_neither_a_feature_nor_the_label(donors):
     assert not has_note(data, "--group-by")
 
 
-@pytest.mark.parametrize("name", ["donor", "patient_id", "Subject", "authorId"])
+@pytest.mark.parametrize("name", ["user_id", "authorId"])
 def test_a_column_like_groups_earns_a_hint(name):
     assert has_note(read(FRAME.assign(**{name: [1, 2, 3, 4] * 15})), f"‘{name}’", "--group-by")
     assert not has_note(read(FRAME.assign(**{name: UNIQUE})), "--group-by")

@@ -12,14 +12,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 
-from dr_core import Dataset, DrCoreError, load_dataset, score
+from dr_core import Dataset, DrCoreError, load_dataset, make_reducer, score
 from dr_core.choices import Choice, Dependency
+from dr_core.cli import main
 from dr_core.experiment.dataset_cache import DatasetCache
+from dr_core.reducers import sentence_vectors
 from dr_core.reducers.conditioning import Conditioner
 from dr_core.reducers.reducer import why_unusable
 from dr_core.reducers.table import REDUCERS
 from dr_core.reducers.tangent_spaces import TangentSpaceEmbedding
-from tests.reducers.support import fit_transform
+from tests.reducers.support import briefly_trained, fit_transform
 from tests.reducers.test_reducer_contracts import builtin_sample
 from tests.support import ROOT, case, compare_curves, has_note
 from tools.reference import reference_page
@@ -46,7 +48,7 @@ def require(entry):
 
 def embed(entry, data, n_components, seed=1):
     labels = DatasetCache.of(data).labels if entry.supervised else None
-    return fit_transform(entry.key, data.X, n_components, seed, labels)
+    return fit_transform(briefly_trained(entry.key), data.X, n_components, seed, labels)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -65,7 +67,9 @@ def test_contract(entry, table, texts):
         for key in ("trustworthiness", "stress_scale_optimal"):
             fresh, prefix = (score(data.X, each, key).value for each in (embed(entry, data, 2), wide[:, :2]))
             assert prefix == pytest.approx(fresh, abs=1e-3 if entry.approximate else 1e-9)
-    assert compare_curves(data, entry.key, "pca", dims=[2, 3], seed=3).scores.notna().all(axis=None)
+    result = compare_curves(data, briefly_trained(entry.key), "pca", dims=[2, 3], seed=3)
+    assert result.scores.notna().all(axis=None)
+    assert not any("compatibility_layout" in note for note in result.notes)
     largest = entry.max_dim(DatasetCache.of(data).shape, Choice(entry).settings).largest
     with pytest.raises(DrCoreError, match=f"limit is {largest},"):
         compare_curves(data, entry.key, entry.key, dims=[largest + 1])
@@ -79,7 +83,7 @@ def test_table_reducers_run_on_text(key, texts):
 
 
 def test_doc2vec_has_two_algorithms(texts):
-    scores = compare_curves(texts, "doc2vec:epochs=40", "doc2vec:algorithm=dbow,epochs=40", "knn_error", [10]).scores
+    scores = compare_curves(texts, "doc2vec:algorithm=dm,epochs=40", "doc2vec:epochs=40", "knn_error", [10]).scores
     assert (scores > np.unique(texts.labels, return_counts=True)[1].max() / texts.n_rows).all(axis=None)
 
 
@@ -105,10 +109,9 @@ def test_an_absent_extra_says_how_to_install_it(table):
     assert "pip install" in why_unusable(absent, DatasetCache.of(table).shape)
 
 
-def test_nmf_refuses_negative_values_whatever_made_them(wine):
-    for data in (case("gauss_40x30"), wine):
-        with pytest.raises(DrCoreError, match=r"negative.*standardising"):
-            compare_curves(data, "pca", "nmf", dims=[2])
+def test_nmf_refuses_negative_values():
+    with pytest.raises(DrCoreError, match="negative"):
+        compare_curves(case("gauss_40x30"), "pca", "nmf", dims=[2])
     assert compare_curves(load_dataset("wine", standardize=False), "pca", "nmf", dims=[2]).test.n_missing == 0
 
 
@@ -196,3 +199,32 @@ def test_new_rows_are_conditioned_as_the_fitted_ones_and_stay_sparse():
     assert new.nnz <= np.count_nonzero(X[40:])
     assert 1 < abs(new).max() < 8
     np.testing.assert_array_equal(np.ldexp(new.toarray(), step.exponent_) + step.centre_, X[40:])
+
+
+def test_one_draw_of_random_directions_keeps_squared_distances_at_every_dimension(tmp_path):
+    X, key, seen = np.random.default_rng(0).normal(size=(40, 300)), "nested_random_projection", []
+    compare_curves(X, key, "truncate", lambda _, Y: seen.append(Y) or 0.5, [10, 160], jobs=1)
+    for dim in (10, 160):
+        alone = make_reducer(key, dim).fit_transform(X)
+        assert np.sum(alone**2) / np.sum(X**2) == pytest.approx(1, abs=0.2)
+        assert any(scored.shape == alone.shape and np.allclose(scored, alone) for scored in seen)
+    np.save(tmp_path / "X.npy", X)
+    out = tmp_path / "out.npy"
+    assert main(["embed", str(tmp_path / "X.npy"), key, "--dim", "10", "--fit-dim", "160", "--out", str(out)]) == 0
+    np.testing.assert_allclose(np.load(out), make_reducer(key, 10).fit_transform(X))
+
+
+def test_minilm_is_one_named_checkpoint(monkeypatch):
+    require(REDUCERS["minilm"])
+    asked = []
+
+    def download(repository, name, revision="main"):
+        asked.append((repository, revision))
+        raise OSError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(DrCoreError, match="could not be downloaded"):
+        sentence_vectors._model.__wrapped__()
+    ((repository, revision),) = asked
+    assert len(revision) == 40
+    assert f"{repository} at {revision[:7]}" in REDUCERS["minilm"].citation

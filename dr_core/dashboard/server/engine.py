@@ -6,6 +6,7 @@ from dr_core.experiment.cost import TooCostlyError, plan_seconds
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.defaults import default_dims, default_measure, default_metric, largest_dim
 from dr_core.experiment.description import describe
+from dr_core.experiment.groups import too_few_groups_warning
 from dr_core.experiment.plan import Plan
 from dr_core.experiment.planning import make_plan
 
@@ -24,4 +25,5 @@ __all__ = [
     "make_plan",
     "plan_seconds",
     "ranking_plans",
+    "too_few_groups_warning",
 ]

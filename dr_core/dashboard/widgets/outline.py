@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import streamlit as st
 
-from dr_core.dashboard.markdown import escape_markdown
+from dr_core.dashboard.markdown import escape_markdown, message_markdown
 from dr_core.dashboard.server.work import all_curves
 from dr_core.dashboard.widgets import curves_panel
 from dr_core.dashboard.widgets.charts import chart
@@ -24,9 +24,9 @@ MOST_ROWS_SHOWN = 300
 
 def headline(text: str, caveat: str = "") -> None:
     with st.container(key="verdict", gap="xxsmall"):
-        st.header(escape_markdown(text), anchor=False)
+        st.header(message_markdown(text), anchor=False)
         if caveat:
-            st.markdown(escape_markdown(caveat))
+            st.markdown(message_markdown(caveat))
 
 
 def compared(line: str, is_recorded: bool = False, is_stale: bool = False) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from dr_core.dashboard.markdown import message_markdown
-from dr_core.dashboard.server.engine import Plan, TooCostlyError
+from dr_core.dashboard.server.engine import Plan, TooCostlyError, too_few_groups_warning
 from dr_core.dashboard.server.limits import admit
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.session.viewer import RankState
@@ -110,6 +110,8 @@ def _can_run(form: Form, settings: Settings, plans: list[Plan]) -> bool:
         if error.rows:
             st.button(f"Use {error.rows:,} rows", on_click=form.set, args=("rows", error.rows), width="stretch")
         return False
+    if len(plans) == 1 and (warning := too_few_groups_warning(plans[0].data)):
+        st.warning(message_markdown(warning))
     if len(plans) > 1 and (warning := words.too_few_units_in([plan.request for plan in plans], settings.alpha)):
         st.warning(warning)
     return True

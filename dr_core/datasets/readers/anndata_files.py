@@ -2,7 +2,6 @@
 
 import io
 import sys
-import warnings
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from dr_core.arrays import Matrix
 from dr_core.datasets.readers.numpy_files import checked_csr
 from dr_core.datasets.readers.structured import as_column
 from dr_core.datasets.readers.table import Limits, Table, format_list, parsing
-from dr_core.errors import DrCoreError, unknown
+from dr_core.errors import DrCoreError, library_warnings_dropped, unknown
 from dr_core.notes import Note
 
 HDF5 = b"\x89HDF\r\n\x1a\n"
@@ -41,12 +40,15 @@ def read_h5ad(data: bytes, limits: Limits) -> Table:
             'Reading an .h5ad file needs the anndata library. Run pip install ".[anndata]" in the dr-core folder.'
         ) from error
     # The warnings are of older layouts, which are read all the same.
-    with parsing("AnnData"), warnings.catch_warnings(action="ignore"):
-        with h5py.File(io.BytesIO(data)) as file:
+    with parsing("AnnData"), library_warnings_dropped():
+        with h5py.File(contents := io.BytesIO(data), "r+") as file:
             limits.check(unpacked_bytes=_unpacked_bytes(file, set()))
             if "obs" not in file or "var" not in file:
                 raise DrCoreError("It is an HDF5 file but no AnnData. Save it as .h5ad, CSV, Parquet or NumPy.")
-        annotated = anndata.read_h5ad(io.BytesIO(data))
+            # uns is not used, and may hold types that only a newer anndata reads. Old layouts keep categories there.
+            if "uns" in file and "encoding-type" in file.attrs:
+                del file["uns"]
+        annotated = anndata.read_h5ad(contents)
     return anndata_table(annotated, limits)
 
 
@@ -121,6 +123,7 @@ def choose_matrix(table: Table, layer: str | None, obsm: str | None, limits: Lim
     if others and key == "X":
         notes.append(Note("advice", f"The data could also be {others}.", "layer" if layers else "obsm"))
     values, names = choices[key]
+    table = replace(table, holds_cells=not obsm, has_float32=np.float32 in _types(values))
     return replace(table, matrix=_loaded(values, limits), matrix_names=tuple(names), notes=notes)
 
 
@@ -136,8 +139,11 @@ def obsm_arrays(table: Table) -> dict[str, Any]:
 def _holds_numbers(values: Any) -> bool:
     if len(getattr(values, "shape", ())) != 2 or not values.shape[1]:
         return False
-    types = values.dtypes if isinstance(values, pd.DataFrame) else [getattr(values, "dtype", np.dtype(object))]
-    return all(dtype.kind in "biuf" for dtype in types)
+    return all(dtype.kind in "biuf" for dtype in _types(values))
+
+
+def _types(values: Any) -> list[Any]:
+    return list(values.dtypes) if isinstance(values, pd.DataFrame) else [getattr(values, "dtype", np.dtype(object))]
 
 
 def _loaded(values: Any, limits: Limits) -> Matrix:

@@ -128,7 +128,7 @@ def _bears_on_embedding(note: Note) -> bool:
 
 
 def _read_one(upload: Upload, data: Dataset, limits: Limits) -> Reading:
-    options: dict[str, Any] = {"label": False, "text": False}
+    options: dict[str, Any] = dict.fromkeys(("label", "text", "group_by", "standardize", "normalize"), False)
     reading = read_file(upload, options, limits)
     is_one_too_long = reading.data.n_rows == origin_of(data)[1] + 1
     if is_one_too_long and reading.columns and not any(column.was_named for column in reading.columns):

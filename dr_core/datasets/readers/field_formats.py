@@ -146,6 +146,7 @@ def read_10x(data: bytes, barcodes: list[str], features: list[str] | None, limit
         notes.append(f"Features of several types are used together: {format_list(kinds)}.")
     ids = pa.array([line.split("\t")[0] for line in barcodes], pa.large_string())
     table = Table(["barcode"], [ids], np.arange(1, len(ids) + 1), notes, is_typed=True, matrix=matrix, row_id="barcode")
+    table.holds_cells = True
     table.matrix_names = tuple(line.split("\t")[0] for line in features or ())
     return table
 

@@ -33,6 +33,7 @@ def read_array(data: bytes, limits: Limits) -> Array:
 
 def arrays_table(arrays: dict[str, Array], limits: Limits) -> Table:
     """The largest array is the data; those with one value for each of its rows are its other columns."""
+    has_float32 = any(array.dtype.kind == "f" and array.itemsize <= 4 for array in arrays.values())
     arrays = dict(arrays)
     if {"format", "shape", "data"} <= set(arrays):
         name, main = "the sparse matrix", _take_sparse(arrays, limits)
@@ -45,7 +46,7 @@ def arrays_table(arrays: dict[str, Array], limits: Limits) -> Table:
         raise DrCoreError("The array has no rows or no columns. Save one with a row for each point.")
     n_rows = main.shape[0]
     limits.check(rows=n_rows)
-    table = Table([], [], np.arange(1, n_rows + 1), is_typed=True)
+    table = Table([], [], np.arange(1, n_rows + 1), is_typed=True, has_float32=has_float32)
     beside = {key: each.ravel() for key, each in arrays.items() if each.shape in ((n_rows,), (n_rows, 1))}
     if main.dtype.names:
         beside = {field: main[field] for field in main.dtype.names if main[field].ndim == 1} | beside

@@ -1,6 +1,7 @@
 """Columns that keep the types in which they were stored, and Parquet."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -128,4 +129,5 @@ def read_parquet(data: bytes, limits: Limits) -> Table:
         table = pa.Table.from_batches(batches, file.schema_arrow)
         table.validate(full=True)
         named = [(name, table[at].combine_chunks()) for at, name in enumerate(table.column_names)]
-    return typed_table(named, table.num_rows, limits)
+    has_float32 = any(column.physical_type == "FLOAT" for column in file.schema)
+    return replace(typed_table(named, table.num_rows, limits), has_float32=has_float32)

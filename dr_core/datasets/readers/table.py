@@ -79,6 +79,9 @@ class Table:
     # obsm=NAME choose among them, and until then ``matrix`` is None.
     matrix_choices: dict[str, Any] | None = None
     matrix_names: tuple[str, ...] = ()  # of the matrix's columns, if the format names them
+    holds_cells: bool = False  # the matrix is one of cells by genes, whose counts are normalised by default
+    has_float32: bool = False  # some values were stored in single precision
+    index: Any = None  # of a DataFrame
 
 
 @contextmanager

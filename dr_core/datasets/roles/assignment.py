@@ -1,9 +1,10 @@
 """Which columns are the label, the groups, the text and the features, and why the rest are left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dr_core.datasets.columns import Column, find_column
+from dr_core.datasets.defaults import can_be_groups, group_columns
 from dr_core.datasets.readers.cells.layout import TEXT_NAMES
 from dr_core.datasets.readers.cells.numbers import holds_words
 from dr_core.datasets.readers.table import Notes, Table, quoted
@@ -26,17 +27,18 @@ _NAMES, _NO_WORDS = "as names or free text", "as neither numbers nor words"
 
 @dataclass(frozen=True)
 class Selection:
-    """The user's corrections. For ``label`` and ``text``, None means detect it and False means there is none."""
+    """The user's corrections. None means that the data decides, and False that there is no such column."""
 
     label: Reference | bool | None = None
     text: Reference | bool | None = None
-    group_by: Reference | None = None
+    group_by: Reference | bool | None = None
     features: Sequence[Reference] | None = None
     ignore: Sequence[Reference] = ()
     categorical: str = "drop"
     missing: str = "drop"
     duplicates: str = "keep"
-    standardize: bool = False
+    standardize: bool | None = None
+    normalize: bool | None = None
     rows: int | None = None
 
 
@@ -95,9 +97,24 @@ def assign_roles(table: Table, columns: list[Column], chosen: Selection, added: 
     roles.row_id = stated or find_id_column(list(roles.left_out), everything)
     if roles.row_id and roles.left_out.get(roles.row_id) in (_NAMES, _NO_WORDS):
         roles.left_out[roles.row_id] = "as an ID"
-    if not roles.group:
+    if chosen.group_by is None:
         roles.notes += grouping_hint([column for column in everything if not (chosen.label and column is roles.label)])
     return roles
+
+
+def default_group(table: Table, columns: list[Column], chosen: Selection, added: Sequence[Column]) -> Column | None:
+    """A column that is plainly a donor or subject, unless it has another role or is the only possible label."""
+    everything = [*columns, *added]
+    given = (chosen.label, chosen.text, *chosen.ignore, *(chosen.features or ()))
+    taken = [find_column(everything, name) for name in given if name is not None and name is not False]
+    for column in (everything[at] for at in group_columns([column.name for column in everything])):
+        if column in taken or column.name == table.row_id or column.is_prose or not can_be_groups(column.labels):
+            continue
+        label = assign_roles(table, columns, replace(chosen, group_by=column.name), added).label
+        label = label or assign_roles(table, columns, chosen, added).label
+        if not (label and (label is column or repeats_label(column, label))):
+            return column
+    return None
 
 
 def _named_roles(table: Table, columns: list[Column], chosen: Selection, added: Sequence[Column]) -> Roles:

@@ -76,8 +76,9 @@ def python_code(result: Comparison) -> str:
         return f"dr_core.Embedding({values}, nested=True)" if is_nested else values
 
     if source:
-        options = "".join(f", {name}={value!r}" for name, value in source.options.items() if name.isidentifier())
-        loading = f"dr_core.load_dataset({source.key!r}{options})"
+        loading = _loading(repr(source.key), source.options)
+    elif (options := result.curves.data.options_in_memory) is not None:
+        loading = _loading(blank("table", f"the DataFrame or AnnData, {result.curves.data.name!r}"), options)
     elif any(map(_STORED.fullmatch, request.reducers)):
         loading = blank("cells", f"the data with its obsm entries, {result.curves.data.name!r}, as you gave it")
     else:
@@ -106,6 +107,11 @@ def python_code(result: Comparison) -> str:
         f"data = {loading}\nresult = dr_core.compare({arguments})\nprint(result.summary())",
     ]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _loading(source: str, options: Mapping[str, Any]) -> str:
+    keywords = "".join(f", {name}={value!r}" for name, value in options.items() if name.isidentifier())
+    return f"dr_core.load_dataset({source}{keywords})"
 
 
 def command_line(result: Comparison) -> str | None:
