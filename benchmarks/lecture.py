@@ -17,6 +17,7 @@ from sklearn.linear_model import LogisticRegression
 import dr_core
 from benchmarks.timing import report_speed_up, timed
 from dr_core.arrays import Array
+from dr_core.examples.recordings import LECTURE_REDUCERS
 from dr_core.execution.backend import Backend
 from dr_core.execution.sweep import sweep
 from dr_core.experiment.planning import make_plan
@@ -62,11 +63,11 @@ def main() -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
     data = dr_core.load_dataset("20newsgroups")
     lsa_seconds, lsa_scores = plain_loop(data, plain_lsa, DIMS[::every])
-    report_speed_up("The LSA half", ours(data, "lsa")[0], {"plain loop": lsa_seconds}, 10)
+    report_speed_up("The LSA half", ours(data, LECTURE_REDUCERS[0])[0], {"plain loop": lsa_seconds}, 10)
     if options.lsa:
         return
     doc2vec_seconds, doc2vec_scores = plain_loop(data, plain_doc2vec, DIMS[::every])
-    seconds, scores = ours(data, "lsa", "doc2vec")
+    seconds, scores = ours(data, *LECTURE_REDUCERS)
     report_speed_up("The whole experiment", seconds, {"plain loop": lsa_seconds + doc2vec_seconds}, 2.5)
     gaps = np.abs(scores[:, ::every] - [lsa_scores, doc2vec_scores]).max(axis=1)
     print(f"Largest gap in accuracy: LSA {gaps[0]:.3f}, Doc2Vec {gaps[1]:.3f} (target: at most {TOLERANCE})")

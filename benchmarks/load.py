@@ -38,7 +38,7 @@ COMPARISONS = [
     Link("wine", "random_projection", "pca", "trustworthiness", "2:12", 178),
     Link("digits", "pca", "isomap", "trustworthiness", "2:20:2", 1797),
     Link("breast_cancer", "random_projection", "kernel_pca", "stress_scale_optimal", "2:20:2", 569),
-    Link("scipy_docs", "lsa", "doc2vec", "logistic_cv", "10:50:10", 300),
+    Link("scipy_docs", "lsa", "doc2vec:epochs=3", "logistic_cv", "10:50:10", 300),
     Link("digits", "random_projection", "pca", "auc_r_nx", "2:20:2", 600),
 ]
 MEMORY_MB = 690

@@ -12,8 +12,9 @@ from sklearn.datasets import fetch_20newsgroups
 
 import dr_core
 from benchmarks.timing import measured, report_speed_up, timed
+from dr_core.examples.recordings import LECTURE_REDUCERS
 
-COMMAND = "compare 20newsgroups lsa doc2vec --rows 1500 --dims 10:100:10 --no-confirm"
+COMMAND = f"compare 20newsgroups {' '.join(LECTURE_REDUCERS)} --rows 1500 --dims 10:100:10 --no-confirm"
 
 
 def posts(n_rows: int) -> dr_core.Dataset:
@@ -38,7 +39,7 @@ def whole_command(n_runs: int) -> None:
 
 def two_workers() -> None:
     def run(jobs: int) -> tuple[float, dr_core.Comparison]:
-        data, reducers = posts(4000), ("doc2vec", "doc2vec:window=3")
+        data, reducers = posts(4000), (LECTURE_REDUCERS[1], f"{LECTURE_REDUCERS[1]},window=3")
         return timed(
             lambda: dr_core.compare(
                 data, *reducers, "logistic_train", "50:190:20", jobs=jobs, confirm=False, cache=False
@@ -52,7 +53,7 @@ def two_workers() -> None:
 
 def compare_once() -> None:
     def run(data: dr_core.Dataset) -> None:
-        dr_core.compare(data, "lsa", "doc2vec", "logistic_train", [50, 100], jobs=1, confirm=False, cache=False)
+        dr_core.compare(data, *LECTURE_REDUCERS, "logistic_train", [50, 100], jobs=1, confirm=False, cache=False)
 
     run(dr_core.load_dataset("scipy_docs", rows=150))  # the imports
     data = dr_core.Dataset(*pickle.load(sys.stdin.buffer))

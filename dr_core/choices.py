@@ -29,6 +29,7 @@ class Parameter:
     low: float = 1
     high: float = 1_000_000
     options: tuple[str, ...] = ()
+    first_default: Value | None = None  # if the default has changed; seeds are still derived relative to this one
 
     def read(self, given: object, owner: str) -> Value:
         text = str(given).strip()
@@ -102,8 +103,10 @@ class Choice(Generic[EntryT]):
 
     @property
     def identity(self) -> str:
-        """Leaves defaults out, so that adding a parameter later moves no seed."""
-        return format_spec(self.entry.key, self.changed)
+        """Leaves each parameter's first default out, so that no seed moves when one is added or its default changes."""
+        first = {each.name: each.first_default or each.default for each in self.entry.parameters}
+        named = {name: value for name, value in self.settings.items() if value != first[name]}
+        return format_spec(self.entry.key, named)
 
     @property
     def label(self) -> str:

@@ -28,6 +28,11 @@ NEW_FLAG_FACTS = {
     "--confirm": {"action": "BooleanOptionalAction", "default": True, "const": None},
     "--margin": {"default": 0.001},
 }
+NEW_SETTINGS = {
+    "lsa": {"weighting": "log_tfidf"},
+    "doc2vec": {"algorithm": "dbow", "min_count": 0, "epochs": 0},
+    "word2vec": {"window": 30, "epochs": 0},
+}
 REMOVED_MEMBERS = {"Confirmation": ["alternative"]}
 REMOVED_JSON_KEYS = {".confirmation.alternative"}
 
@@ -125,7 +130,7 @@ def test_keys_and_their_parameters_defaults():
     for kind, table in {"reducers": REDUCERS, "measures": MEASURES}.items():
         for key, defaults in RELEASED[kind].items():
             current = {parameter.name: parameter.default for parameter in table[key].parameters}
-            assert defaults.items() <= current.items(), key
+            assert (defaults | NEW_SETTINGS.get(key, {})).items() <= current.items(), key
 
 
 def test_page_paths():

@@ -36,6 +36,10 @@ class Recording:
 
 _TO_TWENTY = read_dims("2:20:2")
 _FIVE = ("pca", "isomap", "kernel_pca", "factor_analysis", "random_projection")
+LECTURE_REDUCERS = (
+    "lsa:weighting=counts,stop_words=none",
+    "doc2vec:algorithm=dm,min_count=5,epochs=3,tokens=spaces",
+)
 BOTH_ACCURACIES = ("logistic_train", "logistic_cv")
 EXAMPLES = ("clear_win", "crossover", "false_alarm")
 RECORDINGS = {
@@ -56,13 +60,13 @@ RECORDINGS = {
     "lecture": Recording(
         "The lecture's experiment",
         "20newsgroups",
-        Request(("lsa", "doc2vec"), BOTH_ACCURACIES, read_dims("50:500:10"), confirm=False),
+        Request(LECTURE_REDUCERS, BOTH_ACCURACIES, read_dims("50:500:10"), confirm=False),
     ),
     "lecture_tuned": Recording(
         "The lecture's question, tuned and on new posts",
         "20newsgroups",
         Request(
-            ("lsa", "doc2vec"),
+            LECTURE_REDUCERS,
             ("logistic_cv",),
             read_dims("25,50,75,100,150,200"),
             confirm=False,

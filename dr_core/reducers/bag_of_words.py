@@ -1,5 +1,6 @@
 """Reducers of the document-term matrix."""
 
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -8,13 +9,12 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 from dr_core.arrays import Matrix
 from dr_core.choices import Parameter
-from dr_core.errors import DrCoreError
-from dr_core.reducers.estimators import Estimator, Rows, Step
+from dr_core.reducers.estimators import Estimator, Step
 from dr_core.reducers.linear import UncentredSVD, randomised_svd_seconds, svd_bytes
 from dr_core.reducers.reducer import Reducer, Settings, rank_limit
 from dr_core.reducers.search_spaces import iteration_limits
 from dr_core.reducers.shape import Shape
-from dr_core.reducers.text_steps import Tfidf, count_steps
+from dr_core.reducers.text_steps import Tfidf, WordCounter, count_steps
 
 
 class PrivateWordMerger(Step):
@@ -42,26 +42,20 @@ class PrivateWordMerger(Step):
 def _lsa_steps(settings: Settings) -> list[Step]:
     weighting = settings["weighting"]
     weights = [] if weighting == "counts" else [Tfidf(logarithmic=weighting == "log_tfidf")]
-    return [*count_steps(settings), *weights, PrivateWordMerger()]
+    return [WordCounter(settings["stop_words"] == "english"), *weights, PrivateWordMerger()]
 
 
-def _weightings(shape: Shape, settings: Settings) -> list[Settings]:
-    return [{"weighting": weighting} for weighting in ("log_tfidf", "tfidf", "counts")] if shape.is_text else []
+def _lsa_search_space(shape: Shape, settings: Settings) -> list[Settings]:
+    pairs = product(("log_tfidf", "tfidf", "counts"), ("english", "none")) if shape.is_text else ()
+    return [{"weighting": weighting, "stop_words": stop_words} for weighting, stop_words in pairs]
 
 
-def _lsa(n_components: int, seed: int, weighting: str) -> Estimator:
+def _lsa(n_components: int, seed: int, **text_settings: object) -> Estimator:
     return UncentredSVD(n_components, seed)
 
 
 def _topic_model(n_components: int, seed: int, max_iter: int) -> Estimator:
     return LatentDirichletAllocation(n_components, max_iter=max_iter, random_state=seed)
-
-
-def _check_weighting(rows: Rows, shape: Shape, largest_dim: int, settings: Settings) -> None:
-    if settings["weighting"] != "counts" and not shape.is_text:
-        raise DrCoreError(
-            f"LSA takes a table as it is, so weighting={settings['weighting']} needs text. Remove the setting."
-        )
 
 
 def _topic_seconds(shape: Shape, n_components: int, settings: Settings) -> float:
@@ -86,18 +80,27 @@ BAG_OF_WORDS = (
         parameters=(
             Parameter(
                 "weighting",
-                "counts",
-                "Raw counts, as in the lecture, TF-IDF, or TF-IDF of logarithmic counts, which damps repeated words.",
+                "log_tfidf",
+                "TF-IDF of logarithmic counts, which damps repeated words, TF-IDF, or raw counts, as in the lecture.",
                 options=("counts", "tfidf", "log_tfidf"),
+                first_default="counts",
+            ),
+            Parameter(
+                "stop_words",
+                "english",
+                "Leave out common English words, such as ‘the’ and ‘not’, or keep all words, as in the lecture.",
+                options=("english", "none"),
+                first_default="none",
             ),
         ),
-        search_space=_weightings,
+        table_settings={"weighting": "counts", "stop_words": "none"},
+        search_space=_lsa_search_space,
         nested=True,
         approximate=True,
         max_dim=rank_limit,
-        check=_check_weighting,
         scale_invariant=True,
         keeps_units=True,
+        revision=2,
     ),
     Reducer(
         key="topic_lda",

@@ -1,4 +1,4 @@
-"""Exact t-SNE in single precision, with scikit-learn's affinities, gradient and schedule.
+"""Exact t-SNE in single precision, with scikit-learn's affinities, gradient and phases.
 
 Every matrix over pairs of rows is symmetric, so only its upper triangle is kept, in tiles that fit the processor's
 cache. Distances and forces are matrix products, and the rest is done in place.
@@ -163,9 +163,14 @@ class Divergence:
         return self._scratch[: tile.kernel.size].reshape(tile.kernel.shape)
 
 
+def learning_rate(n_rows: int) -> float:
+    """The rate of Belkina et al. 2019. scikit-learn raises it to at least 50, which overshoots on few rows."""
+    return n_rows / _EARLY_EXAGGERATION / 4
+
+
 def _descend(divergence: Divergence, embedding: Array, steps: range, momentum: float, exaggeration: float) -> int:
     """Moves the embedding in place until the steps or the progress end. Returns the number of the next step."""
-    learning_rate = max(len(embedding) / _EARLY_EXAGGERATION / 4, 50)
+    rate = learning_rate(len(embedding))
     update, gains = np.zeros_like(embedding), np.ones_like(embedding)
     best_value, best_step = math.inf, steps.start
     for step in steps:
@@ -173,7 +178,7 @@ def _descend(divergence: Divergence, embedding: Array, steps: range, momentum: f
         gains = np.where(update * gradient < 0, gains + 0.2, np.maximum(gains * 0.8, 0.01))
         gradient *= gains
         update *= momentum
-        update -= learning_rate * gradient
+        update -= rate * gradient
         embedding += update
         if (step + 1) % _STEPS_BETWEEN_CHECKS == 0:
             if (value := divergence.latest_value()) < best_value:

@@ -52,6 +52,8 @@ class _UMAP(Wrapper):
         self.model_ = UMAP(
             self.n_neighbors, self.n_components, min_dist=self.min_dist, random_state=self.random_state, n_jobs=1
         )
+        # This keeps the published algorithm, and stops a warning. Before umap-learn 0.6 it is not an argument.
+        self.model_.compatibility_layout = True
         return self.model_.fit_transform(X.copy())
 
     def transform(self, X: Matrix) -> Array:

@@ -119,13 +119,15 @@ class UncentredSVD(Wrapper):
 
 @dataclass(eq=False, repr=False)
 class NestedRandomProjection(TransformerMixin, BaseEstimator):
-    """Draws one direction after another, so that the first columns do not depend on ``n_components``."""
+    """Draws one direction after another, so that ``n_components`` changes the first columns by a factor only."""
 
     n_components: int
     random_state: int
 
     def fit(self, X: Matrix, y: object = None) -> Self:
-        self.components_ = np.random.default_rng(self.random_state).normal(size=(self.n_components, X.shape[1]))
+        directions = np.random.default_rng(self.random_state).normal(size=(self.n_components, X.shape[1]))
+        # This factor keeps squared distances on average.
+        self.components_ = directions / np.sqrt(self.n_components)
         return self
 
     def transform(self, X: Matrix) -> Array:
@@ -347,10 +349,11 @@ LINEAR = (
         seconds=_projection_seconds,
         peak_bytes=_projection_bytes,
         nested=True,
+        divides_by_root_dim=True,
         shift_invariant=True,
         scale_invariant=True,
         keeps_units=True,
-        revision=2,
+        revision=3,
     ),
     Reducer(
         key="sparse_random_projection",

@@ -15,6 +15,7 @@ from dr_core.reducers.reducer import Limit, Reducer, Settings
 from dr_core.reducers.shape import Shape
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_COMMIT = "751bff37182d3f1213fa05d7196b954e230abad9"
 _MAX_TOKENS = 256
 _VECTOR_SIZE = 384
 
@@ -26,7 +27,9 @@ def _model() -> tuple[Any, Any]:
     from tokenizers import Tokenizer
 
     try:
-        weights, vocabulary = (hf_hub_download(_REPOSITORY, name) for name in ("onnx/model.onnx", "tokenizer.json"))
+        weights, vocabulary = (
+            hf_hub_download(_REPOSITORY, name, revision=_COMMIT) for name in ("onnx/model.onnx", "tokenizer.json")
+        )
     except Exception as error:
         raise DrCoreError(
             f"{_REPOSITORY} could not be downloaded from huggingface.co ({type(error).__name__}). "
@@ -95,8 +98,8 @@ SENTENCE_VECTORS = (
     Reducer(
         key="minilm",
         label="MiniLM + PCA",
-        summary="A pretrained English sentence encoder, then PCA. Downloads 90 MB once.",
-        citation="Wang et al. 2020; Reimers and Gurevych 2019",
+        summary="The pretrained English sentence encoder all-MiniLM-L6-v2, then PCA. Downloads 90 MB once.",
+        citation=f"Wang et al. 2020; Reimers and Gurevych 2019; checkpoint {_REPOSITORY} at {_COMMIT[:7]}",
         build=build_pca,
         text_steps=_encoder_steps,
         seconds=_encoder_seconds,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfTransformer
 
 from dr_core.arrays import Matrix
 from dr_core.errors import DrCoreError
@@ -13,18 +13,31 @@ from dr_core.reducers.estimators import Step
 from dr_core.reducers.tokens import words
 
 
+def _content_words(text: str) -> list[str]:
+    return [word for word in words(text) if word not in ENGLISH_STOP_WORDS]
+
+
+@dataclass(eq=False, repr=False)
 class WordCounter(Step):
     """Learns the vocabulary and counts its words. Other words of a new text are ignored."""
+
+    drops_stop_words: bool = False
 
     def fit(self, X: Sequence[str], y: object = None) -> Self:
         self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Sequence[str], y: object = None) -> Matrix:
-        self.vectorizer_ = CountVectorizer(analyzer=words, dtype=np.float64)
+        self.vectorizer_ = CountVectorizer(
+            analyzer=_content_words if self.drops_stop_words else words, dtype=np.float64
+        )
         try:
             return self.vectorizer_.fit_transform(X)
         except ValueError as error:
+            if any(map(words, X)):
+                raise DrCoreError(
+                    "The texts hold only English stop words. Set stop_words=none to keep them."
+                ) from error
             raise DrCoreError(
                 "The texts hold no word of two or more characters. Check that the right column is the text."
             ) from error

@@ -6,7 +6,7 @@ from dr_core.arrays import Array, Matrix
 from dr_core.choices import Parameter
 from dr_core.errors import DrCoreError, note
 from dr_core.reducers.estimators import Rows, fixed_layout
-from dr_core.reducers.exact_tsne import exact_tsne
+from dr_core.reducers.exact_tsne import exact_tsne, learning_rate
 from dr_core.reducers.linear import principal_components, svd_bytes, svd_seconds
 from dr_core.reducers.reducer import Reducer, Settings, centred_rank_limit, few_copies
 from dr_core.reducers.shape import Shape
@@ -30,7 +30,11 @@ def _tsne(X: Matrix, n_components: int, seed: int, perplexity: float, max_iter: 
     if not _uses_barnes_hut(X.shape[0], n_components):
         return exact_tsne(X, start, perplexity, max_iter)
     note(f"Above {_BARNES_HUT_ABOVE[n_components]:,} rows, the Barnes-Hut approximation replaces the exact method.")
-    return TSNE(n_components, perplexity=perplexity, max_iter=max_iter, init=start, random_state=seed).fit_transform(X)
+    rate = learning_rate(X.shape[0])
+    model = TSNE(
+        n_components, perplexity=perplexity, learning_rate=rate, max_iter=max_iter, init=start, random_state=seed
+    )
+    return model.fit_transform(X)
 
 
 def _check_tsne(rows: Rows, shape: Shape, largest_dim: int, settings: Settings) -> None:
@@ -92,5 +96,5 @@ TSNE_REDUCER = Reducer(
     peak_bytes=_tsne_bytes,
     shift_invariant=True,
     scale_invariant=True,
-    revision=3,
+    revision=4,
 )

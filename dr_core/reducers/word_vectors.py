@@ -1,7 +1,8 @@
 """gensim's reducers, made repeatable across calls and processes."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -21,10 +22,10 @@ from dr_core.reducers.tokens import TOKENIZERS
 
 _GENSIM = Dependency(("gensim",), "It needs gensim, which runs on Python 3.11 to 3.13: pip install gensim")
 _MAX_EPOCHS = 1000
-_MOST_TUNED_EPOCHS = 150
 # A rule of thumb for the words to train on, over all passes: so many for each word of the vocabulary, within bounds.
 # Cross-validated accuracy stops rising steeply near there on 400 short texts and on 300 of SciPy's docstrings.
 _TRAINING_PER_WORD = 500
+_TRAINING_PER_DOCUMENT = 2000
 _LEAST_TRAINING, _AMPLE_TRAINING = 250_000, 2_000_000
 
 
@@ -55,7 +56,7 @@ class _Doc2Vec(_GensimEstimator):
     def _train(self, corpus: Corpus, rng: np.random.Generator) -> None:
         from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
-        _note_under_training(corpus, self.epochs)
+        _note_under_training(corpus, self.epochs, _TRAINING_PER_DOCUMENT if self.algorithm == "dbow" else 0)
         # More than one worker thread would make the vectors differ from run to run.
         self.model_ = Doc2Vec(
             vector_size=self.n_components,
@@ -111,35 +112,49 @@ def _corpus_steps(settings: Settings) -> list[Step]:
     return [Tokenizer(settings["tokens"]), CorpusBuilder(settings["min_count"])]
 
 
-def _search_space(strong: str, other: str, shape: Shape, settings: Settings) -> list[Settings]:
-    """``strong`` is the algorithm that usually does better. A small corpus gets more passes and keeps rarer words."""
-    many = int(np.clip(10 * math.ceil(_AMPLE_TRAINING / max(1, shape.n_tokens) / 10), 40, _MOST_TUNED_EPOCHS))
-    start = {"algorithm": strong, "tokens": "words", "epochs": 20}
-    rare = 2 if shape.n_tokens < _AMPLE_TRAINING else 10
-    changes: list[Settings] = [
-        {},
-        {"epochs": many, "min_count": rare},
-        {"algorithm": other, "epochs": many},
-        {"epochs": 10},
-        {"epochs": many},
-        {"tokens": "spaces"},
-        # Doc2Vec's dbow has no window.
-        {"algorithm": other, "window": 2} if strong == "dbow" else {"window": 15},
-        {"epochs": 2 * many, "min_count": 1},
-    ]
-    return distinct(dict(settings) | start | dict(change) for change in changes)
+def _word_epochs(shape: Shape) -> int:
+    """40 for 160,000 words, and half as many for four times the words. A tiny corpus gets enough to be trained."""
+    n_words = max(1, shape.n_tokens)
+    epochs = max(np.clip(16_000 / math.sqrt(n_words), 10, 100), 2 * _LEAST_TRAINING / n_words)
+    return min(10 * round(epochs / 10), _MAX_EPOCHS)
+
+
+def _document_epochs(shape: Shape) -> int:
+    """A document's vector learns from its own words alone, so short documents need more passes."""
+    enough = min(_TRAINING_PER_DOCUMENT * shape.n_rows / max(1, shape.n_tokens), 200)
+    return max(_word_epochs(shape), 10 * round(enough / 10))
+
+
+def _automatic_for_doc2vec(shape: Shape, settings: Settings) -> Settings:
+    # Rare words tell documents apart. They do harm only where each word needs a good vector, and dbow learns none.
+    return {"min_count": 2 if settings["algorithm"] == "dbow" else 5, "epochs": _document_epochs(shape)}
+
+
+def _automatic_for_word2vec(shape: Shape, settings: Settings) -> Settings:
+    return {"epochs": _word_epochs(shape)}
+
+
+def _search_space(
+    epochs_for: Callable[[Shape], int], usual: Settings, others: list[Settings], shape: Shape, settings: Settings
+) -> list[Settings]:
+    """The usual settings come first, in case the given ones are far from them. Each later trial changes those."""
+    epochs = epochs_for(shape)
+    start = {**settings, **usual, "tokens": "words", "epochs": epochs}
+    changes = [{}, {"epochs": min(2 * epochs, _MAX_EPOCHS)}, *others, {"epochs": epochs // 2}, {"tokens": "spaces"}]
+    return distinct({**start, **change} for change in changes)
 
 
 def _check_vocabulary(rows: Rows, shape: Shape, largest_dim: int, settings: Settings) -> None:
     require_vocabulary(map(TOKENIZERS[settings["tokens"]], rows), settings["min_count"])
 
 
-def _note_under_training(corpus: Corpus, epochs: int) -> None:
+def _note_under_training(corpus: Corpus, epochs: int, per_document: int = 0) -> None:
     n_words = sum(map(len, corpus.documents))
     wanted = np.clip(_TRAINING_PER_WORD * len(corpus.vocabulary.wv), _LEAST_TRAINING, _AMPLE_TRAINING)
-    if n_words * epochs >= wanted:
+    for_documents = per_document * len(corpus.documents)
+    if n_words * epochs >= max(wanted, for_documents / 2):
         return
-    enough = 10 * math.ceil(wanted / n_words / 10)
+    enough = 10 * math.ceil(max(wanted, for_documents) / n_words / 10)
     fix = f"Set epochs={enough} or more" if enough <= _MAX_EPOCHS else f"Add documents, and set epochs={_MAX_EPOCHS}"
     note(f"It is probably under-trained: epochs={epochs} is too few for a corpus of this size. {fix}.")
 
@@ -164,12 +179,13 @@ def _training_bytes(shape: Shape, n_components: int, settings: Settings) -> floa
 
 
 _WINDOW = Parameter("window", 5, "Words of context on each side.", high=100)
-_MIN_COUNT = Parameter("min_count", 5, "Words seen fewer times are ignored.")
+_EPOCHS = Parameter("epochs", 0, "Passes over the corpus; 0 means a number that suits its size.", 0, _MAX_EPOCHS)
 _TOKENS = Parameter(
     "tokens",
-    "spaces",
-    "Split on spaces, as in the lecture, which keeps case and punctuation, or into the lower-case words that LSA uses.",
+    "words",
+    "Split into lower-case words, or on spaces, as in the lecture, which keeps case and punctuation.",
     options=tuple(TOKENIZERS),
+    first_default="spaces",
 )
 
 
@@ -185,23 +201,36 @@ WORD_VECTORS = (
         parameters=(
             Parameter(
                 "algorithm",
-                "dm",
-                "Distributed memory, as in the lecture, or distributed bag of words.",
+                "dbow",
+                "Distributed bag of words, or distributed memory, as in the lecture.",
                 options=("dm", "dbow"),
+                first_default="dm",
             ),
             _WINDOW,
-            _MIN_COUNT,
-            Parameter("epochs", 3, "Passes over the corpus. Small corpora need 20 or more.", high=_MAX_EPOCHS),
+            Parameter(
+                "min_count",
+                0,
+                "Words seen fewer times are ignored; 0 means 2 for dbow and 5 for dm.",
+                low=0,
+                first_default=5,
+            ),
+            replace(_EPOCHS, first_default=3),
             _TOKENS,
         ),
-        search_space=partial(_search_space, "dbow", "dm"),
+        automatic=_automatic_for_doc2vec,
+        search_space=partial(
+            _search_space,
+            _document_epochs,
+            {"algorithm": "dbow", "min_count": 2},
+            [{"min_count": 5}, {"algorithm": "dm", "min_count": 5}, {"min_count": 1}, {"algorithm": "dm", "window": 2}],
+        ),
         needs_text=True,
         max_dim=_vector_limit,
         peak_bytes=_training_bytes,
         dependency=_GENSIM,
         libraries=("gensim",),
         check=_check_vocabulary,
-        revision=2,
+        revision=3,
     ),
     Reducer(
         key="word2vec",
@@ -218,18 +247,25 @@ WORD_VECTORS = (
                 "Predict a word from its context, or the context from the word.",
                 options=("cbow", "skip_gram"),
             ),
-            _WINDOW,
-            _MIN_COUNT,
-            Parameter("epochs", 5, "Passes over the corpus.", high=_MAX_EPOCHS),
+            # A wide window learns a word's topic rather than its grammar.
+            replace(_WINDOW, default=30, first_default=5),
+            Parameter("min_count", 5, "Words seen fewer times are ignored."),
+            replace(_EPOCHS, first_default=5),
             _TOKENS,
         ),
-        search_space=partial(_search_space, "skip_gram", "cbow"),
+        automatic=_automatic_for_word2vec,
+        search_space=partial(
+            _search_space,
+            _word_epochs,
+            {"algorithm": "cbow", "window": 30},
+            [{"algorithm": "skip_gram", "window": 5}, {"window": 60}, {"min_count": 2}, {"window": 10}],
+        ),
         needs_text=True,
         max_dim=_vector_limit,
         peak_bytes=_training_bytes,
         dependency=_GENSIM,
         libraries=("gensim",),
         check=_check_vocabulary,
-        revision=2,
+        revision=3,
     ),
 )

@@ -111,7 +111,7 @@ class Ranking:
     @property
     def labels(self) -> dict[str, str]:
         """The full name for each column of ``scores``."""
-        return dict(zip(numbered(self._named.request.reducers), self._named.reducer_labels, strict=True))
+        return dict(zip(self._named.columns, self._named.reducer_labels, strict=True))
 
     @property
     def reducer_names(self) -> tuple[str, ...]:

@@ -16,7 +16,18 @@ from tests.support import CASES, run_command
 
 
 def test_scores_do_not_depend_on_the_hash_seed():
-    arguments = ["compare", "scipy_docs", "lsa", "doc2vec", "--rows", 200, "--dims", "4,8", "--json", "--no-cache"]
+    arguments = [
+        "compare",
+        "scipy_docs",
+        "lsa",
+        "doc2vec:epochs=3",
+        "--rows",
+        200,
+        "--dims",
+        "4,8",
+        "--json",
+        "--no-cache",
+    ]
     arguments.append("--no-confirm")
     first, second = (json.loads(run_command(*arguments, PYTHONHASHSEED=seed).stdout) for seed in ("1", "2"))
     assert first["scores"] == second["scores"]

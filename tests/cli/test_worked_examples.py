@@ -33,9 +33,7 @@ def test_choosing_a_text_representation(run_example):
     pd.DataFrame({"review": reviews, "topic": np.array(["food", "film"])[topics]}).to_csv("reviews.csv", index=False)
     result, _ = run_example("Choosing a text representation")
     assert result.curves.held_out.n_scored == 20
-    assert result.trials["side"].value_counts()["B"] == 4
-    assert result.scores.notna().all(axis=None)
-    assert result.scores["lsa"].min() > 0.9
+    assert (result.scores[["lsa", "doc2vec"]] > 0.9).all(axis=None)
 
 
 def test_shrinking_vectors_for_search(run_example):

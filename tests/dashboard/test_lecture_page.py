@@ -16,6 +16,7 @@ def test_the_lecture_page_answers_at_once_and_runs_live(monkeypatch):
     monkeypatch.setattr(lecture, "_SMALL_REQUEST", replace(lecture._SMALL_REQUEST, dims=(4, 8)))
     app = open_page("pages/lecture.py")
     assert app.header[0].value.startswith("LSA scored higher than Doc2Vec at 46 of 46")
+    assert any("`lsa:weighting=counts,stop_words=none`" in text.value for text in app.markdown)
     statistic, p_value = wilcoxon(*recorded("lecture").curves.values[0])
     assert metrics(app)[:3] == ["−1,081", "1", "Do not reject H₀"]
     printed = f">Test Statistic: {statistic}\np-value: {p_value}\nReject H_0<"

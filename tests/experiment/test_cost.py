@@ -80,7 +80,7 @@ def test_estimates_rise_with_the_size_of_a_request(change):
         (TABLE, "ica", "max_iter=3000"),
         (TABLE, "nca", "max_iter=500"),
         (TEXTS, "topic_lda", "max_iter=100"),
-        (TEXTS, "doc2vec", "epochs=50"),
+        (TEXTS, "doc2vec", "epochs=500"),
         (TEXTS, "word2vec", "algorithm=skip_gram,window=50"),
     ],
 )

@@ -52,7 +52,15 @@ def test_a_table_scores_as_a_plain_pipeline(metric):
 def test_text_scores_as_a_plain_pipeline():
     docs = load_dataset("scipy_docs", rows=240)
     train, new = Dataset(docs.X[::2], docs.labels[::2]), Dataset(docs.X[1::2], docs.labels[1::2])
-    result = compare(train, "pca", "lsa:weighting=tfidf", ["recall", "logistic_cv"], [8], holdout=new, metric="cosine")
+    result = compare(
+        train,
+        "pca",
+        "lsa:weighting=tfidf,stop_words=none",
+        ["recall", "logistic_cv"],
+        [8],
+        holdout=new,
+        metric="cosine",
+    )
     vectorizer = TfidfVectorizer().fit(train.X)
     base, queries = vectorizer.transform(train.X), vectorizer.transform(new.X)
     # LSA's randomised solver differs a little from the exact one.

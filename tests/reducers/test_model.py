@@ -18,6 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 
 from dr_core import Dataset, DrCoreError
 from dr_core.choices import choose
@@ -90,7 +91,7 @@ def test_lsa_places_new_texts_by_words_that_one_document_uses():
     new = ["aa", "bb ee unseen", "dd ff aa"]
     vectorizer = CountVectorizer().fit(known)
     directions = np.linalg.svd(vectorizer.transform(known).toarray())[2][:3]
-    placed = make_reducer("lsa", 3).fit(known).transform(new)
+    placed = make_reducer("lsa:weighting=counts", 3).fit(known).transform(new)
     np.testing.assert_allclose(abs(placed), abs(vectorizer.transform(new) @ directions.T), atol=1e-5)
 
 
@@ -157,6 +158,22 @@ def test_mistakes_are_refused(call, message):
         call()
 
 
+def test_a_setting_is_an_attribute():
+    model = make_reducer("isomap", 2)
+    assert model.n_neighbors == model.get_params()["n_neighbors"] != 40
+    model.n_neighbors = 40
+    assert clone(model).n_neighbors == pickle.loads(pickle.dumps(model)).n_neighbors == 40
+    np.testing.assert_array_equal(model.fit_transform(X), make_reducer("isomap:n_neighbors=40", 2).fit_transform(X))
+    assert not hasattr(model, "perplexity")
+    model.perplexity = 5
+    with pytest.raises(DrCoreError, match="perplexity"):
+        model.fit(X)
+
+
+def test_only_nmf_is_tagged_as_needing_positive_values():
+    assert [key for key in REDUCERS if get_tags(make_reducer(key, 2)).input_tags.positive_only] == ["nmf"]
+
+
 def test_transform_needs_a_fit():
     with pytest.raises(NotFittedError):
         make_reducer("pca", 2).transform(X)
@@ -164,7 +181,7 @@ def test_transform_needs_a_fit():
 
 def test_reducers_and_settings_share_their_steps():
     cache = FeatureCache(tuple(TEXTS))
-    specs = ("doc2vec", "word2vec:epochs=9", "doc2vec:min_count=1", "pca", "lsa:weighting=tfidf")
+    specs = ("doc2vec:min_count=5", "word2vec", "doc2vec:min_count=1", "pca", "lsa:weighting=tfidf,stop_words=none")
     doc2vec, word2vec, rare, pca, lsa = (cache.for_reducer(choose(REDUCERS, "reducer", spec)) for spec in specs)
     assert doc2vec.values is word2vec.values
     assert doc2vec.key == word2vec.key != rare.key

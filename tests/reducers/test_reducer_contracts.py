@@ -222,7 +222,9 @@ def test_ica_matches_its_library():
 def test_text_reducers_match_their_libraries():
     texts = list(builtin_sample("scipy_docs").X)
     exact = decomposition.TruncatedSVD(2, algorithm="arpack").fit_transform(TfidfVectorizer().fit_transform(texts))
-    np.testing.assert_allclose(pdist(embed("lsa:weighting=tfidf", texts, None)), pdist(exact), atol=0.02)
+    np.testing.assert_allclose(
+        pdist(embed("lsa:weighting=tfidf,stop_words=none", texts, None)), pdist(exact), atol=0.02
+    )
     counts = CountVectorizer().fit_transform(texts)
     seed = seed_of("topic_lda:max_iter=2", texts)
     topics = decomposition.LatentDirichletAllocation(2, max_iter=2, random_state=seed).fit_transform(counts)

@@ -48,10 +48,10 @@ def test_lsa_has_nothing_to_tune_on_a_table():
 
 
 def test_doc2vec_tries_dbow_on_words_first_and_trains_longer_on_a_small_corpus():
-    small, large = candidates("doc2vec", shape_of(200)), candidates("doc2vec", shape_of(30_000))
-    assert small[0].text == large[0].text == "doc2vec:algorithm=dbow,epochs=20,tokens=words"
-    assert small[1].settings["epochs"] > large[1].settings["epochs"]
-    assert small[1].settings["min_count"] < large[1].settings["min_count"]
+    small, large = (candidates("doc2vec:algorithm=dm,tokens=spaces", shape_of(rows)) for rows in (200, 30_000))
+    assert small[0].text == "doc2vec:min_count=2,epochs=100"
+    assert large[0].text == "doc2vec:min_count=2,epochs=20"
+    assert small[1].settings["epochs"] == 200
 
 
 def test_trials_share_tokens_and_vocabularies(monkeypatch):
@@ -60,7 +60,7 @@ def test_trials_share_tokens_and_vocabularies(monkeypatch):
     cache = FeatureCache(TEXTS)
     first, second, third = (
         cache.for_reducer(choose(REDUCERS, "reducer", f"{spec},tokens=words")).values
-        for spec in ("doc2vec:epochs=3", "word2vec:epochs=9", "doc2vec:min_count=1")
+        for spec in ("doc2vec:min_count=5", "word2vec:epochs=9", "doc2vec:min_count=1")
     )
     assert first is second
     assert first is not third

@@ -78,7 +78,7 @@ def test_the_schedule_matches_scikit_learn(monkeypatch):
     """Both phases are cut short, so that they end before rounding has parted the two paths."""
     monkeypatch.setattr(exact, "_EARLY_STEPS", 4)
     monkeypatch.setattr(TSNE, "_EXPLORATION_MAX_ITER", 4)
-    model = TSNE(5, init=start_of(DIGITS, 5), method="exact", max_iter=10)
+    model = TSNE(5, init=start_of(DIGITS, 5), method="exact", learning_rate=301 / 48, max_iter=10)
     found = exact.exact_tsne(DIGITS, start_of(DIGITS, 5), 30, max_iter=10)
     # fit_transform would refuse so few steps.
     expected = model._fit(DIGITS)
@@ -97,20 +97,27 @@ def test_descent_stops_by_the_rules_of_scikit_learn(slope, n_steps):
     assert exact._descend(Stuck(), np.zeros((3, 2)), range(1000), momentum=0.8, exaggeration=1) == n_steps
 
 
-@pytest.mark.parametrize(("dim", "tolerance"), [(2, 0.005), (8, 0.02)])
-def test_a_fit_repeats_and_is_as_trustworthy_as_that_of_scikit_learn(dim, tolerance):
-    """On so few rows at d = 8, nudging the start moves scikit-learn's own score between 0.97 and 0.98."""
+@pytest.mark.parametrize("dim", [2, 8])
+def test_a_fit_repeats_and_is_as_trustworthy_as_that_of_scikit_learn(dim):
     found, again = (make_reducer("tsne:max_iter=400", dim, seed=seed).fit_transform(DIGITS) for seed in (0, 1))
-    expected = TSNE(dim, init=start_of(DIGITS, dim), method="exact", max_iter=400).fit_transform(DIGITS)
+    peer = TSNE(dim, init=start_of(DIGITS, dim), method="exact", learning_rate=301 / 48, max_iter=400)
+    expected = peer.fit_transform(DIGITS)
     np.testing.assert_array_equal(found, again)
-    assert trustworthiness(DIGITS, found) == pytest.approx(trustworthiness(DIGITS, expected), abs=tolerance)
+    assert trustworthiness(DIGITS, found) == pytest.approx(trustworthiness(DIGITS, expected), abs=0.005)
+
+
+def test_few_rows_keep_their_neighbours_above_two_dimensions():
+    X = DIGITS[:150]
+    scores = [trustworthiness(X, make_reducer("tsne", dim).fit_transform(X), n_neighbors=12) for dim in (2, 3, 5)]
+    assert min(scores) > 0.94
+    assert scores[2] > scores[0]
 
 
 @pytest.mark.filterwarnings("ignore:.*Barnes-Hut")
 def test_many_rows_go_to_barnes_hut_with_a_note(monkeypatch):
     monkeypatch.setitem(tsne._BARNES_HUT_ABOVE, 2, 39)
     X, spec = case("gauss_40x30").X, "tsne:perplexity=7,max_iter=300"
-    expected = TSNE(2, perplexity=7, max_iter=300, init=start_of(X, 2)).fit_transform(X)
+    expected = TSNE(2, perplexity=7, learning_rate=40 / 12 / 4, max_iter=300, init=start_of(X, 2)).fit_transform(X)
     np.testing.assert_allclose(pdist(make_reducer(spec, 2).fit_transform(X)), pdist(expected), atol=1e-6)
     result = compare_curves(X, "pca", spec, dims=[2, 3, 4], jobs=1)
     assert result.scores.notna().all(axis=None)

@@ -95,7 +95,8 @@ def test_the_methods_give_every_default_and_citation(table):
         assert entry.citation in text
         for parameter in entry.parameters:
             if parameter.name != "of":
-                assert f"{parameter.name} = {parameter.default}".lower() in text.lower()
+                value = getattr(entry, "table_settings", {}).get(parameter.name, parameter.default)
+                assert f"{parameter.name} = {value}".lower() in text.lower()
 
 
 def test_the_methods_name_the_members_of_a_mean_and_the_data():

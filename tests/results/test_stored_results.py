@@ -16,9 +16,7 @@ def test_cheap_cells_of_the_recorded_runs(name, request):
     asked = curves.request
     again = compare(data, *asked.reducers[:2], asked.measures[0], asked.dims[:1], seed=asked.seed)
     # Another processor or a narrower approximate solver moves a few predictions.
-    np.testing.assert_allclose(
-        again.scores.iloc[0], curves.values[0, :2, 0], atol=0.015 if name == "lecture" else 0.003
-    )
+    np.testing.assert_allclose(again.scores.iloc[0], curves.values[0, :2, 0], atol=0.01 if name == "lecture" else 0.003)
 
 
 def test_the_tuned_lecture_is_recorded_with_both_sides_near_their_best():
@@ -31,5 +29,7 @@ def test_the_tuned_lecture_is_recorded_with_both_sides_near_their_best():
 
 def test_cheap_cells_of_the_tuned_lecture(newsgroups):
     curves = recorded("lecture_tuned").curves
-    again = compare(newsgroups, curves.chosen[0], "lsa", "logistic_cv", curves.dims[:1], holdout="official")
+    again = compare(
+        newsgroups, curves.chosen[0], curves.request.reducers[0], "logistic_cv", curves.dims[:1], holdout="official"
+    )
     np.testing.assert_allclose(again.scores.iloc[0], [curves.values[0, 0, 0], curves.tuning.untuned[0, 0]], atol=0.015)

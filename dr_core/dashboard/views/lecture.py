@@ -18,7 +18,7 @@ from dr_core.dashboard.widgets.options import USUAL_TRIALS
 from dr_core.dashboard.widgets.text import printout
 from dr_core.datasets.dataset import Source
 from dr_core.dims import read_dims
-from dr_core.examples.recordings import BOTH_ACCURACIES, recorded
+from dr_core.examples.recordings import BOTH_ACCURACIES, LECTURE_REDUCERS, recorded
 from dr_core.report.figures.curves import curves_figure
 from dr_core.report.outline import outline_of
 from dr_core.report.text import compared, sentences
@@ -42,7 +42,7 @@ _RUNS = {
     for size, source in _SMALL.items()
     for is_tuned in (False, True)
 }
-_SMALL_REQUEST = Request(("lsa", "doc2vec"), BOTH_ACCURACIES, read_dims("10:60:10"), confirm=False)
+_SMALL_REQUEST = Request(LECTURE_REDUCERS, BOTH_ACCURACIES, read_dims("10:60:10"), confirm=False)
 _SMALL_TUNED_REQUEST = replace(_SMALL_REQUEST, measures=("logistic_cv",), holdout=0.25, tune=USUAL_TRIALS)
 
 
@@ -72,8 +72,8 @@ def _first_act(result: Comparison) -> None:
         "The lecture scores logistic regression on the posts that it was trained on, which flatters high "
         "dimensions. The cross-validated score uses standardised features and posts that the classifier has not "
         "seen. "
-        "Doc2Vec keeps the lecture's settings, among them only three epochs, so these curves describe those "
-        "settings and not the method at its best. The second act tunes both."
+        f"The settings are the lecture's, `{LECTURE_REDUCERS[0]}` and `{LECTURE_REDUCERS[1]}`. They suit neither "
+        "method, so they are not dr-core's defaults. The second act tunes both."
     )
     st.caption(f"{sentences.SCOPE} The experiment is from Anton Chen's STAT 461 lecture, UBC, 2024.")
 
@@ -97,6 +97,7 @@ def _tuned(result: Comparison, name: str) -> None:
 
 def _both_tests(curves: Curves, name: str) -> None:
     """For each measure, the decision of the lecture's slides and that of its code, beside the curves."""
+    curves = replace(curves, reducer_labels=curves.reducer_names)  # the line above gives their settings
     for measure, label in enumerate(curves.measure_labels):
         st.subheader(escape_markdown(label), anchor=False)
         left, right = st.columns([3, 2], gap="medium")

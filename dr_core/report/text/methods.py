@@ -134,6 +134,8 @@ def _reducer(curves: Curves, index: int) -> str:
     if spec.partition(":")[0] not in REDUCERS:
         return _with_details(label, "our own transformer")
     choice = known_choice(REDUCERS, spec)
+    if choice and curves.data.kind != "text":
+        choice = choice.with_settings(choice.entry.table_settings)
     return _cited(choice.entry.label, choice) if choice else _with_details(label, spec)
 
 
