@@ -48,7 +48,7 @@ class Case:
         return " ".join([self.data, self.reducer, self.measure, f"d={self.dims}", *options]).replace(f"{_CHEAP}  ", "")
 
     def plan(self) -> Plan:
-        options = {"confirm": False} | ({} if self.measure else {"score_rows": 100}) | self.options
+        options: dict[str, Any] = {"confirm": False} | ({} if self.measure else {"score_rows": 100}) | self.options
         return plan_for(_data(self.data), [self.reducer, _CHEAP], self.measure or "q_nx", self.dims, **options)
 
 

@@ -88,7 +88,7 @@ BAG_OF_WORDS = (
             Parameter(
                 "stop_words",
                 "english",
-                "Leave out common English words, such as ‘the’ and ‘not’, or keep all words, as in the lecture.",
+                "Leave out common English words, such as ‘the’ and ‘of’, or keep all words, as in the lecture.",
                 options=("english", "none"),
                 first_default="none",
             ),

@@ -13,8 +13,12 @@ from dr_core.reducers.estimators import Step
 from dr_core.reducers.tokens import words
 
 
+# Negations stay, because they can decide a label such as a review's sentiment.
+_STOP_WORDS = ENGLISH_STOP_WORDS - {"no", "not", "nor", "never", "none", "nothing", "neither", "cannot", "without"}
+
+
 def _content_words(text: str) -> list[str]:
-    return [word for word in words(text) if word not in ENGLISH_STOP_WORDS]
+    return [word for word in words(text) if word not in _STOP_WORDS]
 
 
 @dataclass(eq=False, repr=False)

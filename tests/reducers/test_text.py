@@ -148,7 +148,7 @@ def test_lsa_takes_a_table_as_it_is(wine):
 
 def test_texts_of_stop_words_alone_are_refused():
     with pytest.raises(DrCoreError, match="Set stop_words=none"):
-        make_reducer("lsa", 1).fit(["to be or not", "the one", "and the other"])
+        make_reducer("lsa", 1).fit(["to be or so", "the one", "and the other"])
 
 
 def test_no_word_reaches_min_count():
@@ -170,3 +170,8 @@ def test_the_recorded_lecture_run_agrees_with_the_lectures_code():
     result = recorded("lecture")
     assert (result.dims, result.curves.data.n_rows) == (list(range(50, 501, 10)), 11_314)
     np.testing.assert_allclose(result.scores.loc[[50, 270, 500]].T, [[0.5, 0.85, 0.93], [0.43, 0.44, 0.44]], atol=0.03)
+
+
+def test_lsa_keeps_negations():
+    embedding = make_reducer("lsa", 3).fit_transform(["the film is good", "the film is not good", "a bad meal"] * 2)
+    assert np.linalg.norm(embedding[0] - embedding[1]) > 1e-3
