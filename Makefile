@@ -2,19 +2,27 @@
 PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' 2>/dev/null \
 	&& echo $$p && break; done)
+# uv looks for this Python on the machine, and downloads it if there is none.
+NEWEST_PYTHON ?= 3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Most installed modules are never imported, so Python compiles the others on first use and keeps them.
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile --editable
 
-.PHONY: run test lint extras reference record
+.PHONY: run test newest floors lint extras reference record
 
 run: $(VENV)/.app
 	$(BIN)/dr-core $(ARGS)
 
 test: $(VENV)/.with-test
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+# The smoke tests without extras, on the newest libraries and on the oldest that requirements.txt allows.
+newest: WARNINGS := $(addprefix -W error::,DeprecationWarning PendingDeprecationWarning FutureWarning \
+	numpy.exceptions.VisibleDeprecationWarning)
+newest floors: %: .venv-%/.ready
+	.venv-$@/bin/pytest tests/smoke $(WARNINGS) $(ARGS)
 
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .
@@ -41,3 +49,16 @@ $(VENV)/.app: pyproject.toml requirements.txt | $(BIN)/pip
 $(VENV)/.with-%: pyproject.toml requirements.txt | $(BIN)/pip
 	$(INSTALL) ".[$*]"
 	@touch $@
+
+.venv-newest/.ready: BASE_PYTHON = $(NEWEST_PYTHON)
+.venv-newest/.ready: RESOLUTION = highest
+.venv-floors/.ready: BASE_PYTHON = $(PYTHON)
+.venv-floors/.ready: RESOLUTION = lowest-direct
+.venv-newest/.ready .venv-floors/.ready: pyproject.toml requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BASE_PYTHON) $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --resolution $(RESOLUTION) --only-binary :all: -r requirements.txt
+	$(BIN)/uv pip install --quiet --python $(@D) --editable . pytest hypothesis xlwt
+	@touch $@
+
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --quiet uv

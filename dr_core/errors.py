@@ -2,16 +2,19 @@
 
 import difflib
 import numbers
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 Collector = Callable[[Warning], object]
 
 _collector: ContextVar[Collector | None] = ContextVar("collector", default=None)
+_hook_lock = threading.Lock()
+_n_collecting = 0
 
 
 class DrCoreError(ValueError):
@@ -38,17 +41,16 @@ def note(message: str) -> None:
 def collecting(collect: Collector) -> Iterator[None]:
     """Hands this thread's notes and warnings to ``collect``, and leaves those of other threads alone.
 
-    Use it in place of ``warnings.catch_warnings``, which swaps the state of the whole process. The filter and the
-    hook set here stay for good, since they do nothing on a thread that is not collecting.
+    Use it in place of ``warnings.catch_warnings``, which swaps the state of the whole process. Deprecations are about
+    our code and not about the user's data, so they go through Python's own filters instead.
     """
-    warnings.simplefilter("always", _CollectedWarning)
-    if not isinstance(warnings.showwarning, _WarningRouter):
-        warnings.showwarning = _WarningRouter(warnings.showwarning)
+    _add_hook()
     token = _collector.set(collect)
     try:
         yield
     finally:
         _collector.reset(token)
+        _remove_hook()
 
 
 def library_warnings_dropped() -> AbstractContextManager[None]:
@@ -56,13 +58,40 @@ def library_warnings_dropped() -> AbstractContextManager[None]:
     return collecting(lambda warning: None)
 
 
+def _collector_of(category: type) -> Collector | None:
+    is_deprecation = issubclass(category, (DeprecationWarning, PendingDeprecationWarning, FutureWarning))
+    # NumPy's class is known by its name, because importing NumPy here would slow down `dr-core --help`.
+    return None if is_deprecation or category.__name__ == "VisibleDeprecationWarning" else _collector.get()
+
+
+def _add_hook() -> None:
+    global _n_collecting
+    with _hook_lock:
+        _n_collecting += 1
+        warnings.simplefilter("always", _CollectedWarning)
+        if not isinstance(warnings.showwarning, _WarningRouter):
+            warnings.showwarning = _WarningRouter(warnings.showwarning)
+
+
+def _remove_hook() -> None:
+    """All threads share the filter and the router, so the last one to stop collecting takes them away."""
+    global _n_collecting
+    with _hook_lock:
+        _n_collecting -= 1
+        if _n_collecting:
+            return
+        cast(list, warnings.filters)[:] = [rule for rule in warnings.filters if rule[2] is not _CollectedWarning]
+        if isinstance(warnings.showwarning, _WarningRouter):
+            warnings.showwarning = warnings.showwarning.show
+
+
 class _WhileCollecting(type):
     def __subclasscheck__(cls, subclass: type) -> bool:
-        return _collector.get() is not None
+        return _collector_of(subclass) is not None
 
 
 class _CollectedWarning(Warning, metaclass=_WhileCollecting):
-    """In a filter, this matches every warning of a thread that is collecting, and none of any other thread."""
+    """In a filter, this matches the warnings that this thread is collecting, and none of any other thread."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +99,7 @@ class _WarningRouter:
     show: Callable[..., None]
 
     def __call__(self, message: Warning | str, category: type[Warning], *where: Any, **named: Any) -> None:
-        if collect := _collector.get():
+        if collect := _collector_of(category):
             collect(message if isinstance(message, Warning) else category(message))
         else:
             self.show(message, category, *where, **named)

@@ -1,3 +1,4 @@
+import gc
 import os
 import runpy
 
@@ -17,6 +18,21 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each group runs in one process, so that the server starts once and numba compiles once."""
+    for item in items:
+        if item.path.parent.name == "browser":
+            item.add_marker(pytest.mark.xdist_group("browser"))
+        elif "umap" in item.name or "pacmap" in item.name:
+            item.add_marker(pytest.mark.xdist_group("numba"))
+
+
+def pytest_collection_finish():
+    # Otherwise every full garbage collection would walk through all the imported libraries.
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

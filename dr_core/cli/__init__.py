@@ -27,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         allow_forks(argv is None and options.command in ("compare", "rank"))
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
+            # A user of the command cannot mend our calls. Python's -W option still comes first.
+            warnings.simplefilter("ignore", FutureWarning, append=True)
             command.run(options)
     except DrCoreError as error:
         tell(paragraphs(f"dr-core: {error}"))

@@ -13,9 +13,7 @@ from dr_core.errors import DrCoreError, collecting
 
 # BLAS thread limits belong to the whole process.
 _PROCESS_STATE = threading.RLock()
-_FOR_PROGRAMMERS = (
-    DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning, SparseEfficiencyWarning,
-)  # fmt: skip
+_FOR_PROGRAMMERS = (ImportWarning, ResourceWarning, SparseEfficiencyWarning)
 
 
 @lru_cache(maxsize=1)

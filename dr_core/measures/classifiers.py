@@ -14,13 +14,17 @@ from dr_core.measures.space import Space, times_power_of_two
 # Above this many values, single precision halves the time; the solver stops before the lost digits matter.
 # Held-out rows need only one fit, which stays in double precision so as to equal a scikit-learn pipeline's.
 _LARGE = 500_000
+# From here on the penalty is lost in rounding, and heavier rows would overflow in single precision.
+_NO_PENALTY_EXPONENT = 40
 
 
-def _predict(train: Matrix, labels: Array, test: Matrix, C: float = 1.0, is_exact: bool = False) -> Array:
+def _predict(train: Matrix, labels: Array, test: Matrix, weight: float = 1.0, is_exact: bool = False) -> Array:
     if labels.min() == labels.max():
         raise UndefinedScoreError("A training fold holds one class only. Each class needs two rows or more.")
     precision = np.float32 if train.size > _LARGE and not is_exact else np.float64
-    model = LogisticRegression(C=C).fit(train.astype(precision), labels)
+    # Weighting every row divides the penalty. Unlike the penalty's own parameter, it has one name in all versions.
+    weights = None if weight == 1 else np.full(len(labels), weight)
+    model = LogisticRegression().fit(train.astype(precision), labels, sample_weight=weights)
     return model.predict(test.astype(precision))
 
 
@@ -37,8 +41,8 @@ def _logistic_train(pair: Pair) -> Score:
     # The solver stalls on huge values. Scaling them down and weakening the penalty gives the same model.
     train = times_power_of_two(space.points, min(space.exponent, 0))
     test = times_power_of_two(space.place(pair.embedded.given), min(space.exponent, 0))
-    C = times_power_of_two(1.0, 2 * max(space.exponent, 0))
-    return mean_of(_predict(train, labels, test, C, is_exact=training is not None) == pair.labels)
+    weight = 4.0 ** np.clip(space.exponent, 0, _NO_PENALTY_EXPONENT)
+    return mean_of(_predict(train, labels, test, weight, is_exact=training is not None) == pair.labels)
 
 
 def _logistic_cv(pair: Pair) -> Score:
