@@ -3,16 +3,16 @@
 from playwright.sync_api import expect
 
 
-def wait_until_idle(page):
+def wait_until_idle(page, delay=400):
     # A widget's change reaches the server a moment after the click.
-    page.wait_for_timeout(400)
+    page.wait_for_timeout(delay)
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
 def visit(page, url):
     page.goto(url)
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
-    wait_until_idle(page)
+    wait_until_idle(page, delay=0)
 
 
 def select(page, label, option):
@@ -32,6 +32,15 @@ def enter(page, label, value):
 
 def run(page):
     page.locator(".st-key-run button").click()
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def point(page, position):
+    return page.locator(".scatterlayer .trace").first.locator(".point").nth(position)
 
 
 def headline(page):

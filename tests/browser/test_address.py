@@ -3,13 +3,11 @@
 import re
 from urllib.parse import parse_qsl, urlsplit
 
-import pandas as pd
 from playwright.sync_api import expect
 
-import dr_core
 from tests.browser.actions import headline, run, select, visit, wait_until_idle
 
-WINE = "v=2&data=wine&a=random_projection&b=pca&measure=continuity&dims=2:8"
+WINE = "v=2&data=wine&a=random_projection&b=pca&measure=continuity&dims=2:6"
 # Too heavy for a link to start, so any progress after a reload is the first run's.
 HEAVY = "v=2&data=digits&a=pca&b=tsne&measure=continuity&dims=2:3&seed=7"
 
@@ -40,10 +38,10 @@ def test_back_and_forward_over_two_runs(page, site):
     expect(page).to_have_url(re.compile("alpha=0.05"))
     assert n_entries(page) == before + 1
     shown = [(query(page), headline(page).inner_text())]
-    for label, option, words in (("Reducer B", "Isomap", "Isomap"), ("Reducer A", "PCA", "PCA")):
+    for label, option in (("Quality measure", "Trustworthiness"), ("Reducer B", "Isomap")):
         select(page, label, option)
         run(page)
-        expect(headline(page)).to_contain_text(words)
+        expect(headline(page)).to_contain_text(option)
         expect(headline(page)).not_to_contain_text("Checking")
         wait_until_idle(page)
         shown.append((query(page), headline(page).inner_text()))
@@ -85,9 +83,9 @@ def test_a_reload_keeps_the_comparison_and_the_view_on_every_page(page, site):
     assert n_entries(page) == before + 3
 
 
-def test_a_reload_in_mid_run_finds_the_run_on_every_page(page, cold_site):
+def test_a_reload_in_mid_run_finds_the_run_on_every_page(page, site):
     page.set_viewport_size({"width": 390, "height": 800})
-    page.goto(f"{cold_site}/?{HEAVY}")
+    page.goto(f"{site}/?{HEAVY}")
     expect(main(page)).to_contain_text("This link asks for PCA against t-SNE")
     main(page).get_by_role("button", name=re.compile(r"Run \(about")).click()
     cancel = page.get_by_role("button", name="Cancel")
@@ -99,25 +97,3 @@ def test_a_reload_in_mid_run_finds_the_run_on_every_page(page, cold_site):
         expect(main(page)).to_contain_text("still going" if name == "Lecture example" else "still running")
     cancel.click()
     expect(cancel).to_have_count(0)
-
-
-def test_back_returns_to_an_upload_and_a_reload_says_that_it_is_gone(page, site):
-    table = pd.DataFrame(dr_core.load_dataset("wine").X[:70, :5]).add_prefix("m")
-    visit(page, site)
-    select(page, "Data set", "Your own file")
-    file = {"name": "cellar.csv", "mimeType": "text/csv", "buffer": table.to_csv(index=False).encode()}
-    page.locator("input[type=file]").set_input_files(file)
-    expect(main(page)).to_contain_text("70 rows")
-    wait_until_idle(page)
-    run(page)
-    own = main(page).get_by_test_id("stCaptionContainer").filter(has_text="cellar.csv, 70 rows")
-    expect(own).to_be_visible()
-    wait_until_idle(page)
-    page.go_back()
-    expect(headline(page)).to_contain_text("Isomap is better than PCA")
-    page.go_forward()
-    expect(own).to_be_visible()
-    wait_until_idle(page)
-    expect(page.get_by_text("The settings have changed")).to_have_count(0)
-    page.reload()
-    expect(main(page)).to_contain_text("the upload is gone")

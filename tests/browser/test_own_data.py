@@ -5,7 +5,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import dr_core
-from tests.browser.actions import headline, metric, run, select, visit, wait_until_idle
+from tests.browser.actions import enter, headline, metric, run, select, visit, wait_until_idle
 
 ACTIVE_TEXTS = ["**bold** $x^2$", "<b>tag</b> <a href='#'>a</a>", "=SUM(A1) :smile:", "![i](x.png) a->b www.x.org"]
 RENDERED = ".katex, a[href='#'], a[href*='x.org'], img[src*='x.png'], .js-plotly-plot tspan[style*='bold']"
@@ -17,7 +17,7 @@ def upload(page, name, text):
     wait_until_idle(page)
 
 
-def test_upload_a_semicolon_file_pick_the_label_and_read_the_decision(page, site, browser):
+def test_a_semicolon_file_from_upload_to_decision_stays_in_its_session(page, site):
     wine = dr_core.load_dataset("wine")
     table = pd.DataFrame(wine.X).add_prefix("m").assign(grower=wine.labels, batch=np.resize(["x", "y"], 178))
     visit(page, site)
@@ -29,16 +29,20 @@ def test_upload_a_semicolon_file_pick_the_label_and_read_the_decision(page, site
     select(page, "Reducer A", "Random projection")
     select(page, "Reducer B", "PCA")
     select(page, "Quality measure", "Cross-validated accuracy")
+    enter(page, "To d", 6)
     run(page)
-    expect(headline(page)).to_contain_text("PCA is better than Random projection in Cross-validated accuracy")
+    decision = "PCA is better than Random projection in Cross-validated accuracy"
+    expect(headline(page)).to_contain_text(decision)
     expect(metric(page, "Decision")).to_have_text("Reject H₀")
-    other = browser.new_page()
-    visit(other, page.url)
-    expect(other.get_by_text("cellar.csv")).to_have_count(0)
-    other.close()
+    wait_until_idle(page)
+    # A reload starts a new session, as another viewer of the same address would.
+    page.reload()
+    expect(page.get_by_test_id("stMain")).to_contain_text("the upload is gone")
+    wait_until_idle(page)
+    expect(page.get_by_text("cellar.csv")).to_have_count(0)
 
 
-def test_names_labels_and_file_names_stay_text(page, site):
+def test_an_upload_outlives_back_and_forward_and_its_names_stay_text(page, site):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)), columns=ACTIVE_TEXTS)
     name = "$a$ *b* <i>c.csv"
     visit(page, site)
@@ -47,8 +51,15 @@ def test_names_labels_and_file_names_stay_text(page, site):
     for text in ACTIVE_TEXTS:
         expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
     run(page)
-    expect(headline(page)).to_contain_text("of 4 dimensions")
-    expect(page.get_by_test_id("stCaptionContainer").filter(has_text=name)).to_be_visible()
+    expect(headline(page)).to_contain_text("of 3 dimensions")
+    wait_until_idle(page)
+    page.go_back()
+    expect(headline(page)).to_contain_text("Isomap is better than PCA")
+    page.go_forward()
+    expect(headline(page)).to_contain_text("of 3 dimensions")
+    wait_until_idle(page)
+    expect(page.get_by_text("The settings have changed")).to_have_count(0)
+    expect(page.get_by_test_id("stCaptionContainer").filter(has_text=name).first).to_be_visible()
     page.get_by_role("link", name="Inspect").click()
     expect(page.locator(".legendtext")).to_contain_text(sorted(ACTIVE_TEXTS))
     expect(headline(page)).to_contain_text(name)

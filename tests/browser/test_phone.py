@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import visit, wait_until_idle
+from tests.browser.actions import centre, point, visit, wait_until_idle
 
 AXES = "plot => JSON.stringify([plot._fullLayout.xaxis.range, plot._fullLayout.yaxis.range])"
 LONG_NAMES = ["a fine-tuned sentence encoder with whitening, cut to its first 128 columns", "WWW MMM " * 6 + "END"]
@@ -23,24 +23,33 @@ def swipe_down(page, x, y):
     touch = page.context.new_cdp_session(page)
     touch.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": x, "y": y}]})
     for step in range(1, 9):
-        point = {"x": x + 3 * step, "y": y + 15 * step}
-        touch.send("Input.dispatchTouchEvent", {"type": "touchMove", "touchPoints": [point]})
+        finger = {"x": x + 3 * step, "y": y + 15 * step}
+        touch.send("Input.dispatchTouchEvent", {"type": "touchMove", "touchPoints": [finger]})
+    page.wait_for_timeout(300)  # a finger that has come to rest does not fling the page
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
 
-@pytest.mark.parametrize("path", ["", "embeddings"])
-def test_a_swipe_over_a_chart_scrolls_the_page_and_leaves_the_chart_alone(phone, site, path):
-    visit(phone, f"{site}/{path}")
+def assert_a_swipe_only_scrolls(phone, start):
     plot, main = phone.locator(".js-plotly-plot").first, phone.get_by_test_id("stMain")
     plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
     axes, top, address = plot.evaluate(AXES), main.evaluate("main => main.scrollTop"), phone.url
-    area = plot.locator(".nsewdrag").first.bounding_box()
-    swipe_down(phone, area["x"] + area["width"] / 2, area["y"] + area["height"] / 3)
+    swipe_down(phone, *centre(start))
     wait_until_idle(phone)
     assert main.evaluate("main => main.scrollTop") < top - 50
     assert plot.evaluate(AXES) == axes
     assert phone.url == address
     expect(plot.locator(".selectionlayer path")).to_have_count(0)
+
+
+def test_a_swipe_over_a_chart_only_scrolls_the_page_and_a_tap_leads_to_inspect(phone, site):
+    visit(phone, site)
+    assert_a_swipe_only_scrolls(phone, point(phone, 2))
+    point(phone, 4).scroll_into_view_if_needed()
+    phone.touchscreen.tap(*centre(point(phone, 4)))
+    phone.wait_for_url("**/embeddings?*view.d=10*")
+    expect(phone.locator(".st-key-linked-plots .js-plotly-plot")).to_have_count(2)
+    wait_until_idle(phone)
+    assert_a_swipe_only_scrolls(phone, phone.locator(".js-plotly-plot .nsewdrag").first)
 
 
 def test_long_legends_are_whole_and_clear_of_the_toolbar_and_a_tap_shows_a_score(phone, site):

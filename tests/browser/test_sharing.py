@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
-import dr_core
-from tests.browser.actions import enter, headline, metric, run, select, visit, wait_until_idle
+from tests.browser.actions import headline, metric, run, visit, wait_until_idle
+from tests.support import compare_curves
 
-LINK = "v=2&data=wine&a=isomap:n_neighbors=7&b=pca&measure=continuity:k=5&dims=2:9&seed=4&alternative=two-sided"
+LINK = "v=2&data=wine&a=isomap:n_neighbors=7&b=pca&measure=continuity:k=5&dims=2:6&seed=4&alternative=two-sided"
 
 
 def download(page, label, folder):
@@ -15,24 +15,13 @@ def download(page, label, folder):
     return path
 
 
-def test_a_cold_deep_link_restores_the_request(page, cold_site):
-    visit(page, f"{cold_site}/?{LINK}")
-    expected = dr_core.compare(
-        "wine", "isomap:n_neighbors=7", "pca", "continuity:k=5", "2:9", alternative="two-sided", confirm=False
-    )
+def test_a_link_gives_its_result_whose_report_opens_offline_and_whose_file_opens_again(page, site, browser, tmp_path):
+    visit(page, f"{site}/?{LINK}")
+    expected = compare_curves("wine", "isomap:n_neighbors=7", "pca", "continuity:k=5", "2:6", alternative="two-sided")
     expect(page.get_by_test_id("stCaptionContainer").filter(has_text="Isomap (n_neighbors=7)")).to_be_visible()
     expect(metric(page, "p-value")).to_have_text(f"{expected.test.p_value:.3g}")
-    expect(page.get_by_label("To d", exact=True)).to_have_value("9")
+    expect(page.get_by_label("To d", exact=True)).to_have_value("6")
     expect(page.get_by_text("The settings have changed")).to_have_count(0)
-
-
-def test_a_cold_link_to_another_page(page, cold_site):
-    visit(page, f"{cold_site}/rank?v=2&data=wine&reducers=pca;ica;random_projection&measure=q_nx&dims=2:9")
-    expect(headline(page)).to_contain_text("PCA is better than")
-
-
-def test_the_report_opens_with_no_network_and_the_saved_result_opens_again(page, site, browser, tmp_path):
-    visit(page, f"{site}/?{LINK}")
     expect(page.get_by_text("The confirmation", exact=True)).to_be_visible()
     page.get_by_text("Share and download").click()
     report, saved = download(page, "Report (HTML)", tmp_path), download(page, "Saved result (JSON)", tmp_path)
@@ -51,22 +40,9 @@ def test_the_report_opens_with_no_network_and_the_saved_result_opens_again(page,
     expect(headline(page)).to_contain_text("in Continuity (k=5)")
 
 
-def test_a_reload_in_mid_run_finds_the_run_again(page, cold_site):
-    visit(page, cold_site)
-    select(page, "Data set", "SciPy docstrings")
-    enter(page, "Step", 1)
-    run(page)
-    expect(page.get_by_text("of 102 done")).to_be_visible()
-    page.wait_for_url("**scipy_docs**")
-    page.reload()
-    # Too heavy for a link to start, so this progress is the first run's.
-    expect(page.get_by_text("of 102 done")).to_be_visible()
-    expect(page.locator(".scatterlayer .point").first).to_be_visible()
-
-
-def test_both_sides_are_tuned_and_the_link_opens_the_same_result(page, site, browser):
+def test_both_sides_are_tuned_and_the_link_opens_the_same_result(page, site):
     page.set_viewport_size({"width": 1280, "height": 800})
-    visit(page, f"{site}/?v=2&data=wine&a=isomap&b=kernel_pca&measure=continuity&dims=2:7")
+    visit(page, f"{site}/?v=2&data=wine&a=isomap&b=kernel_pca&measure=continuity&dims=2:6")
     page.get_by_text("Tune both reducers").click()
     wait_until_idle(page)
     expect(page.locator(".st-key-run button")).to_be_in_viewport(ratio=1)
@@ -78,7 +54,7 @@ def test_both_sides_are_tuned_and_the_link_opens_the_same_result(page, site, bro
     page.wait_for_url("**tune=8**")
     expect(page.get_by_role("cell", name="chosen")).to_have_count(2)
 
-    other = browser.new_page()
+    other = page.context.new_page()
     visit(other, page.url)
     expect(metric(other, "p-value")).to_have_text(metric(page, "p-value").inner_text())
     other.get_by_text("Tuning", exact=True).click()

@@ -26,19 +26,26 @@ from tests.pages import open_page, settle
 from tests.support import compare_curves as compare
 from tests.support import has_note, outcome_of, stored_count, wait_until
 
+pytestmark = pytest.mark.xdist_group("workers")
+
 TEXT = ("lsa", "doc2vec:epochs=8", "knn_error", "2:13")
 COMMAND = ["compare", "scipy_docs", *TEXT[:2], "--rows", "150", "--measure", TEXT[2], "--dims", TEXT[3], "--jobs", "2"]
 COMMAND.append("--no-confirm")
 N_SCORES = 24
 
 
+@cache
+def documents():
+    return load_dataset("scipy_docs", rows=150)
+
+
 def on_text(**options):
-    return outcome_of(compare(load_dataset("scipy_docs", rows=150), *TEXT, **options))
+    return outcome_of(compare(documents(), *TEXT, **options))
 
 
 def on_table(**options):
     further = {"baselines": True, "robustness": True}
-    return outcome_of(dr_core.compare("wine", "isomap", "lda", "logistic_cv", [1, 2], **further, **options))
+    return outcome_of(dr_core.compare("wine", "isomap", "lda", "knn_error", [1, 2], **further, **options))
 
 
 @cache
@@ -182,7 +189,7 @@ def dask():
 @pytest.fixture
 def cluster(dask, tmp_path, monkeypatch):
     """A client of a real scheduler, and a function that adds workers. All of it is on loopback."""
-    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "1")
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     port, command = free_port(), [sys.executable, "-m", "dask"]
     address, flags = (
         f"tcp://127.0.0.1:{port}",
@@ -205,15 +212,21 @@ def cluster(dask, tmp_path, monkeypatch):
         yield client, add_workers, scheduler
 
 
-def test_a_cluster_gives_the_same_result_and_survives_a_killed_worker(cluster, store, monkeypatch):
-    client, add_workers, _ = cluster
-    workers, address = add_workers(2), client.scheduler.address
+def test_a_cluster_from_its_late_workers_to_the_loss_of_its_scheduler(cluster, store, monkeypatch):
+    """One cluster goes through all of it, because each worker takes seconds to start."""
+    client, add_workers, scheduler = cluster
+    address, workers = client.scheduler.address, []
+
+    def add_once_warned():
+        if warned.list and not workers:
+            workers.extend(add_workers(2))
 
     def n_executed():
         return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
-    assert on_table(scheduler=client, cache=False) == alone(on_table)
-    assert on_text(scheduler=address, cache=False) == alone(on_text)
+    with pytest.warns(DrCoreWarning, match="Waiting for a worker") as warned:
+        on_the_cluster = on_table(scheduler=client, cache=False, cancel=add_once_warned)
+    assert on_the_cluster == alone(on_table)
     assert min(n_executed().values()) > 1
 
     before = sum(n_executed().values())
@@ -226,22 +239,15 @@ def test_a_cluster_gives_the_same_result_and_survives_a_killed_worker(cluster, s
     assert on_text(scheduler=address, progress=once_under_way(workers[0].kill, [])) == alone(on_text)
     assert (len(client.nthreads()), stored_count(store)) == (1, N_SCORES)
 
-    monkeypatch.setattr(backend, "versions_used", lambda plan: {"scipy": "0.1"})
-    with pytest.raises(DrCoreError, match=r"scipy is 0\.1 here and .* on a Dask worker"):
-        on_table(scheduler=client)
+    with monkeypatch.context() as patch:
+        patch.setattr(backend, "versions_used", lambda plan: {"scipy": "0.1"})
+        with pytest.raises(DrCoreError, match=r"scipy is 0\.1 here and .* on a Dask worker"):
+            on_table(scheduler=client)
 
-
-def test_a_late_worker_is_waited_for_and_a_lost_scheduler_is_an_error(cluster, store):
-    client, add_workers, scheduler = cluster
-    address, seen, workers = client.scheduler.address, [], []
-
-    def add_once_warned():
-        if warned.list and not workers:
-            workers.extend(add_workers(1))
-
-    with pytest.warns(DrCoreWarning, match="Waiting for a worker") as warned:  # noqa: SIM117
-        with pytest.raises(DrCoreError, match="scheduler is running"):
-            on_text(scheduler=address, progress=once_under_way(scheduler.kill, seen), cancel=add_once_warned)
+    store.unlink()
+    seen = []
+    with pytest.raises(DrCoreError, match="scheduler is running"):
+        on_text(scheduler=address, progress=once_under_way(scheduler.kill, seen))
     assert stored_count(store) == seen[-1].done >= 5
 
 
@@ -254,6 +260,7 @@ def test_a_fatal_step_fails_alone_on_a_cluster(cluster, wine):
 def test_a_silent_scheduler_is_an_error(cluster, wine, monkeypatch):
     client, _, scheduler = cluster
     monkeypatch.setattr("dr_core.execution.cluster._SILENCE_SECONDS", 1)
+    monkeypatch.setattr("dr_core.execution.cluster._CONNECT_SECONDS", 2)
     process = psutil.Process(scheduler.pid)
     with pytest.raises(DrCoreError, match="no answer for 1 seconds"):
         compare(wine, "pca", "pca", scheduler=client.scheduler.address, cancel=process.suspend)
@@ -309,7 +316,8 @@ def test_a_worker_that_no_report_covered_checks_its_python_before_it_opens_the_r
         compare(wine, "pca", "pca", scheduler=client)
 
 
-def test_an_unreachable_scheduler(dask):
+def test_an_unreachable_scheduler(dask, monkeypatch):
+    monkeypatch.setattr("dr_core.execution.cluster._CONNECT_SECONDS", 0.2)
     with pytest.raises(DrCoreError, match=r"No Dask scheduler answers at tcp://127\.0\.0\.1"):
         on_table(scheduler=f"tcp://127.0.0.1:{free_port()}")
     with pytest.raises(DrCoreError, match="needs certificates"):

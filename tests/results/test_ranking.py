@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
 import dr_core
 from dr_core import DrCoreError, rank, rank_scores
@@ -15,6 +14,7 @@ from dr_core.cli import main
 from dr_core.report.text.ranking import friedman_line, headline, too_few_units
 from dr_core.results.ranking import Ranking
 from tests.made_up_results import build_curves
+from tests.stats.oracles import holm
 from tests.support import case_table, has_note
 from tests.support import compare_curves as compare
 
@@ -31,7 +31,7 @@ def test_glue(public_data):
         ("T5", 1.75),
         ("RoBERTa", 3),
     ]
-    expected = multipletests([pair.p_value for pair in result.pairs], method="holm")[1]
+    expected = holm([pair.p_value for pair in result.pairs])
     np.testing.assert_allclose([pair.p_holm for pair in result.pairs], expected)
 
 
@@ -40,7 +40,7 @@ def test_against_scipy_and_statsmodels(seed, k, n):
     values = np.random.default_rng(seed).normal(size=(n, k)) + np.arange(k) * 0.7
     result = rank_scores(values)
     raw = [stats.wilcoxon(values[:, int(pair.ahead)], values[:, int(pair.behind)]).pvalue for pair in result.pairs]
-    np.testing.assert_allclose([pair.p_holm for pair in result.pairs], multipletests(raw, method="holm")[1])
+    np.testing.assert_allclose([pair.p_holm for pair in result.pairs], holm(raw))
     assert rank_scores(-values, higher_is_better=False).names == result.names
     tied = values.round()
     if np.ptp(tied, axis=1).any():

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
 from dr_core.stats.confirmation import Differences, Rule, confirm, looks_up_to, one_look, split_in_half
+from tests.stats.oracles import holm
 
 DIMS = np.arange(2, 6)
 NOISE = np.random.default_rng(0).normal(0, 0.01, (20, 2, 4))
@@ -123,7 +123,7 @@ def test_several_pairs_get_holms_correction(seed):
     rng = np.random.default_rng(seed)
     pairs = {key: pair_of(rng.normal(rng.uniform(0, 0.02), 0.01, (5, 2, 4)), 0.01) for key in range(6)}
     found = confirm(pairs, Rule(one_look(5), 0.05, 0, 100), pairs).values()
-    rejected = multipletests([each.p_value for each in found], 0.05, "holm")[0]
+    rejected = holm([each.p_value for each in found]) <= 0.05
     assert [each.outcome == "b_better" for each in found] == list(rejected)
 
 
