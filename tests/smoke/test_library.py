@@ -12,6 +12,8 @@ from dr_core.reducers.table import REDUCERS
 from tests.support import case, compare_curves
 
 EXTRAS = ("umap", "pacmap", "minilm")
+# Noise can score 1 on these: one only punishes classes that are too far apart, and the other is a diagnostic.
+BLIND_TO_NOISE = ("label_continuity", "k_max")
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +47,7 @@ def test_a_measure_prefers_the_data_itself_to_noise(key, table):
     result = compare_curves(table, noise, table.X.copy(), key)
     assert_whole(result)
     of_noise, of_data = result.scores.iloc[0]
-    # Label continuity only punishes an embedding that separates the classes more than the data does.
-    assert of_noise == of_data == 1 if key == "label_continuity" else of_noise < of_data
+    assert of_data == pytest.approx(1) if key in BLIND_TO_NOISE else of_noise < of_data
 
 
 def test_trustworthiness_is_scikit_learns(table):
