@@ -76,6 +76,7 @@ def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
         tuning=_tuning(plan, outcomes, chosen[:n_reducers]) if plan.candidates else None,
         why_unconfirmed=plan.why_unconfirmed,
         most_splits=plan.most_splits,
+        credits_averaging=plan.data.group_by is None,  # with a few groups, the credit gives too many false wins
         typed_reducers=plan.typed_reducers,
     )
 

@@ -137,7 +137,10 @@ def with_fill(values, fill, rows=6, columns=1):
 def test_a_swamping_value_is_named(form, values, named):
     place = "row 7 (index 6), column ‘1’" if form is pd.DataFrame else "row 7, column 2"
     assert has_note(
-        compare_curves(form(values), {2: Y}, {2: Y}, dims=[2]), f"value {named} in {place}", SWAMPS, "drop its row"
+        compare_curves(Dataset(form(values)), {2: Y}, {2: Y}, dims=[2]),
+        f"value {named} in {place}",
+        SWAMPS,
+        "drop its row",
     )
 
 

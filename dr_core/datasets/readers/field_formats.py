@@ -167,6 +167,6 @@ def _matrix(data: bytes, limits: Limits, rows_axis: int) -> Matrix:
         line = data.count(b"\n", 0, stray.end() - 1) + 1
         raise DrCoreError(f"Line {line:,} of the matrix holds something other than numbers. Correct it.")
     with parsing("Matrix Market"):
-        matrix = mmread(io.BytesIO(data.replace(b" integer ", b" real ", 1) + b"\n"))
+        matrix = mmread(io.BytesIO(data.replace(b" integer ", b" real ", 1) + b"\n"), spmatrix=False)
     matrix = matrix.T if rows_axis else matrix
     return sparse.csr_matrix(matrix, dtype=float) if sparse.issparse(matrix) else matrix.astype(float)
