@@ -12,7 +12,6 @@ from dr_core.errors import DrCoreError
 from dr_core.reducers.estimators import Step
 from dr_core.reducers.tokens import words
 
-
 # Negations stay, because they can decide a label such as a review's sentiment.
 _STOP_WORDS = ENGLISH_STOP_WORDS - {"no", "not", "nor", "never", "none", "nothing", "neither", "cannot", "without"}
 
