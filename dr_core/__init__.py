@@ -45,7 +45,7 @@ _MODULE_OF = {
     "Dataset": "dr_core.datasets.dataset",
     "DrCoreError": "dr_core.errors",
     "DrCoreWarning": "dr_core.errors",
-    "Embedding": "dr_core.datasets.readers.embeddings",
+    "Embedding": "dr_core.datasets.embeddings",
     "OwnScores": "dr_core.results.own_scores",
     "Progress": "dr_core.execution.progress",
     "RankResult": "dr_core.stats.ranking",
@@ -69,8 +69,8 @@ _MODULE_OF = {
 if TYPE_CHECKING:
     from dr_core.api import compare, rank
     from dr_core.datasets.dataset import Dataset
+    from dr_core.datasets.embeddings import Embedding
     from dr_core.datasets.loading import load_dataset
-    from dr_core.datasets.readers.embeddings import Embedding
     from dr_core.datasets.scores.loading import load_scores
     from dr_core.errors import DrCoreError, DrCoreWarning
     from dr_core.execution.progress import Cancelled, Progress

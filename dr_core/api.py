@@ -14,7 +14,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from dr_core.datasets.dataset import Dataset
-from dr_core.datasets.readers.embeddings import Embedding
+from dr_core.datasets.embeddings import Embedding
 from dr_core.errors import note
 from dr_core.execution.backend import Backend
 from dr_core.execution.confirming import sweep_and_confirm

@@ -21,6 +21,23 @@ class DrCoreError(ValueError):
     """Base of every error that a user can cause. The message names the cause and the fix."""
 
 
+class Question(DrCoreError):
+    """An error that an option answers. The message says so in words, and each surface adds its name for the option.
+
+    Each option is given with the value that answers the question, or with ``...`` if the user has to choose one.
+    """
+
+    def __init__(self, text: str, **options: object) -> None:
+        super().__init__(text)
+        self.text, self.options = text, options
+
+    def __str__(self) -> str:
+        return self.spelled(lambda name, value: f"{name}={'…' if value is ... else repr(value)}")
+
+    def spelled(self, spell: Callable[[str, object], str]) -> str:
+        return f"{self.text.removesuffix('.')} ({' or '.join(spell(*option) for option in self.options.items())})."
+
+
 class UndefinedScoreError(DrCoreError):
     """The measure has no value for this embedding."""
 
@@ -103,6 +120,33 @@ class _WarningRouter:
             collect(message if isinstance(message, Warning) else category(message))
         else:
             self.show(message, category, *where, **named)
+
+
+@contextmanager
+def explained(context: str) -> Iterator[None]:
+    """Puts this context before the message of an error, and keeps the options of a question."""
+    try:
+        yield
+    except Question as error:
+        raise Question(f"{context} {error.text}", **error.options) from error
+    except DrCoreError as error:
+        raise DrCoreError(f"{context} {error}") from error
+
+
+def quoted(text: object) -> str:
+    """A user's text on one short line, for a message."""
+    flat = " ".join(str(text)[:1000].split())
+    return f"‘{flat[:50]}{'…' if len(flat) > 50 else ''}’"
+
+
+def format_list(items: Iterable[object], most: int = 6) -> str:
+    everything = list(items)
+    shown = ", ".join(map(str, everything[:most]))
+    return shown + (f" and {len(everything) - most:,} more" if len(everything) > most else "")
+
+
+def quoted_list(items: Iterable[object], most: int = 6) -> str:
+    return format_list(map(quoted, items), most)
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> DrCoreError:

@@ -15,8 +15,8 @@ from dr_core.cli.progress import CommandProgress
 from dr_core.cli.streams import tell
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset
+from dr_core.datasets.embeddings import NESTED, STORED, Embedding
 from dr_core.datasets.loading import FILE_OPTIONS, load_dataset
-from dr_core.datasets.readers.embeddings import NESTED, STORED, Embedding
 from dr_core.errors import DrCoreError
 from dr_core.execution.progress import curves_so_far
 from dr_core.experiment.groups import too_few_groups_warning

@@ -12,10 +12,7 @@ import pandas as pd
 from dr_core.arrays import Array
 from dr_core.choices import Choice, choose
 from dr_core.datasets.dataset import Dataset, notice_edits
-from dr_core.datasets.files import existing_path
-from dr_core.datasets.loading import load_dataset
-from dr_core.datasets.readers.anndata_files import is_anndata
-from dr_core.datasets.readers.embeddings import (
+from dr_core.datasets.embeddings import (
     NESTED,
     STORED,
     Embedding,
@@ -23,12 +20,13 @@ from dr_core.datasets.readers.embeddings import (
     read_embeddings,
     stored_embedding,
 )
-from dr_core.datasets.readers.formats import Upload
-from dr_core.datasets.readers.table import Limits
+from dr_core.datasets.files import existing_path
+from dr_core.datasets.loading import load_dataset
+from dr_core.datasets.readers.anndata_files import is_anndata
+from dr_core.datasets.readers.table import Limits, Upload
 from dr_core.dims import read_dims
-from dr_core.errors import DrCoreError
+from dr_core.errors import DrCoreError, explained
 from dr_core.experiment.cells import ALL_ROWS
-from dr_core.experiment.checks import explained
 from dr_core.experiment.defaults import (
     check_widths,
     cut_range_notes,

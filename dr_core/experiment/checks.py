@@ -1,7 +1,6 @@
 """Whether a plan's reducers and measures can work on a split of some size, and defaults made small enough to."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from dr_core.choices import Choice, format_value
 from dr_core.datasets.dataset import group_codes
-from dr_core.errors import DrCoreError
+from dr_core.errors import DrCoreError, explained
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.plan import Plan, SplitSize
 from dr_core.measures.measure import LabelUse, Measure, check_measure, measures_in, members_of
@@ -131,11 +130,3 @@ def _check_no_leak(reducer: Reducer, measure: Measure) -> None:
 def describe_size(size: SplitSize) -> str:
     scored = f" and scores {size.n_held_out:,} others" if size.n_held_out else ""
     return f"fits on {size.fitted.n_rows:,} rows{scored}"
-
-
-@contextmanager
-def explained(context: str) -> Iterator[None]:
-    try:
-        yield
-    except DrCoreError as error:
-        raise DrCoreError(f"{context} {error}") from error

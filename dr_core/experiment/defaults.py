@@ -8,7 +8,7 @@ from sklearn.utils.extmath import row_norms
 from dr_core.choices import Choice
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, source_of
-from dr_core.datasets.readers.embeddings import NESTED, STORED
+from dr_core.datasets.embeddings import NESTED, STORED
 from dr_core.dims import describe_dims, read_dims
 from dr_core.errors import DrCoreError
 from dr_core.experiment.dataset_cache import DatasetCache

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dr_core.datasets.dataset import Dataset, schema_of
-from dr_core.datasets.readers.table import format_list, quoted
-from dr_core.errors import DrCoreError
+from dr_core.errors import DrCoreError, format_list, quoted
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.stats.confirmation import MIN_EFFECTIVE_GROUPS, MIN_GROUPS, effective_groups
 

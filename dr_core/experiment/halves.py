@@ -6,7 +6,7 @@ import numpy as np
 
 from dr_core.datasets.dataset import Dataset
 from dr_core.dims import describe_dims
-from dr_core.errors import DrCoreError
+from dr_core.errors import DrCoreError, explained
 from dr_core.experiment import checks
 from dr_core.experiment.cells import SplitKey
 from dr_core.experiment.cost import fit_seconds
@@ -65,7 +65,7 @@ def _fitted_to_a_half(plan: Plan) -> Plan:
     if beyond := plan.request.dims[len(dims) :]:
         halves = _noted(halves, f"The confirmation leaves out {describe_dims(beyond)}: too many for half of the rows.")
     halves = replace(halves, request=replace(halves.request, dims=dims))
-    with checks.explained(f"In each it {checks.describe_size(size)}."):
+    with explained(f"In each it {checks.describe_size(size)}."):
         checks.check_split(halves, size, dims[-1])
     if checks.has_trials(plan):
         checks.check_trials(halves, tuning_size)

@@ -11,9 +11,8 @@ from dr_core.arrays import Array
 from dr_core.datasets.dataset import Dataset, preprocessing_of, row_keys, subset, telltale_columns
 from dr_core.datasets.loading import load_test_rows
 from dr_core.datasets.new_rows import load_new_rows
-from dr_core.datasets.readers.formats import Upload
-from dr_core.datasets.readers.table import format_list, quoted
-from dr_core.errors import DrCoreError
+from dr_core.datasets.readers.table import Upload
+from dr_core.errors import DrCoreError, format_list, quoted
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.options import FROM_FILE, FROM_PYTHON, OFFICIAL
 

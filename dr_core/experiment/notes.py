@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from dr_core.datasets.dataset import Dataset, notes_of
-from dr_core.datasets.readers.table import format_list
 from dr_core.dims import describe_dims
+from dr_core.errors import format_list
 from dr_core.experiment.cells import ALL_ROWS, Cell, Outcome
 from dr_core.experiment.dataset_cache import DatasetCache, fill_value_notes_of
 from dr_core.experiment.groups import classes_in_one_group

@@ -8,9 +8,8 @@ import numpy as np
 
 from dr_core.choices import Choice, choose
 from dr_core.datasets.dataset import Dataset
-from dr_core.datasets.readers.table import format_list
 from dr_core.dims import describe_dims
-from dr_core.errors import DrCoreError
+from dr_core.errors import DrCoreError, explained, format_list
 from dr_core.experiment import checks
 from dr_core.experiment.cells import ALL_ROWS, SplitKey
 from dr_core.experiment.dataset_cache import DatasetCache
@@ -112,7 +111,7 @@ def _with_candidates(plan: Plan) -> Plan:
     size = plan.size_of(ALL_ROWS)
     for reducer, candidates in zip(plan.reducers, plan.candidates, strict=True):
         for candidate in candidates if reducer.alternatives else ():
-            with checks.explained(f"One of the candidates, {candidate.text}, cannot run."):
+            with explained(f"One of the candidates, {candidate.text}, cannot run."):
                 check_reducer(candidate, plan.data.X, size.fitted, plan.request.dims[-1])
     if checks.has_trials(plan):
         size = actual_size(plan, SplitKey(is_tuning=True))
@@ -132,7 +131,7 @@ def _fitted_to_rows(plan: Plan, has_default_dims: bool) -> Plan:
         largest = max(checks.largest_dim_at(plan, size), 1)
         dims = tuple(dim for dim in plan.request.dims if dim <= largest) or (largest,)
         plan = replace(plan, request=replace(plan.request, dims=dims))
-    with checks.explained(f"This run {checks.describe_size(size)}."):
+    with explained(f"This run {checks.describe_size(size)}."):
         checks.check_split(plan, size, plan.request.dims[-1])
     return plan
 

@@ -6,14 +6,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
-
-from dr_core import DrCoreError, load_dataset
 from dr_core.datasets.dataset import given_ids_of, origin_of, source_of, stored_embeddings
 from dr_core.datasets.loading import read_file
 from dr_core.datasets.new_rows import load_new_rows
-from dr_core.datasets.readers.formats import Upload
-from dr_core.datasets.readers.table import Limits
+from scipy import sparse
+
+from dr_core import DrCoreError, load_dataset
+from dr_core.datasets.readers.table import Limits, Upload
 from tests.support import compare_curves, has_note
 
 anndata = pytest.importorskip("anndata")

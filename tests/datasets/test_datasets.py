@@ -4,11 +4,11 @@ from urllib.error import URLError
 import numpy as np
 import pandas as pd
 import pytest
+from dr_core.datasets.dataset import notes_of
 from scipy import sparse
 
 from dr_core import Dataset, DrCoreError, load_dataset, score
 from dr_core.datasets.builtin import DATASETS, NEWSGROUPS
-from dr_core.datasets.dataset import notes_of
 from tests.support import CASES, compare_curves
 
 

@@ -6,10 +6,10 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+from dr_core.datasets.readers.cells import body, records
 
 from dr_core import DrCoreError, load_dataset
 from dr_core.datasets.readers import text as decoding
-from dr_core.datasets.readers.cells import body, records
 from tests.datasets.test_reading import FRAME, KINDS, VALUES, read
 from tests.support import has_note
 

@@ -14,15 +14,15 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import xlwt
+from dr_core.datasets.loading import read_file
+from dr_core.datasets.readers.formats import Upload, read_table
 from pyarrow import parquet
 from scipy import sparse
 from scipy.io import arff, mmwrite
 from sklearn.datasets import dump_svmlight_file
 
 from dr_core import DrCoreError, load_dataset
-from dr_core.datasets.loading import read_file
 from dr_core.datasets.readers import excel, field_formats, json_records, numpy_files, structured
-from dr_core.datasets.readers.formats import Upload, read_table
 from dr_core.datasets.readers.table import Dialect, Limits
 from tests.support import has_note
 

@@ -5,11 +5,11 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from dr_core.datasets.loading import read_file
 
 from dr_core import DrCoreError, load_dataset
 from dr_core.cli import main
-from dr_core.datasets.loading import read_file
-from dr_core.datasets.readers.formats import Upload
+from dr_core.datasets.readers.table import Upload
 from dr_core.report.export.code import command_line
 from tests.support import compare_curves, has_note
 

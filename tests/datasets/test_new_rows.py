@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from dr_core.datasets.dataset import preprocessing_of, row_ids_of, schema_of, subset
+from dr_core.datasets.new_rows import load_new_rows, prepare_split
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.impute import SimpleImputer
@@ -8,9 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dr_core import Dataset, DrCoreError, load_dataset
-from dr_core.datasets.dataset import preprocessing_of, row_ids_of, schema_of, subset
-from dr_core.datasets.new_rows import load_new_rows, prepare_split
-from dr_core.datasets.readers.formats import Upload
+from dr_core.datasets.readers.table import Upload
 
 NUMBERS = ["mass", "length", "depth"]
 OPTIONS = {"missing": "impute", "standardize": True}

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-
-from dr_core import Dataset, load_dataset
 from dr_core.datasets.dataset import group_name_of, label_name_of, notes_of, subset, swamping_notes
 from dr_core.datasets.new_rows import load_new_rows
+
+from dr_core import Dataset, load_dataset
 from dr_core.notes import Note
 from tests.support import compare_curves
 

@@ -12,16 +12,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlwt
+from dr_core.datasets.dataset import subset
+from dr_core.datasets.loading import read_file
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
 from dr_core import Dataset, DrCoreError, load_dataset
 from dr_core.cli import main
-from dr_core.datasets.dataset import subset
-from dr_core.datasets.loading import read_file
-from dr_core.datasets.readers.formats import Upload
-from dr_core.datasets.readers.table import Limits
+from dr_core.datasets.readers.table import Limits, Upload
 from dr_core.reducers.tokens import split_on_spaces, words
 from tests.support import compare_curves, has_note
 

@@ -6,11 +6,11 @@ import hashlib
 import numpy as np
 import pandas as pd
 import pytest
-
-from dr_core import Dataset, DrCoreError, load_dataset
 from dr_core.datasets.dataset import given_ids_of, subset
 from dr_core.datasets.loading import read_file
-from dr_core.datasets.readers.formats import Upload
+
+from dr_core import Dataset, DrCoreError, load_dataset
+from dr_core.datasets.readers.table import Upload
 from tests.support import CASES, has_note
 
 RNG = np.random.default_rng(0)

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from dr_core.datasets.dataset import given_ids_of
+from dr_core.datasets.new_rows import load_new_rows
 from scipy import sparse
 
 from dr_core import DrCoreError, load_dataset
-from dr_core.datasets.dataset import given_ids_of
-from dr_core.datasets.new_rows import load_new_rows
 from tests.support import CASES, has_note
 
 PATH = CASES / "genes_in_rows.tsv"

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import openpyxl
 import pytest
-
 from dr_core.datasets.readers.formats import Upload, read_table
+
 from dr_core.datasets.readers.table import Dialect, Limits
 from dr_core.errors import DrCoreWarning, note
 from dr_core.experiment.isolation import isolated

@@ -15,7 +15,7 @@ from dr_core.dashboard.widgets import controls, outline, uploads
 from dr_core.dashboard.widgets.frame import errors_shown, page
 from dr_core.dashboard.widgets.text import table
 from dr_core.datasets.columns import Column
-from dr_core.datasets.readers.formats import Upload
+from dr_core.datasets.readers.table import Upload
 from dr_core.datasets.scores.cells import read_score_columns
 from dr_core.datasets.scores.choices import Choices
 from dr_core.datasets.scores.loading import arrange_scores, names_in

@@ -18,7 +18,7 @@ from dr_core.dashboard.widgets.run_button import run_button
 from dr_core.dashboard.widgets.uploads import OwnFile
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import MIN_ROWS, Dataset
-from dr_core.datasets.readers.embeddings import NESTED, STORED
+from dr_core.datasets.embeddings import NESTED, STORED
 from dr_core.dims import format_dims, read_dims
 from dr_core.errors import DrCoreError
 from dr_core.measures.table import MEASURES

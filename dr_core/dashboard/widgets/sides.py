@@ -11,7 +11,7 @@ from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.widgets import controls, menus, uploads
 from dr_core.datasets.dataset import Dataset, stored_embeddings
-from dr_core.datasets.readers.embeddings import STORED
+from dr_core.datasets.embeddings import STORED
 from dr_core.dims import describe_dims
 from dr_core.errors import DrCoreError
 from dr_core.reducers.reducer import Reducer

@@ -12,8 +12,7 @@ from dr_core.dashboard.session.form import Form
 from dr_core.datasets.columns import Column
 from dr_core.datasets.files import read_columns
 from dr_core.datasets.readers.delimited import SEPARATORS
-from dr_core.datasets.readers.formats import Upload
-from dr_core.datasets.readers.table import Table, format_list
+from dr_core.datasets.readers.table import Table, Upload, format_list
 
 T = TypeVar("T")
 _MOST_COLUMNS_OFFERED = 2000

@@ -1,1 +1,1 @@
-"""From the bytes of a file to a table of columns, in whatever way it was saved."""
+"""From the bytes of a file to a table or a matrix."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields
 from typing import Any
 
-from dr_core.datasets.readers.embeddings import NESTED
+from dr_core.datasets.embeddings import NESTED
 from dr_core.dims import format_dims
 from dr_core.measures.table import MEASURES
 from dr_core.options import FROM_PYTHON, Switch, held_out_file

@@ -1,1 +1,0 @@
-"""Scores computed elsewhere, from a file to one column per method."""
