@@ -35,7 +35,8 @@ class Question(DrCoreError):
         return self.spelled(lambda name, value: f"{name}={'…' if value is ... else repr(value)}")
 
     def spelled(self, spell: Callable[[str, object], str]) -> str:
-        return f"{self.text.removesuffix('.')} ({' or '.join(spell(*option) for option in self.options.items())})."
+        names = dict.fromkeys(spell(*option) for option in self.options.items())  # two options may share a control
+        return f"{self.text.removesuffix('.')} ({' or '.join(names)})." if names else self.text
 
 
 class UndefinedScoreError(DrCoreError):

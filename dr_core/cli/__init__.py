@@ -6,7 +6,7 @@ from importlib import import_module
 
 from tqdm import tqdm
 
-from dr_core.cli.arguments import build_parser
+from dr_core.cli.arguments import build_parser, spelled
 from dr_core.cli.streams import prepare_streams, tell
 from dr_core.errors import DrCoreError
 from dr_core.execution.forking import allow_forks
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("ignore", FutureWarning, append=True)
             command.run(options)
     except DrCoreError as error:
-        tell(paragraphs(f"dr-core: {error}"))
+        tell(paragraphs(f"dr-core: {spelled(error)}"))
         return 2
     except KeyboardInterrupt:
         tell("\ndr-core: interrupted.")

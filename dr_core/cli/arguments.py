@@ -1,21 +1,40 @@
 """The command's flags. Everything imported here is light, so that ``--help`` and ``--version`` answer at once."""
 
 import argparse
+import shlex
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, NoReturn
 
-from dr_core.datasets.settings import METHODS_IN
-from dr_core.datasets.settings import OPTIONS as DATA_CHOICES
-from dr_core.errors import DrCoreError
-from dr_core.options import Option, Switch, WholeNumber
+from dr_core.datasets.options import (
+    BUILTIN_OPTIONS,
+    DIALECT_OPTIONS,
+    EMBEDDING_OPTIONS,
+    FILE_OPTIONS,
+    READING_OPTIONS,
+    SCORE_OPTIONS,
+    Column,
+    Line,
+    Names,
+    flag_words,
+    negated,
+)
+from dr_core.errors import DrCoreError, Question
+from dr_core.options import OneOf, Option, Switch, WholeNumber
 from dr_core.request import OPTIONS
 from dr_core.stats.settings import ALTERNATIVES, DEFAULT_MARGIN, METHODS
 from dr_core.version import __version__
 
+DATA_OPTIONS = FILE_OPTIONS | BUILTIN_OPTIONS
 _CONDITIONS = ("holdout", "tune", "metric")
 _CANDIDATES = (
     'To tune over your own candidates, list them between bars and in quotes, as in "isomap:n_neighbors=5|15|45".'
 )
+_COLUMNS = (
+    "A column is a name, or a number from 1, where -1 is the last. A list has commas, as in --ignore=-2,-1. "
+    "For names that hold a comma, repeat the flag."
+)
+_EMBEDDING_FILES = 'Give a flag once for all the files, or once for each file in turn, with "" where it is detected.'
 _EMBED = (
     "Fit one reducer and write its coordinates. With the same data options and seed, they are the embedding that a "
     "comparison scored. A comparison fits a nested reducer once, at the top of its range; for an approximate one, "
@@ -30,6 +49,15 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise DrCoreError(f"{message.rstrip('.')}. See {self.prog} --help.")
+
+
+class _OneOrSeveral(argparse.Action):
+    """A flag that is given once keeps its text, which may be a list with commas. A repeated one gives a list."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest)
+        listed = [earlier] if isinstance(earlier, str) else earlier
+        setattr(namespace, self.dest, [*listed, value] if listed else value)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -53,6 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument("b", metavar="B", help="the other reducer or embedding")
     _sweep_flags(compare, list(OPTIONS.values()))
     _data_flags(compare)
+    _embedding_flags(compare)
     _test_flags(compare)
     flag = compare.add_argument_group("further questions").add_argument
     flag("--quality", type=float, metavar="X", help="show the first dimension at which the measure reaches this score")
@@ -62,27 +91,15 @@ def build_parser() -> argparse.ArgumentParser:
     rank.add_argument("reducers", metavar="REDUCER", nargs="+")
     _sweep_flags(rank, [option for option in OPTIONS.values() if option.in_rankings])
     _data_flags(rank)
+    _embedding_flags(rank)
     _test_flags(rank, has_direction=False)
 
     _embed_flags(add("embed", help="write one reducer's coordinates to a file", description=_EMBED))
 
     test = add("test", help="test or rank scores computed elsewhere")
     test.add_argument("file", metavar="SCORES_FILE", help="wide (one column per method) or long (one row per score)")
-    flag = test.add_argument_group("the scores").add_argument
-    flag(
-        "--methods",
-        action="append",
-        default=[],
-        metavar="LIST",
-        help="the methods to use, A first; repeat it for names that hold a comma",
-    )
-    flag("--lower-is-better", action="store_true", help="the scores are errors or losses")
-    for role in ("method", "unit", "score"):
-        flag(f"--{role}-column", metavar="COL", help=f"the column that gives each row's {role}")
-    flag("--methods-in", choices=METHODS_IN, help="which way round a wide table is")
-    flag("--keep", action="append", default=[], metavar="LIST", help="use these rows or columns, whatever they seem")
-    flag("--ignore", action="append", default=[], metavar="LIST", help="leave these rows or columns out")
-    _dialect_flags(test)
+    test.add_argument("--lower-is-better", action="store_true", help="the scores are errors or losses")
+    _reading_flags(test, "the scores", SCORE_OPTIONS)
     _test_flags(test, has_margin=False)
 
     inspect = add("inspect", help="show how a file is read")
@@ -121,7 +138,7 @@ def _sweep_flags(parser: argparse.ArgumentParser, options: list[Option]) -> None
 
 def _flag_settings(option: Option) -> dict[str, Any]:
     """The arguments of ``add_argument`` for one of the request's options."""
-    about = option.help[0].lower() + option.help[1:].rstrip(".")
+    about = _help(option)
     settings: dict[str, Any]
     if isinstance(option, Switch):
         settings = {"action": argparse.BooleanOptionalAction if option.default else "store_true"}
@@ -131,7 +148,11 @@ def _flag_settings(option: Option) -> dict[str, Any]:
             if isinstance(option, WholeNumber) and option.allows_none:
                 about += "; 0 for no limit"
             about += f" (default: {option.format(option.default)})"
-    return {**settings, "default": None if option.follows_data else option.default, "help": about.replace("%", "%%")}
+    return {**settings, "default": None if option.follows_data else option.default, "help": about}
+
+
+def _help(option: Option) -> str:
+    return (option.help[0].lower() + option.help[1:].rstrip(".")).replace("%", "%%")
 
 
 def _parse_value(option: Option, text: str) -> Any:
@@ -143,41 +164,50 @@ def _parse_value(option: Option, text: str) -> Any:
 
 
 def _data_flags(parser: argparse.ArgumentParser) -> None:
-    flag = parser.add_argument_group("the data").add_argument
-    flag("--label", metavar="COL", help="a column's name, or its number from 1 (-1 is the last)")
-    flag("--no-label", dest="label", action="store_const", const=False, help="no column is the label")
-    flag("--text", metavar="COL", help="the column of documents")
-    flag("--no-text", dest="text", action="store_const", const=False, help="no column holds documents")
-    flag("--group-by", metavar="COL", help="rows with one value here, such as a donor, stay on one side of every split")
-    flag("--no-group-by", dest="group_by", action="store_const", const=False, help="no column holds groups")
-    flag("--labels-from", metavar="FILE", help="a second file that holds the label or the groups")
-    flag("--transpose", action="store_true", default=None, help="the file has one column per point")
-    flag("--layer", metavar="NAME", help="AnnData: use this layer in place of X")
-    flag("--obsm", metavar="NAME", help="AnnData: use this obsm entry in place of X")
-    flag("--features", metavar="COLS", help="use these columns and no others")
-    flag("--ignore", metavar="COLS", help="leave these columns out; write --ignore=-2,-1 for the last two")
-    for name, allowed in DATA_CHOICES.items():
-        flag(f"--{name}", choices=allowed, help=f"default: {allowed[0]}")
-    flag("--rows", type=int, metavar="N", help="use a fixed random sample of this many rows")
-    for name, about in (
-        ("standardize", "scale each feature to unit variance (default: on for a table in mixed units)"),
-        ("normalize", "scale counts to the median row total, then log1p (default: on for AnnData and 10x counts)"),
-    ):
-        flag(f"--{name}", action=argparse.BooleanOptionalAction, help=about)
-    flag("--groups", metavar="LIST", help="20newsgroups: the groups to keep")
-    flag("--strip", action="store_true", default=None, help="20newsgroups: drop headers, signatures, quotes")
-    _dialect_flags(parser)
+    _reading_flags(parser, "the data", DATA_OPTIONS)
 
 
-def _dialect_flags(parser: argparse.ArgumentParser) -> None:
-    flag = parser.add_argument_group("how the file was saved (detected unless given)").add_argument
-    flag("--header", type=int, metavar="LINE", help="the line of the column names")
-    flag("--no-header", dest="header", action="store_const", const=0, help="the first line is data")
-    flag("--separator", metavar="CHAR", help="a character, or tab or space")
-    flag("--decimal", metavar="MARK", help="point or comma")
-    flag("--encoding", metavar="NAME", help="as in utf-8, utf-16 or cp1252")
-    flag("--sheet", metavar="NAME", help="a workbook's sheet, by name or by number from 1")
-    flag("--na", action="append", metavar="WORD", help="a further word for a missing value; repeat it for several")
+def _reading_flags(parser: argparse.ArgumentParser, title: str, options: Mapping[str, Option]) -> None:
+    """A flag that is not given leaves its option as None."""
+    contents = parser.add_argument_group(title, _COLUMNS)
+    dialect = parser.add_argument_group("how the file was saved (detected unless given)")
+    for name, option in options.items():
+        flag = partial((dialect if name in DIALECT_OPTIONS else contents).add_argument, dest=name, default=None)
+        if isinstance(option, Switch):
+            action = argparse.BooleanOptionalAction if option.follows_data else "store_true"
+            flag(option.flag, action=action, help=_help(option))
+        elif isinstance(option, OneOf):
+            usual = f" (default: {option.default})" if option.default else ""
+            flag(option.flag, choices=option.choices, help=_help(option) + usual)
+        elif isinstance(option, Names):
+            flag(option.flag, action=_OneOrSeveral, metavar=option.metavar, help=_help(option))
+        else:
+            flag(option.flag, type=partial(_parse_value, option), metavar=option.metavar, help=_help(option))
+        if _may_be_absent(option):
+            flag(negated(option.flag), action="store_const", const=False, help=f"there is no {option.label.lower()}")
+
+
+def _embedding_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("embeddings from files", _EMBEDDING_FILES)
+    for name, option in EMBEDDING_OPTIONS.items():
+        flag = partial(group.add_argument, dest=name, default=[])
+        flag(option.flag, action="append", metavar=option.metavar, help=_help(option))
+        if _may_be_absent(option):
+            flag(negated(option.flag), action="append_const", const=False, help="there is no such column")
+
+
+def spell(name: str, value: object) -> str:
+    """How the command writes an option that a message names."""
+    option = READING_OPTIONS[name]
+    return shlex.join(flag_words(option, value)) or f"leave out {option.flag}"
+
+
+def spelled(error: Exception) -> str:
+    return error.spelled(spell) if isinstance(error, Question) else str(error)
+
+
+def _may_be_absent(option: Option) -> bool:
+    return isinstance(option, Line) or (isinstance(option, Column) and option.may_be_absent)
 
 
 def _test_flags(parser: argparse.ArgumentParser, has_direction: bool = True, has_margin: bool = True) -> None:

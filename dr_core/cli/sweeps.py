@@ -2,21 +2,24 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from dr_core.cli.arguments import DATA_OPTIONS, spelled
 from dr_core.cli.output import deliver
 from dr_core.cli.progress import CommandProgress
 from dr_core.cli.streams import tell
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.embeddings import NESTED, STORED, Embedding
-from dr_core.datasets.loading import FILE_OPTIONS, load_dataset
+from dr_core.datasets.loading import load_dataset
+from dr_core.datasets.options import EMBEDDING_OPTIONS
 from dr_core.errors import DrCoreError
 from dr_core.execution.progress import curves_so_far
 from dr_core.experiment.groups import too_few_groups_warning
@@ -28,7 +31,6 @@ from dr_core.results.curves import Curves
 from dr_core.results.ranking import Ranking
 
 Result = TypeVar("Result", Comparison, Ranking)
-DATA_OPTIONS = (*FILE_OPTIONS, "groups", "strip")
 # The flags that go to ``api.compare`` and ``api.rank`` under their own names, where the command has them.
 _KEYWORDS = ("measure", "dims", *OPTIONS, "alternative", "alpha", "method", "margin", "jobs", "scheduler", "cache")
 
@@ -39,16 +41,34 @@ def load(source: str, options: Namespace) -> Dataset:
 
 def warn_of_few_groups(data: Dataset, options: Namespace) -> None:
     if options.confirm and (warning := too_few_groups_warning(data)):
-        tell(warning)
+        tell(spelled(warning))
 
 
-def side(given: str) -> str | Path | Embedding:
-    """A reducer's key or an entry of the data, or else the path of embeddings."""
+def sides(given: Sequence[str], options: Namespace) -> list[str | Embedding]:
+    """Each is a reducer's key or an entry of the data, or else the path of embeddings."""
+    paths = {place: path for place, text in enumerate(given) if (path := _embedding_path(text))}
+    chosen: dict[int, dict[str, Any]] = {place: {} for place in paths}
+    for name, option in EMBEDDING_OPTIONS.items():
+        if not (values := getattr(options, name)):
+            continue
+        if not paths or len(values) not in (1, len(paths)):
+            raise DrCoreError(
+                f"{option.flag} is given {len(values)} time(s), and the run has {len(paths)} file(s) of embeddings. "
+                "Give it once for all of them, or once for each."
+            )
+        for place, value in zip(paths, cycle(values)):
+            chosen[place][name] = None if value == "" else value
+    return [
+        Embedding(Path(paths[place]), nested=paths[place] != text, **chosen[place]) if place in paths else text
+        for place, text in enumerate(given)
+    ]
+
+
+def _embedding_path(given: str) -> str | None:
     key = given.partition(":")[0]
     path = given if os.path.lexists(given) else given.removesuffix(NESTED)
-    if key in REDUCERS or given.startswith(STORED) or not (os.path.lexists(path) or Path(key).suffix):
-        return given
-    return Path(path) if path == given else Embedding(Path(path), nested=True)
+    is_a_name = key in REDUCERS or given.startswith(STORED) or not (os.path.lexists(path) or Path(key).suffix)
+    return None if is_a_name else path
 
 
 def inputs(options: Namespace, *arguments: str) -> list[str]:

@@ -2,72 +2,43 @@
 
 import re
 
+from dr_core.datasets.options import DIALECT_OPTIONS, READING_OPTIONS, Column, Way
+from dr_core.errors import Question
+from dr_core.options import Option, Switch
+
 # Anything that Streamlit would turn into emphasis, a link, an image, maths, an emoji or an arrow.
 _ACTIVE = re.compile(r"[\\`*\[\]<>$~|&@#]|(?<![^\W_])_|_(?![^\W_])|:\S|--|www\.", re.IGNORECASE)
 _BLOCK_MARKER = re.compile(r"[-+=]+|\d+[.)]")
 
-# The control that does each flag's job. One in a pop-over comes after the pop-over's name.
-CONTROLS = {
-    "--label": "Label column",
-    "--no-label": "Label column: (no label column)",
-    "--text": "Text column",
-    "--no-text": "Text column: (no text column)",
-    "--group-by": "Group column",
-    "--no-group-by": "Group column: (no group column)",
-    "--no-group-by or group_by=False": "Group column: (no group column)",
-    "--features": "Feature columns",
-    "--ignore": "Leave out",
-    "--missing": "Rows with missing values",
-    "--missing drop": "Rows with missing values: Drop",
-    "--missing impute": "Rows with missing values: Impute the median",
-    "--categorical": "Categorical columns",
-    "--categorical drop": "Categorical columns: Drop",
-    "--categorical one_hot": "Categorical columns: One-hot encode",
-    "--duplicates": "Duplicate rows",
-    "--duplicates keep": "Duplicate rows: Keep",
-    "--duplicates drop": "Duplicate rows: Drop",
-    "--rows": "Row limit",
-    "--standardize": "Standardise the features",
-    "--normalize": "Normalise the counts",
-    "--no-normalize": "Normalise the counts",
-    "--layer": "Matrix",
-    "--obsm": "Matrix",
-    "--header": "How it was saved → Header line",
-    "--no-header": "How it was saved → Header line: 0",
-    "--separator": "How it was saved → Separator",
-    "--decimal": "How it was saved → Decimal mark",
-    "--encoding": "How it was saved → Encoding",
-    "--sheet": "How it was saved → Sheet",
-    "--na": "How it was saved → Further words for missing",
-    "--transpose": "How it was saved → Transpose",
-    "--labels-from": "How it was saved → Labels from a second file",
-    "--methods": "Methods",
-    "--lower-is-better": "Lower is better",
-    "--method-column": "Method column",
-    "--unit-column": "Unit column",
-    "--score-column": "Score column",
-    "--methods-in": "Methods are in",
-    "--keep": "Keep",
-}
-_QUOTED = r"‘.*?’(?!\w)|(?<!\w)'.*?'(?!\w)|(?<!\w)\".*?\"(?!\w)"
-_FLAGS = "|".join(sorted(CONTROLS, key=len, reverse=True))
-_QUOTED_OR_FLAG = re.compile(rf"{_QUOTED}|(?<![^\s(])(?P<flag>{_FLAGS})(?:(?P<equals>=)|(?![\w-]|\.\w))")
+# These controls are in a pop-over, so a message names that first.
+POP_OVER = "How it was saved"
+IN_POP_OVER = ("transpose", "labels_from", *DIALECT_OPTIONS)
 
 
-def name_controls(message: object) -> str:
-    """An error or a note, with the page's controls in place of flags. Quoted text is the user's, and stays."""
+def value_in_words(option: Option, value: object) -> str:
+    """A value as the option's control shows it."""
+    if isinstance(option, Switch):
+        return "on" if value else "off"
+    if isinstance(option, Way):
+        return option.words.get(str(value), str(value).capitalize())
+    if isinstance(option, Column) and value is False:
+        return f"(no {option.label if option.label[1].isupper() else option.label.lower()})"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return option.format(value)
 
-    def rewrite(found: re.Match[str]) -> str:
-        if not found["flag"]:
-            return found[0]
-        return f"“{CONTROLS[found['flag']]}”{': ' if found['equals'] else ''}"
 
-    return _QUOTED_OR_FLAG.sub(rewrite, str(message))
+def spell(name: str, value: object) -> str:
+    """How a page names an option: by its control."""
+    option = READING_OPTIONS[name]
+    place = f"{POP_OVER} → " if name in IN_POP_OVER else ""
+    answer = "" if value is ... else f": {value_in_words(option, value)}"
+    return f"“{place}{option.label}{answer}”"
 
 
 def message_markdown(message: object) -> str:
     """Markdown for an error or a note."""
-    return escape_markdown(name_controls(message))
+    return escape_markdown(message.spelled(spell) if isinstance(message, Question) else message)
 
 
 def escape_markdown(text: object) -> str:

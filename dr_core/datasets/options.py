@@ -65,6 +65,10 @@ class Column(Name):
             raise DrCoreError(f"{self.name} names a column here. To give the values themselves, use dr_core.Dataset.")
         return super().check(value)
 
+    @property
+    def flag(self) -> str:
+        return "--embedding-id" if self.name == "id" else super().flag  # --id would seem to be about the data
+
 
 @dataclass(frozen=True, kw_only=True)
 class Names(Text):
@@ -160,8 +164,8 @@ FILE_OPTIONS = DIALECT_OPTIONS | _named(
     text=Column(label="Text column", help="The column of documents.", may_be_absent=True),
     features=Names(label="Feature columns", help="Use these columns and no others.", metavar="COLS"),
     ignore=Names(label="Leave out", help="Leave these columns out.", metavar="COLS"),
-    layer=Text(label="Layer", help="Use this layer of an AnnData in place of X."),
-    obsm=Text(label="Entry of obsm", help="Use this obsm entry of an AnnData in place of X."),
+    layer=Text(label="Matrix", help="Use this layer of an AnnData in place of X."),
+    obsm=Text(label="Matrix", help="Use this obsm entry of an AnnData in place of X."),
     missing=Way(
         label="Rows with missing values",
         help="Drop a row that lacks a value, or impute the column's median.",
@@ -218,6 +222,23 @@ EMBEDDING_OPTIONS = _named(
 
 # What a question or a note can name. Data and scores spell ``ignore`` alike.
 READING_OPTIONS = SCORE_OPTIONS | EMBEDDING_OPTIONS | BUILTIN_OPTIONS | FILE_OPTIONS
+
+
+def negated(flag: str) -> str:
+    return flag.replace("--", "--no-", 1)
+
+
+def flag_words(option: Option, value: Any) -> list[str]:
+    """The words of a command that give this value. For ``...``, the flag alone."""
+    if value is ... or value is True:
+        return [option.flag]
+    if value is False:
+        return [negated(option.flag)] if isinstance(option, Column | Line) or option.follows_data else []
+    texts = [str(item) for item in value] if isinstance(value, list | tuple) else [option.format(value)]
+    if not isinstance(option, Words) and not any("," in text for text in texts):
+        texts = [",".join(texts)]
+    # A value that starts with a dash is joined to its flag, or it would be read as another flag.
+    return [word for text in texts for word in ([f"{option.flag}={text}"] if text[:1] == "-" else [option.flag, text])]
 
 
 def checked(given: Mapping[str, Any], allowed: Mapping[str, Option], owner: str) -> dict[str, Any]:

@@ -78,6 +78,7 @@ def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
         most_splits=plan.most_splits,
         credits_averaging=plan.data.group_by is None,  # with a few groups, the credit gives too many false wins
         typed_reducers=plan.typed_reducers,
+        embedding_options=tuple(dict(choice.entry.embedding_options) for choice in plan.reducers),
     )
 
 

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from dr_core.datasets.dataset import Dataset, schema_of
-from dr_core.errors import DrCoreError, format_list, quoted
+from dr_core.errors import DrCoreError, Question, format_list, quoted
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.stats.confirmation import MIN_EFFECTIVE_GROUPS, MIN_GROUPS, effective_groups
-
-_NO_GROUPS = "--no-group-by or group_by=False"
 
 
 class GroupCount(NamedTuple):
@@ -28,7 +26,7 @@ def why_too_few_groups(data: Dataset, subject: str = "the data has") -> str | No
     if data.group_by is None:
         return None
     count, column = count_groups(data), schema_of(data).group
-    way_out = f". If rows with the same {quoted(column)} are unrelated, use {_NO_GROUPS}" if column else ""
+    way_out = f". If rows with the same {quoted(column)} are unrelated, choose no group column" if column else ""
     if count.separate < MIN_GROUPS:
         return f"a calibrated answer needs at least {MIN_GROUPS} groups, and {subject} {_described(count)}{way_out}"
     if count.effective < MIN_EFFECTIVE_GROUPS:
@@ -39,10 +37,16 @@ def why_too_few_groups(data: Dataset, subject: str = "the data has") -> str | No
     return None
 
 
-def too_few_groups_warning(data: Dataset) -> str | None:
+def too_few_groups_warning(data: Dataset) -> Question | None:
     """What to say before a run whose groups allow no verdict."""
-    reason = why_too_few_groups(data)
-    return reason and f"This run will give scores but no verdict: {reason}."
+    if not (reason := why_too_few_groups(data)):
+        return None
+    return Question(f"This run will give scores but no verdict: {reason}.", **_way_out(data))
+
+
+def _way_out(data: Dataset) -> dict[str, bool]:
+    """Groups that were given as values came from no option."""
+    return {"group_by": False} if schema_of(data).group else {}
 
 
 def check_groups_can_be_parted(data: Dataset, predicts_labels: bool) -> None:
@@ -51,9 +55,10 @@ def check_groups_can_be_parted(data: Dataset, predicts_labels: bool) -> None:
         return
     count = count_groups(data)
     if count.separate < 2:
-        raise DrCoreError(
+        raise Question(
             f"This run scores rows of groups that it has not learned from, and the data has {_described(count)}. "
-            "Group by another column, or by none (--no-group-by)."
+            "Group by another column, or by none.",
+            **_way_out(data),
         )
     lone = classes_in_one_group(data) if predicts_labels else []
     n_others = DatasetCache.of(data).shape.n_classes - len(lone)

@@ -128,6 +128,7 @@ class Reducer:
     user_supplied: bool = False
     fixed_dims: tuple[int, ...] = ()  # of embeddings computed elsewhere, which cannot be fitted again
     content_hash: str = ""
+    embedding_options: Mapping[str, Any] = field(default_factory=dict, hash=False)  # how their files were read
     notes: tuple[Note, ...] = ()  # on how those embeddings were read
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from dr_core.arrays import Array
 from dr_core.datasets.dataset import MIN_ROWS, Source
+from dr_core.datasets.options import EMBEDDING_OPTIONS, checked
 from dr_core.dims import read_dims
 from dr_core.notes import Kind, Note
 from dr_core.options import Switch
@@ -39,6 +40,7 @@ def curves_to_dict(curves: Curves) -> dict[str, Any]:
         "reducer_labels": curves.reducer_labels,
         "measure_labels": curves.measure_labels,
         "nested": curves.nested,
+        "embedding_options": curves.embedding_options or [{}] * len(curves.nested),
         "sweep_notes": [asdict(note) for note in curves.notes],
         "why_unconfirmed": curves.why_unconfirmed,
         "most_splits": curves.most_splits,
@@ -79,6 +81,7 @@ def curves_from_dict(saved: dict[str, Any]) -> Curves:
         reducer_labels=read_list(saved, "reducer_labels", str, n_reducers),
         measure_labels=measure_labels,
         nested=read_list(saved, "nested", bool, n_reducers),
+        embedding_options=_embedding_options(saved, n_reducers),
         values=read_scores("scores", scores, n_measures, n_reducers, n_dims),
         fit_seconds=_numbers("fit_seconds", saved["fit_seconds"], (n_reducers, n_dims), _LONGEST_SECONDS),
         notes=tuple(map(_note, read_list(saved, "sweep_notes", dict))),
@@ -94,6 +97,11 @@ def curves_from_dict(saved: dict[str, Any]) -> Curves:
     if halves is not None and halves.shape[2] not in [2 * look.splits for look in curves.looks]:
         raise ValueError("half_scores must hold the splits that its request asked for")
     return curves
+
+
+def _embedding_options(saved: dict[str, Any], n_reducers: int) -> tuple[dict[str, Any], ...]:
+    listed = read_list(saved, "embedding_options", dict, n_reducers) if "embedding_options" in saved else ()
+    return tuple(checked(options, EMBEDDING_OPTIONS, "An embedding") for options in listed)
 
 
 def _note(saved: dict[str, Any]) -> Note:

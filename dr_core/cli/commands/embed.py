@@ -6,17 +6,19 @@ import numpy as np
 
 from dr_core.arrays import Array
 from dr_core.choices import Choice, choose
+from dr_core.cli.arguments import spell
 from dr_core.cli.embedding_file import encoder_for
 from dr_core.cli.output import check_destination
 from dr_core.cli.streams import tell
 from dr_core.cli.sweeps import inputs, load
-from dr_core.datasets.dataset import Dataset, preprocessing_of, schema_of
+from dr_core.datasets.dataset import Dataset, notes_of, preprocessing_of, schema_of
 from dr_core.datasets.new_rows import load_new_rows
 from dr_core.errors import DrCoreError, whole_number
 from dr_core.experiment.isolation import cause_of, isolated
 from dr_core.reducers.model import make_reducer
 from dr_core.reducers.reducer import Reducer, uncentred_note, why_no_new_rows
 from dr_core.reducers.table import REDUCERS
+from dr_core.report.text.reading import note_text
 from dr_core.writing import write_file
 
 
@@ -30,10 +32,10 @@ def run(options: Namespace) -> None:
 
     data = load(options.data, options)
     new = None if options.apply is None else load_new_rows(options.apply, data, keep_unlabelled=True)
-    for note in data.notes:
-        tell(note)
-    for note in new.notes if new else ():
-        tell(f"{options.apply}: {note}")
+    for note in notes_of(data):
+        tell(note_text(note, spell))
+    for note in notes_of(new) if new else ():
+        tell(f"{options.apply}: {note_text(note, spell)}")
 
     embedding = _embed(options.reducer, reducer, n_components, options.seed, data, new)
     if schema_of(data).is_float32:

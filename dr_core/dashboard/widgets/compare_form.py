@@ -35,7 +35,7 @@ from dr_core.results.settings import UPLOAD, Settings, comparison_options
 _USUAL_PAIR = {"table": ("pca", "isomap"), "text": ("lsa", "doc2vec")}
 _OWN = UPLOAD.key
 _ABOUT_FILES = (
-    "A table (CSV, Excel, Parquet, JSON Lines, NumPy, ARFF), AnnData (.h5ad), one document per line, "
+    "A table (CSV, Excel, Parquet, JSON Lines, NumPy, ARFF), AnnData (.h5ad), Cell Ranger's .h5, one document per line, "
     "or a zip with one folder per class."
 )
 

@@ -20,7 +20,7 @@ from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import MIN_ROWS, Dataset
 from dr_core.datasets.embeddings import NESTED, STORED
 from dr_core.dims import format_dims, read_dims
-from dr_core.errors import DrCoreError
+from dr_core.errors import explained
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.table import REDUCERS
 from dr_core.report.text import ranking as words
@@ -70,10 +70,8 @@ def ask(state: RankState) -> tuple[Settings, list[Plan], bool]:
 
 
 def _uploaded_data(file: OwnFile, rows: int | None) -> Dataset:
-    try:
+    with explained("The controls for reading this file are on the Compare page."):
         return data_file.read(file, rows).data
-    except DrCoreError as error:
-        raise DrCoreError(f"{error} The controls for reading this file are on the Compare page.") from error
 
 
 def _ask_data(start: Settings, upload_name: str | None, form: Form) -> list[str]:

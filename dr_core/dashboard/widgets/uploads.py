@@ -6,16 +6,15 @@ from typing import Any, Literal, TypeVar
 
 import streamlit as st
 
-from dr_core.dashboard.markdown import escape_markdown
+from dr_core.dashboard.markdown import POP_OVER, escape_markdown
 from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
-from dr_core.datasets.columns import Column
-from dr_core.datasets.files import read_columns
-from dr_core.datasets.readers.delimited import SEPARATORS
-from dr_core.datasets.readers.table import Table, Upload, format_list
+from dr_core.dashboard.widgets import file_options
+from dr_core.datasets.options import DIALECT_OPTIONS
+from dr_core.datasets.readers.table import Upload
+from dr_core.errors import format_list
 
 T = TypeVar("T")
-_MOST_COLUMNS_OFFERED = 2000
 
 
 @dataclass
@@ -38,9 +37,6 @@ class OwnFile:
             self._stages[stage] = (inputs, work())
         result: T = self._stages[stage][1]
         return result
-
-    def columns(self, dialect: dict[str, Any]) -> tuple[Table, list[Column]]:
-        return self.once("columns", dialect, lambda: read_columns(self.upload, dialect, upload_limits()))
 
 
 def file_picker(label: str, key: str, **options: Any) -> Any:
@@ -82,29 +78,7 @@ def ask_file(label: str, key: str, help: str) -> OwnFile | None:
 
 
 def ask_dialect(form: Form, width: Literal["content", "stretch"] = "content") -> dict[str, Any]:
-    with st.popover("How it was saved", width=width):
-        draw_dialect(form)
-    return dialect(form)
-
-
-def draw_dialect(form: Form) -> None:
-    def detected(name: str, label: str, options: dict[str, str]) -> None:
-        st.selectbox(label, list(options), None, options.__getitem__, placeholder="Detect", **form(name))
-
-    st.number_input("Header line (0 for none)", 0, 1000, None, placeholder="Detect", **form("header"))
-    detected("separator", "Separator", SEPARATORS)
-    detected("decimal", "Decimal mark", {".": "point", ",": "comma"})
-    st.text_input("Encoding", placeholder="Detect", **form("encoding"))
-    st.text_input("Sheet", placeholder="Detect", **form("sheet"))
-    st.multiselect("Further words for missing", [], accept_new_options=True, **form("na"))
-
-
-def dialect(form: Form) -> dict[str, Any]:
-    """What the controls of ``draw_dialect`` hold."""
-    typed = {name: form.value(name) or None for name in ("separator", "decimal", "encoding", "sheet", "na")}
-    return typed | {"header": form.value("header")}
-
-
-def column_names(columns: list[Column]) -> list[str]:
-    half = _MOST_COLUMNS_OFFERED // 2
-    return [column.name for column in columns[:half] + columns[half:][-half:]]
+    with st.popover(POP_OVER, width=width):
+        for option in DIALECT_OPTIONS.values():
+            file_options.draw(option, form)
+    return file_options.chosen(DIALECT_OPTIONS, form)

@@ -7,6 +7,7 @@ from dataclasses import MISSING, fields
 from typing import Any
 
 from dr_core.datasets.embeddings import NESTED
+from dr_core.datasets.options import BUILTIN_OPTIONS, EMBEDDING_OPTIONS, FILE_OPTIONS, flag_words, negated
 from dr_core.dims import format_dims
 from dr_core.measures.table import MEASURES
 from dr_core.options import FROM_PYTHON, Switch, held_out_file
@@ -73,7 +74,8 @@ def python_code(result: Comparison) -> str:
         else:
             several = "" if is_nested else ", a dict from dimension to array,"
             values = blank(variable, f"the embedding {text.removeprefix('file:')!r}: an array{several} or a Path")
-        return f"dr_core.Embedding({values}, nested=True)" if is_nested else values
+        options = ({"nested": True} if is_nested else {}) | _embedding_options(result.curves, index)
+        return f"dr_core.Embedding({values}{_keywords(options)})" if options else values
 
     if source:
         loading = _loading(repr(source.key), source.options)
@@ -110,8 +112,15 @@ def python_code(result: Comparison) -> str:
 
 
 def _loading(source: str, options: Mapping[str, Any]) -> str:
-    keywords = "".join(f", {name}={value!r}" for name, value in options.items() if name.isidentifier())
-    return f"dr_core.load_dataset({source}{keywords})"
+    return f"dr_core.load_dataset({source}{_keywords(options)})"
+
+
+def _keywords(options: Mapping[str, Any]) -> str:
+    return "".join(f", {name}={value!r}" for name, value in options.items() if name.isidentifier())
+
+
+def _embedding_options(curves: Curves, index: int) -> dict[str, Any]:
+    return curves.embedding_options[index] if curves.embedding_options else {}
 
 
 def command_line(result: Comparison) -> str | None:
@@ -126,12 +135,14 @@ def command_line(result: Comparison) -> str | None:
     for measure in _measures(result.curves):
         words += _flag_with_value("--measure", measure)
     words += ["--dims", format_dims(request.dims)]
+    declared = FILE_OPTIONS | BUILTIN_OPTIONS
     for name, value in source.options.items():
-        words += _data_flags(name, value)
+        words += flag_words(declared[name], value) if name in declared else []  # a saved result may hold any name
+    words += _embedding_flags(result.curves)
     for name, value in _options(result.curves).items():
         option = OPTIONS[name]
         if isinstance(option, Switch):
-            words.append(_switch(option.flag, value))
+            words.append(option.flag if value else negated(option.flag))
         else:
             words += _flag_with_value(option.flag, option.format_flag(value))
     for name, value in _changed_test_settings(result).items():
@@ -152,20 +163,15 @@ def _quoted(word: str) -> str:
     return shlex.quote(word) if _SPECIAL_IN_DOUBLE_QUOTES.search(word) else f'"{word}"'
 
 
-def _data_flags(name: str, value: Any) -> list[str]:
-    """The words for one option of ``load_dataset``."""
-    flag = "--" + name.replace("_", "-")
-    if name == "strip" and not value:
-        return []  # it is off by default, and the command has no --no-strip
-    if isinstance(value, bool):
-        return [_switch(flag, value)]
-    if name == "na":
-        return [word for marker in value for word in _flag_with_value(flag, str(marker))]
-    return _flag_with_value(flag, ",".join(map(str, value)) if isinstance(value, list) else str(value))
-
-
-def _switch(flag: str, is_on: bool) -> str:
-    return flag if is_on else flag.replace("--", "--no-", 1)
+def _embedding_flags(curves: Curves) -> list[str]:
+    """Each flag is given once for each file. An empty value leaves the option to be detected."""
+    files = [_embedding_options(curves, index) for index in (0, 1) if _file_of(curves.request.reducers[index])]
+    words = []
+    for name, option in EMBEDDING_OPTIONS.items():
+        for options in files if any(name in options for options in files) else ():
+            value = options.get(name, "")
+            words += flag_words(option, ",".join(map(str, value)) if isinstance(value, list) else value)
+    return words
 
 
 def _flag_with_value(flag: str, text: str) -> list[str]:

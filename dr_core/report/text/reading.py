@@ -1,19 +1,22 @@
 """How a file was read: what the preview and ``dr-core inspect`` both show."""
 
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from dr_core.datasets.columns import Column
+from dr_core.datasets.options import READING_OPTIONS
+from dr_core.errors import Question
+from dr_core.notes import Note
 
-_MOST_COLUMNS_SHOWN = 80
+Spelling = Callable[[str, object], str]  # how a surface writes an option and its value
 
 
-def _first_values(column: Column) -> list[str]:
-    if column.numbers is not None and not column.problem:
-        return ["missing" if pd.isna(value) else f"{value:.8g}" for value in column.numbers[:3]]
-    words = [" ".join(cell[:200].split()) for cell in column.strings[:3]]
-    return [word if len(word) <= 28 else f"{word[:27]}…" for word in words]
+def note_text(note: Note, spell: Spelling) -> str:
+    """Advice on reading a file ends with the option that follows it."""
+    if note.kind != "advice" or note.option not in READING_OPTIONS:
+        return note.text
+    return Question(note.text, **{note.option: ...}).spelled(spell)
 
 
 def summary_sentence(found: dict[str, Any]) -> str:
@@ -23,16 +26,9 @@ def summary_sentence(found: dict[str, Any]) -> str:
     return f"{found['n_rows']:,} {rows}, {found['n_features']:,} {features}, {classes}."
 
 
-def columns_table(found: dict[str, Any]) -> pd.DataFrame:
-    """For a very wide file, this lists only the first features and the columns that are not features."""
-    numbered = list(enumerate(found["columns"], 1))
-    most = len(numbered) if len(numbered) <= 16 else 8
-    shown = [(number, column) for number, column in numbered if number <= most or column["role"] != "feature"][
-        :_MOST_COLUMNS_SHOWN
-    ]
+def columns_table(columns: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     rows = [
-        (str(number), column["name"], column["role"], " | ".join(column["first_values"])) for number, column in shown
+        (str(number), column["name"], column["role"], " | ".join(column["first_values"]))
+        for number, column in enumerate(columns, 1)
     ]
-    if hidden := len(numbered) - len(shown):
-        rows.append(("…", f"{hidden:,} more", "", ""))
     return pd.DataFrame(rows, columns=["No.", "Column", "Read as", "First values"]).set_index("No.")

@@ -8,6 +8,7 @@ from dr_core.report.text.reading import columns_table, summary_sentence
 from dr_core.report.text.tables import tabulated
 
 _MORE = "For the evidence, add --details (details=True in Python)."
+_MOST_COLUMNS, _FIRST_OF_A_ROLE = 40, 10
 
 
 def outline_text(outline: Outline, details: bool) -> str:
@@ -32,5 +33,10 @@ def _block_text(block: Block) -> str:
 
 
 def reading_text(found: dict[str, Any]) -> str:
-    columns = tabulated(columns_table(found)) if found["columns"] else ""
+    """Of a wide file, this lists the first few columns of each role."""
+    table = columns_table(found["columns"])
+    shown = table if len(table) <= _MOST_COLUMNS else table.groupby("Read as").head(_FIRST_OF_A_ROLE)
+    columns = tabulated(shown) if len(shown) else ""
+    if hidden := len(table) - len(shown):
+        columns += f"\n… and {hidden:,} more, which --json lists."
     return paragraphs(summary_sentence(found), columns, listed("Notes", found["notes"]))
