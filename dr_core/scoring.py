@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from dr_core.api import DataLike, Matrix, MeasureLike, ReducerLike
 from dr_core.choices import Choice
-from dr_core.datasets.dataset import Dataset, group_codes, notice_edits, row_ids_of
-from dr_core.datasets.fill_values import fill_value_notes
+from dr_core.datasets.dataset import Dataset, group_codes, history_of, rehash
+from dr_core.datasets.extreme_values import extreme_value_notes
 from dr_core.datasets.values import as_matrix
 from dr_core.dims import describe_dims, read_dims
 from dr_core.errors import DrCoreError, note
@@ -133,7 +133,7 @@ def row_scores(
     choice, members = _prepare(data, Y, measure, metric, settings)
     _require_row_scores(choice)
     values = mean_of_members([evaluate_rows(member, pair) for member, pair in members])
-    return pd.Series(values, row_ids_of(X if isinstance(X, Dataset) else data), name=choice.text)
+    return pd.Series(values, history_of(X if isinstance(X, Dataset) else data).row_ids, name=choice.text)
 
 
 def compare_rows(
@@ -217,7 +217,7 @@ def _as_data(X: Dataset | Matrix | Sequence[str], labels: ArrayLike | None) -> D
         data = X if labels is None else Dataset(X.X, labels, group_by=X.group_by)
     else:
         data = Dataset(X, labels)
-    notice_edits(data)
+    rehash(data)
     return data
 
 
@@ -242,7 +242,7 @@ def _prepare(
             check_groups_can_be_parted(data, predicts_labels=True)
     for text in (
         *(extreme.text for extreme in fill_value_notes_of(data)),
-        *(f"In Y: {text}" for text in fill_value_notes(embedding)),
+        *(f"In Y: {extreme.text}" for extreme in extreme_value_notes(embedding)),
     ):
         note(text)
     original, codes = prepared.features.matrix, prepared.labels

@@ -14,10 +14,10 @@ import scipy
 from sklearn import datasets
 
 from dr_core.arrays import Array
-from dr_core.datasets.readers.table import Notes
 from dr_core.errors import DrCoreError, unknown
+from dr_core.notes import Note
 
-Contents = tuple[Any, Array, Notes]  # rows, labels, notes
+Contents = tuple[Any, Array, list[Note]]  # rows, labels, notes
 
 NEWSGROUPS = (
     "alt.atheism",
@@ -91,7 +91,7 @@ def _newsgroups(groups: Sequence[str] = (), strip: bool = False, subset: str = "
             f"20 Newsgroups could not be downloaded ({error}). Check the network, or use scipy_docs, "
             "a labelled text corpus that needs no download."
         ) from error
-    notes: Notes = ["Headers, signatures and quoted replies were stripped from the posts."] if strip else []
+    notes = [Note("data", "Headers, signatures and quoted replies were stripped from the posts.")] if strip else []
     return posts.data, np.asarray(posts.target_names)[posts.target], notes
 
 
@@ -113,7 +113,7 @@ def _scipy_docs() -> Contents:
     if not labelled:
         raise DrCoreError("SciPy's docstrings are empty. Start Python without -OO to use scipy_docs.")
     origin = f"The texts are the docstrings of SciPy {scipy.__version__}, without their examples."
-    return list(labelled), np.array(list(labelled.values())), [origin]
+    return list(labelled), np.array(list(labelled.values())), [Note("data", origin)]
 
 
 _ENTRIES = (

@@ -183,6 +183,11 @@ FILE_OPTIONS = DIALECT_OPTIONS | _named(
     duplicates=Way(
         label="Duplicate rows", help="Keep or drop repeated rows.", default="keep", choices=("keep", "drop")
     ),
+    summaries=Way(
+        label="Means and totals",
+        help="Drop or keep a last row, or a column, whose numbers are the mean or the sum of the others.",
+        choices=("drop", "keep"),
+    ),
     rows=WholeNumber(label="Row limit", help="Use a fixed random sample of this many rows.", default=None, low=2),
     standardize=YesOrNo(
         label="Standardise the features",

@@ -5,7 +5,7 @@ import json
 from typing import NamedTuple
 
 from dr_core.choices import Choice
-from dr_core.datasets.dataset import preprocessing_of
+from dr_core.datasets.dataset import history_of
 from dr_core.experiment.cells import Cell, Outcome, SplitKey, Task
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.experiment.plan import Plan
@@ -40,7 +40,7 @@ def keys_of(plan: Plan, task: Task) -> dict[Cell, StoreKeys]:
     fit: list[object] = [plan.data.fingerprint, plan.request.seed, task.split.half, task.seed, choice.identity]
     if not DatasetCache.of(plan.data).is_ordinary:
         fit.append(EXTREME_DATA_REVISION)
-    if reducer.needs_non_negative and (origin := preprocessing_of(plan.data).origin):
+    if reducer.needs_non_negative and (origin := history_of(plan.data).preprocessing.origin):
         fit.append(origin)  # standardised values do not show it, and this reducer reads them uncentred
     if plan.holds_out or plan.tuning_share or task.split.is_tuning:
         new_rows = plan.new_rows_hash

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dr_core.arrays import Array
 from dr_core.choices import Choice, choose
-from dr_core.datasets.dataset import Dataset, notice_edits
+from dr_core.datasets.dataset import Dataset, rehash
 from dr_core.datasets.embeddings import (
     NESTED,
     STORED,
@@ -20,9 +20,8 @@ from dr_core.datasets.embeddings import (
     read_embeddings,
     stored_embedding,
 )
-from dr_core.datasets.files import existing_path
 from dr_core.datasets.loading import load_dataset
-from dr_core.datasets.readers.anndata_files import is_anndata
+from dr_core.datasets.readers.formats import existing_path, is_anndata
 from dr_core.datasets.readers.table import Limits, Upload
 from dr_core.dims import read_dims
 from dr_core.errors import DrCoreError, explained
@@ -92,7 +91,7 @@ def as_dataset(data: Any) -> Dataset:
         return load_dataset(data)
     if not isinstance(data, Dataset):
         return Dataset(data)
-    notice_edits(data)
+    rehash(data)
     return data
 
 
@@ -140,7 +139,7 @@ def as_reducer(given: Any, data: Dataset, limits: Limits | None = None, nested: 
     values, nested = side.values, nested or side.nested
     if isinstance(values, str) and values.endswith(NESTED):
         values, nested = values.removesuffix(NESTED), True
-    name, embeddings, notes = _embeddings_in(values, data, limits or Limits())
+    name, embeddings, notes = _embeddings_in(values, side, data, limits or Limits())
     reducer = reducer_from_embeddings((side.name or name or "your embeddings").strip(), embeddings, notes, nested)
     if not all(Space(points).is_ordinary for points in embeddings.values()):
         reducer = replace(reducer, revision=reducer.revision + EXTREME_DATA_REVISION)
@@ -151,10 +150,12 @@ def _is_array(given: Any) -> bool:
     return hasattr(given, "shape") and not hasattr(given, "get_params")
 
 
-def _embeddings_in(given: Any, data: Dataset, limits: Limits) -> tuple[str | None, dict[int, Array], list[Note]]:
+def _embeddings_in(
+    given: Any, side: Embedding, data: Dataset, limits: Limits
+) -> tuple[str | None, dict[int, Array], list[Note]]:
     """Their name if they bring one, the embeddings by their width, and notes on them."""
     if isinstance(given, str) and given.startswith(STORED):
-        return given, *stored_embedding(given.removeprefix(STORED), data)
+        return given, *stored_embedding(given.removeprefix(STORED), data, limits)
     if isinstance(given, str | PathLike):
         given = existing_path(given)
     name, given = _split_name(given if isinstance(given, Mapping | list | tuple) else [given])
@@ -163,8 +164,8 @@ def _embeddings_in(given: Any, data: Dataset, limits: Limits) -> tuple[str | Non
     if given and all(isinstance(item, Path | Upload) for item in given):
         if name is None and len(given) == 1:
             name = next(iter(given)).name
-        return name, *read_embeddings(given, data, limits)
-    return name, *given_embeddings(given, data)
+        return name, *read_embeddings(given, data, limits, side.id, side.coordinates)
+    return name, *given_embeddings(given, data, limits, side.id, side.coordinates)
 
 
 def _split_name(given: Any) -> tuple[str | None, Any]:

@@ -5,15 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dr_core.datasets.dataset import (
-    Dataset,
-    feature_names_of,
-    group_name_of,
-    label_name_of,
-    options_in_memory,
-    preprocessing_of,
-    source_of,
-)
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.datasets.defaults import dominant_columns, look_like_raw_counts
 from dr_core.experiment.cells import ALL_ROWS, NO_HALF, Cell, Outcome, SplitKey
 from dr_core.experiment.dataset_cache import DatasetCache
@@ -58,7 +50,7 @@ def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
             values[cell.measure_index, cell.reducer_index, column] = outcome.value
             fit_seconds[cell.reducer_index, column] = outcome.fit_seconds
     held_out = _held_out(plan)
-    is_centred = preprocessing_of(plan.data).standardize
+    is_centred = history_of(plan.data).preprocessing.standardize
     uncentred = {uncentred_note(each.entry): None for each in reducers if is_centred and each.entry.needs_non_negative}
     notes = (*plan_notes(plan, held_out), *uncentred, *outcome_notes(plan, scored, labels))
     return Curves(
@@ -83,7 +75,7 @@ def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
 
 
 def _data_summary(plan: Plan) -> DataSummary:
-    data = plan.data
+    data, history = plan.data, history_of(plan.data)
     looks_like_counts, dominant = DatasetCache.of(data).shared("scales", lambda: _about_scales(data))
     summary = DataSummary(
         name=data.name,
@@ -91,15 +83,16 @@ def _data_summary(plan: Plan) -> DataSummary:
         kind=data.kind,
         n_rows=data.n_rows,
         n_features=plan.shape.n_features,
-        source=source_of(data),
-        group_by=group_name_of(data),
-        label=label_name_of(data),
+        source=history.source,
+        group_by=history.group_name,
+        label=history.label_name,
         n_classes=plan.shape.n_classes,
-        is_standardized=preprocessing_of(data).standardize,
-        is_normalized=preprocessing_of(data).normalize,
+        is_standardized=history.preprocessing.standardize,
+        is_normalized=history.preprocessing.normalize,
         looks_like_counts=looks_like_counts,
         dominant_columns=dominant,
-        options_in_memory=options_in_memory(data),
+        options_in_memory=history.options_in_memory,
+        guesses=dict(history.guesses),
     )
     if data.group_by is None:
         return summary
@@ -113,7 +106,7 @@ def _about_scales(data: Dataset) -> tuple[bool, tuple[str, ...]]:
     if data.kind == "text":
         return False, ()
     dominant = dominant_columns(data.X) if isinstance(data.X, np.ndarray) else []
-    return look_like_raw_counts(data.X), feature_names_of(data, dominant)
+    return look_like_raw_counts(data.X), tuple(map(history_of(data).encoder.name_of, dominant))
 
 
 def _of_candidates(outcomes: Mapping[Cell, Outcome], chosen: Sequence[int]) -> dict[Cell, Outcome]:

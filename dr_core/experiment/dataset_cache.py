@@ -11,15 +11,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dr_core.arrays import Array
-from dr_core.datasets.dataset import (
-    Dataset,
-    duplicate_groups,
-    group_codes,
-    label_codes,
-    preprocessing_of,
-    swamping_notes,
-    version_of,
-)
+from dr_core.datasets.dataset import Dataset, duplicate_groups, group_codes, history_of, label_codes
+from dr_core.datasets.extreme_values import extreme_value_notes
 from dr_core.measures.measure import stratified_folds
 from dr_core.measures.space import Space
 from dr_core.notes import Note
@@ -37,14 +30,17 @@ class DatasetCache:
     _lock = threading.Lock()
 
     def __init__(self, data: Dataset) -> None:
-        self._X, self._version = data.X, version_of(data)
-        self.features = FeatureCache(data.X, preprocessing_of(data).origin)
+        self._X, self._fingerprint = data.X, data.fingerprint
+        self.features = FeatureCache(data.X, history_of(data).preprocessing.origin)
         self.labels, self._given_groups = label_codes(data), group_codes(data)
 
     @classmethod
     def of(cls, data: Dataset) -> "DatasetCache":
+        fingerprint = data.fingerprint
         with cls._lock:
-            if data not in cls._known or cls._known[data]._version != version_of(data):
+            known = cls._known.get(data)
+            # Equal values that were assigned again may have other names, and the earlier ones may yet be edited.
+            if known is None or known._fingerprint != fingerprint or known._X is not data.X:
                 cls._known[data] = cls(data)
             return cls._known[data]
 
@@ -102,4 +98,13 @@ class DatasetCache:
 
 
 def fill_value_notes_of(data: Dataset) -> list[Note]:
-    return DatasetCache.of(data).shared("fill values", lambda: swamping_notes(data))
+    """For values that were given directly. A file's values are examined as it is read."""
+    history = history_of(data)
+    if data.kind == "text" or history.was_read:
+        return []
+
+    def name_row(row: int) -> str:
+        return f"row {row + 1:,}" + (f" (index {history.row_ids[row]})" if history.keys.id_columns else "")
+
+    names = history.encoder.feature_names
+    return DatasetCache.of(data).shared("fill values", lambda: extreme_value_notes(data.X, name_row, names))

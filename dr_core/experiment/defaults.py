@@ -7,7 +7,7 @@ from sklearn.utils.extmath import row_norms
 
 from dr_core.choices import Choice
 from dr_core.datasets.builtin import DATASETS
-from dr_core.datasets.dataset import Dataset, source_of
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.datasets.embeddings import NESTED, STORED
 from dr_core.dims import describe_dims, read_dims
 from dr_core.errors import DrCoreError
@@ -68,7 +68,7 @@ def default_dims(data: Dataset, reducers: Sequence[Choice[Reducer]], full_width:
 
 
 def _usual_dims(data: Dataset) -> tuple[int, ...]:
-    if (source := source_of(data)) and source.builtin:
+    if (source := history_of(data).source) and source.builtin:
         return read_dims(DATASETS[source.key].dims)
     if not has_unit_rows(data):
         return read_dims("10:100:10" if data.kind == "text" else "2:20:2")

@@ -7,7 +7,7 @@ import numpy as np
 
 from dr_core.arrays import Array, Matrix
 from dr_core.datasets.builtin import DATASETS
-from dr_core.datasets.dataset import sample_rows, source_of
+from dr_core.datasets.dataset import history_of, sample_rows
 from dr_core.errors import DrCoreError
 from dr_core.experiment.alignment import aligned
 from dr_core.experiment.cells import ALL_ROWS, Task
@@ -80,7 +80,7 @@ def diagnose(plan: Plan, dim: int, recent: RecentWork = NOTHING_KEPT) -> Diagnos
         )
         for task, embedding, base, view, values in zip(fits, embeddings, bases, views, scores, strict=True)
     }
-    source = source_of(plan.data)
+    source = history_of(plan.data).source
     builtin = DATASETS[source.key] if source and source.builtin else None
     scored = Rows(data.scored, builtin)
     return Diagnostics(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dr_core.datasets.dataset import Dataset, schema_of
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.errors import DrCoreError, Question, format_list, quoted
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.stats.confirmation import MIN_EFFECTIVE_GROUPS, MIN_GROUPS, effective_groups
@@ -25,7 +25,7 @@ def count_groups(data: Dataset) -> GroupCount:
 def why_too_few_groups(data: Dataset, subject: str = "the data has") -> str | None:
     if data.group_by is None:
         return None
-    count, column = count_groups(data), schema_of(data).group
+    count, column = count_groups(data), history_of(data).encoder.group
     way_out = f". If rows with the same {quoted(column)} are unrelated, choose no group column" if column else ""
     if count.separate < MIN_GROUPS:
         return f"a calibrated answer needs at least {MIN_GROUPS} groups, and {subject} {_described(count)}{way_out}"
@@ -46,7 +46,7 @@ def too_few_groups_warning(data: Dataset) -> Question | None:
 
 def _way_out(data: Dataset) -> dict[str, bool]:
     """Groups that were given as values came from no option."""
-    return {"group_by": False} if schema_of(data).group else {}
+    return {"group_by": False} if history_of(data).encoder.group else {}
 
 
 def check_groups_can_be_parted(data: Dataset, predicts_labels: bool) -> None:

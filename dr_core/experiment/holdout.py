@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dr_core.arrays import Array
-from dr_core.datasets.dataset import Dataset, preprocessing_of, row_keys, subset, telltale_columns
+from dr_core.datasets.dataset import Dataset, history_of, row_keys, subset, telltale_columns
 from dr_core.datasets.loading import load_test_rows
 from dr_core.datasets.new_rows import load_new_rows
 from dr_core.datasets.readers.table import Upload
@@ -74,7 +74,7 @@ def codes_like(held_out: Dataset, fitted: Dataset) -> Array | None:
 def _repeats(new_rows: Dataset, data: Dataset) -> Array:
     """Marks the new rows that equal a row of the data."""
     # Standardised values of one row may differ in their last digits, depending on how the row was given.
-    old, new = (rows.X.round(9) if preprocessing_of(data).standardize else rows.X for rows in (data, new_rows))
+    old, new = (rows.X.round(9) if history_of(data).preprocessing.standardize else rows.X for rows in (data, new_rows))
     if isinstance(old, np.ndarray):
         columns = zip(telltale_columns(old).T, telltale_columns(new).T, strict=True)
         old = old[np.all([pd.Index(of_old).isin(of_new) for of_old, of_new in columns], axis=0)]

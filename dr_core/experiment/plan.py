@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dr_core.choices import Choice, choose
-from dr_core.datasets.dataset import Dataset, source_of
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.experiment.cells import NO_HALF, SplitKey, Task
 from dr_core.experiment.dataset_cache import DatasetCache
 from dr_core.measures.cost_models import Cost
@@ -154,7 +154,7 @@ class Plan:
 
     def gives(self, curves: Curves) -> bool:
         """Whether running this plan would give these curves, or those of their first measures."""
-        source, measures = source_of(self.data), curves.request.measures[: len(self.request.measures)]
+        source, measures = history_of(self.data).source, curves.request.measures[: len(self.request.measures)]
         # A built-in data set's hash can differ in its last digits between machines.
         is_builtin = source is not None and source.builtin
         is_same = curves.data.source == source if is_builtin else curves.data.hash == self.data.fingerprint

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dr_core.datasets.dataset import preprocessing_of
+from dr_core.datasets.dataset import history_of
 from dr_core.experiment.bounded_cache import BoundedCache, bytes_held
 from dr_core.experiment.cells import NO_HALF, SplitKey, Task
 from dr_core.experiment.fitting import Fitted, fit, ways_of_fitting
@@ -90,7 +90,7 @@ class Reuse:
     def _rows_key(self) -> Hashable:
         """All that ``make_split`` reads from the plan."""
         plan = self.plan
-        data = plan.data.fingerprint, preprocessing_of(plan.data).origin
+        data = plan.data.fingerprint, history_of(plan.data).preprocessing.origin
         return data, plan.new_rows_hash, plan.request.seed, plan.held_out_share, plan.tuning_share
 
 

@@ -1,7 +1,7 @@
 """The scores that a sweep produced, as plain data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ class DataSummary:
     looks_like_counts: bool = False  # raw counts that were scored as they are
     dominant_columns: tuple[str, ...] = ()  # a few unscaled columns that decide the distances
     options_in_memory: dict[str, Any] | None = None  # of load_dataset, for a DataFrame or an AnnData
+    # The names of the columns whose role was guessed: under "label", "text", "id" and "left_out".
+    guesses: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from dr_core.arrays import Array
 from dr_core.datasets.builtin import Builtin
-from dr_core.datasets.dataset import Dataset, preprocessing_of, row_ids_of, schema_of
+from dr_core.datasets.dataset import Dataset, history_of
 
 _SNIPPET_LENGTH = 60
 
@@ -33,7 +33,7 @@ class Rows:
 
     def __init__(self, data: Dataset, builtin: Builtin | None = None) -> None:
         self._data, self._builtin = data, builtin
-        self.ids, self.labels, self.groups = row_ids_of(data), data.labels, data.group_by
+        self.ids, self.labels, self.groups = history_of(data).row_ids, data.labels, data.group_by
         self.is_text = data.kind == "text"
         self.image_shape = builtin.image_shape if builtin else None
 
@@ -48,7 +48,7 @@ class Rows:
         about = RowContent(self.ids[row], label, group)
         if self.is_text:
             return replace(about, text=self._data.X[row])
-        rows, steps = np.array([row]), preprocessing_of(self._data)
+        rows, steps = np.array([row]), history_of(self._data).preprocessing
         raw = steps.for_rows(rows).to_raw(self._data.X[rows])
         if sparse.issparse(raw):
             return replace(about, values=pd.Series(raw.data, self._feature_names[raw.indices]))
@@ -57,9 +57,9 @@ class Rows:
 
     @cached_property
     def _feature_names(self) -> pd.Index:
-        schema, n_features = schema_of(self._data), self._data.X.shape[1]
+        encoder, n_features = history_of(self._data).encoder, self._data.X.shape[1]
         builtin = self._builtin.feature_names() if self._builtin else ()
-        for names in (builtin, schema.matrix_names, schema.feature_names, schema.features):
+        for names in (builtin, encoder.feature_names):
             if len(names) == n_features:
                 return pd.Index(names)
         return pd.Index([f"column {number}" for number in range(1, n_features + 1)])

@@ -189,6 +189,7 @@ def _tuning(saved: dict[str, Any], request: Request, data: DataSummary) -> Tunin
 def _data_summary(data: dict[str, Any]) -> DataSummary:
     if data["kind"] not in ("table", "text"):
         raise ValueError("the data's kind must be table or text")
+    guesses = read_field(data, "guesses", dict) if "guesses" in data else {}
     n_groups = effective = None
     if data.get("n_groups") is not None:
         n_groups = _count(data, "n_groups", 1)
@@ -210,6 +211,7 @@ def _data_summary(data: dict[str, Any]) -> DataSummary:
         looks_like_counts="looks_like_counts" in data and read_field(data, "looks_like_counts", bool),
         dominant_columns=read_list(data, "dominant_columns", str) if "dominant_columns" in data else (),
         options_in_memory=None if data.get("options_in_memory") is None else _options(data, "options_in_memory"),
+        guesses={role: list(read_list(guesses, role, str)) for role in guesses},
     )
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from dr_core.choices import Choice, choose
 from dr_core.dims import describe_dims
-from dr_core.errors import DrCoreError
+from dr_core.errors import DrCoreError, quoted_list
 from dr_core.notes import Note
 from dr_core.options import OFFICIAL
 from dr_core.report.text.sentences import counted, joined
@@ -39,6 +39,7 @@ def own_scores_line(result: OwnScores) -> str:
         counted(len(result.names), "method"),
         counted(len(result.scores), result.unit),
         f"{'higher' if result.higher_is_better else 'lower'} is better",
+        *result.scores.attrs.get("guesses", ()),
     ]
     return _SEPARATOR.join(phrases)
 
@@ -58,7 +59,17 @@ def _about_data(curves: Curves) -> list[str]:
         f"distances decided by {joined(data.dominant_columns)} (not standardised)" if data.dominant_columns else "",
         _labels(curves),
         f"{counted(data.n_groups, 'group')}{group_column}{kept_whole}" if data.n_groups else "",
+        *_guesses(curves),
     ]
+
+
+def _guesses(curves: Curves) -> list[str]:
+    """The roles that the reader gave to columns, so that a wrong guess is seen at once."""
+    words = {"label": "label", "text": "text", "id": "ID", "left_out": "left out"}
+    if _labels(curves):
+        del words["label"]  # it is named already
+    guesses = curves.data.guesses
+    return [f"{word} {quoted_list(guesses[role], 3)}" for role, word in words.items() if guesses.get(role)]
 
 
 def _is_about_scale(note: Note) -> bool:

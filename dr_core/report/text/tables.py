@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import csv
 import textwrap
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -84,7 +86,10 @@ def formatted_scores(scores: pd.DataFrame) -> pd.DataFrame:
 def to_csv(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, so it stays text."""
     flat = table.reset_index(allow_duplicates=True)
-    return str(flat.map(_as_text).rename(columns=_as_text).to_csv(index=False, lineterminator="\n"))
+    write = partial(flat.map(_as_text).rename(columns=_as_text).to_csv, index=False, lineterminator="\n")
+    text = write()
+    # A carriage return ends a row for a spreadsheet, and the usual quoting leaves it bare.
+    return str(write(quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text)
 
 
 def _as_text(cell: object) -> object:
