@@ -56,7 +56,7 @@ $(VENV)/.with-%: pyproject.toml requirements.txt | $(BIN)/pip
 .venv-floors/.ready: RESOLUTION = lowest-direct
 .venv-newest/.ready .venv-floors/.ready: pyproject.toml requirements.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BASE_PYTHON) $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D) --resolution $(RESOLUTION) --only-binary :all: -r requirements.txt
+	$(BIN)/uv pip install --quiet --python $(@D) --resolution $(RESOLUTION) --only-binary :all: --no-binary liac-arff -r requirements.txt
 	$(BIN)/uv pip install --quiet --python $(@D) --editable . pytest hypothesis xlwt
 	@touch $@
 

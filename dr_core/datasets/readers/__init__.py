@@ -1,1 +1,1 @@
-"""From the bytes of a file to a table or a matrix."""
+"""From a file of any format to a ``Table``. ``formats.read_table`` is the way in."""

@@ -1,6 +1,9 @@
 """What every reader gives, and the limits within which it works."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -27,17 +30,35 @@ class Limits:
     sparse_columns: int = 10_000_000
     cells: int = 100_000_000
     line_length: int = 5_000_000
+    # What earlier files have used, if several are read within one budget.
+    spent: Counter[str] | None = field(default=None, compare=False, repr=False)
+
+    def shared(self) -> "Limits":
+        """The same limits as one budget for all the files that are read with it."""
+        return self if self.spent is not None else replace(self, spent=Counter())
 
     def check(self, **sizes: float) -> None:
         for name, size in sizes.items():
-            if size > (limit := getattr(self, name)):
-                what = name.replace("_", " ")
+            earlier = self.spent[name] if self.spent else 0
+            if earlier + size > (limit := getattr(self, name)):
+                subject = "Together, the files have" if earlier else "The file has"
                 raise DrCoreError(
-                    f"The file has at least {int(size):,} {what}, and the limit is {limit:,}. Save a part of it."
+                    f"{subject} at least {int(earlier + size):,} {name.replace('_', ' ')}, and the limit is {limit:,}. "
+                    "Save a part of the data."
                 )
 
     def check_shape(self, rows: int, columns: int) -> None:
         self.check(rows=rows, columns=columns, cells=rows * columns)
+
+    def check_sparse_shape(self, rows: int, columns: int) -> None:
+        """Even an empty row or column takes memory, for its name and its statistics, so it counts as a cell."""
+        self.check(rows=rows, sparse_columns=columns, cells=rows + columns)
+
+    def spend(self, **sizes: int) -> None:
+        """Checks these sizes, and leaves that much less of a shared budget. Call it before a matrix is made dense."""
+        self.check(**sizes)
+        if self.spent is not None:
+            self.spent.update(sizes)
 
 
 @dataclass
@@ -69,3 +90,15 @@ class Table:
     parts: dict[str, Any] = field(default_factory=dict)  # AnnData's "X", "layer:NAME" and "obsm:NAME"
     column_annotations: pd.DataFrame | None = None  # GEO's sample characteristics, by column name
     index_base: int | None = None  # LIBSVM's first index, which new rows must share
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Parsers raise almost anything on damaged bytes. Wrap only the library's call, so that our own bugs show."""
+    try:
+        yield
+    except (DrCoreError, MemoryError):
+        raise
+    except Exception as error:
+        detail = " ".join(str(error).split())[:120] or type(error).__name__
+        raise DrCoreError(f"It cannot be read as {kind} and may be damaged ({detail}). Save it again.") from error
