@@ -97,6 +97,8 @@ def _own_scores(saved: dict[str, Any]) -> OwnScores:
     result = OwnScores(scores, read_field(saved, "higher_is_better", bool), **read_field(saved, "settings", dict))
     check_settings(result.alternative, result.alpha, result.method)
     test_notes = result.notes  # this runs the test, so scores that cannot be tested are refused on opening
+    if "reading_guesses" in saved:
+        scores.attrs["guesses"] = list(read_list(saved, "reading_guesses", str))
     if "reading_notes" in saved:
         scores.attrs["notes"] = list(read_list(saved, "reading_notes", str))
     else:

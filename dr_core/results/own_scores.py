@@ -86,6 +86,7 @@ class OwnScores:
             "notes": self.notes,
             "settings": {"alternative": self.alternative, "alpha": self.alpha, "method": self.method},
             "reading_notes": self.scores.attrs.get("notes", ()),
+            "reading_guesses": self.scores.attrs.get("guesses", ()),
         }
         return envelope("test", contents)
 

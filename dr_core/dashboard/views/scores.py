@@ -1,6 +1,7 @@
 """The test or the ranking, on scores computed elsewhere."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -11,16 +12,14 @@ from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.session.viewer import current_viewer
-from dr_core.dashboard.widgets import controls, outline, uploads
+from dr_core.dashboard.widgets import controls, file_options, outline, uploads
 from dr_core.dashboard.widgets.frame import errors_shown, page
 from dr_core.dashboard.widgets.text import table
-from dr_core.datasets.columns import Column
+from dr_core.datasets.options import SCORE_OPTIONS, checked
 from dr_core.datasets.readers.table import Upload
-from dr_core.datasets.scores.cells import read_score_columns
-from dr_core.datasets.scores.choices import Choices
-from dr_core.datasets.scores.loading import arrange_scores, names_in
-from dr_core.datasets.settings import METHODS_IN
-from dr_core.errors import DrCoreError
+from dr_core.datasets.scores.cells import Sheet, read_sheet
+from dr_core.datasets.scores.loading import arrange_scores
+from dr_core.errors import DrCoreError, Question
 from dr_core.examples.recordings import recorded
 from dr_core.report.outline import outline_of
 from dr_core.report.text.tables import formatted_scores, to_csv
@@ -31,7 +30,8 @@ from dr_core.stats.settings import ALTERNATIVES
 _FORM = Form("scores")
 _OWN = "private"  # all that the address says of the viewer's own scores
 _ALPHA_RANGE = (1e-9, 0.5)
-_MOST_NAMES_OFFERED = 500
+_COLUMN_OPTIONS = [SCORE_OPTIONS[name] for name in ("method_column", "unit_column", "score_column")]
+_OTHER_OPTIONS = [SCORE_OPTIONS[name] for name in ("methods_in", "keep", "ignore")]
 
 
 def show() -> None:
@@ -97,36 +97,38 @@ def _ask_file(answer: DeltaGenerator) -> uploads.OwnFile:
 
 def _read(file: uploads.OwnFile, place: DeltaGenerator) -> pd.DataFrame:
     form = _FORM.within(file.identity)
-    dialect = uploads.ask_dialect(form, width="stretch")
-    source, columns = file.once("scores", dialect, lambda: read_score_columns(file.upload, dialect, upload_limits()))
-    names = names_in(columns)
-    with place, st.container(border=True):
-        choices = _ask_choices(columns, names[:_MOST_NAMES_OFFERED], form)
+    dialect = checked(uploads.ask_dialect(form, width="stretch"), SCORE_OPTIONS, "The page")
+    sheet = file.once("scores", dialect, lambda: read_sheet(file.upload, dialect, upload_limits()))
+    # A question may be about a name that is in no single cell, such as ‘iris / 2’. The controls then offer it too.
+    names = st.session_state.setdefault(f"score names:{hash((file.upload, str(dialect)))}", list(sheet.names))
+    columns = list(sheet.cells.columns)
+    choices = file_options.chosen({option.name: option for option in _COLUMN_OPTIONS}, form, columns)
+    choices |= file_options.chosen({option.name: option for option in _OTHER_OPTIONS}, form, names)
     try:
-        offered = list(file.once("all", (dialect, choices), lambda: arrange_scores(source, columns, choices)).columns)
+        return _ask_methods(file, sheet, dialect | choices, form)
+    except Question as question:
+        if isinstance(name := question.options.get("keep"), str) and name not in names:
+            names.insert(0, name)
+        raise
+    finally:
+        with place, st.container(border=True):
+            st.markdown("**How the table is read**")
+            file_options.draw_in_a_row(_COLUMN_OPTIONS, form, columns)
+            file_options.draw_in_a_row(_OTHER_OPTIONS, form, names)
+
+
+def _ask_methods(file: uploads.OwnFile, sheet: Sheet, choices: dict[str, Any], form: Form) -> pd.DataFrame:
+    def arranged(stage: str, methods: list[str]) -> pd.DataFrame:
+        options = checked(choices | {"methods": methods}, SCORE_OPTIONS, "The page")
+        return file.once(stage, options, lambda: arrange_scores(sheet, options))
+
+    try:
+        offered = list(arranged("all", []).columns)
     except DrCoreError:
-        offered = names[:_MOST_NAMES_OFFERED]  # picking the methods may answer the question
-    methods = st.multiselect("Methods", offered, placeholder="All", help="Of two, A comes first.", **form("methods"))
-    picked = replace(choices, methods=methods if len(methods) > 1 else ())
-    return file.once("picked", (dialect, picked), lambda: arrange_scores(source, columns, picked))
-
-
-def _ask_choices(columns: list[Column], names: list[str], form: Form) -> Choices:
-    st.markdown("**How the table is read**")
-    method, unit, score = (
-        place.selectbox(f"{role} column", uploads.column_names(columns), None, placeholder="Detect", **form(role))
-        for role, place in zip(("Method", "Unit", "Score"), st.columns(3), strict=True)
-    )
-    left, middle, right = st.columns(3)
-    about_keep = "Rows and columns to use, although they look like summaries, counts or runs."
-    return Choices(
-        method_column=method,
-        unit_column=unit,
-        score_column=score,
-        methods_in=left.selectbox("Methods are in", METHODS_IN, None, placeholder="Detect", **form("methods_in")),
-        keep=middle.multiselect("Keep", names, placeholder="Nothing more", help=about_keep, **form("keep")),
-        ignore=right.multiselect("Leave out", names, placeholder="Nothing more", **form("ignore")),
-    )
+        offered = sheet.names  # picking the methods may answer the question
+    file_options.draw(SCORE_OPTIONS["methods"], form, offered)
+    methods = form.value("methods") or []
+    return arranged("picked", methods) if len(methods) > 1 else arranged("all", [])
 
 
 def _draw(result: OwnScores) -> None:
