@@ -8,17 +8,20 @@ import numpy as np
 import pandas as pd
 
 from dr_core.arrays import Array
-from dr_core.datasets.dataset import Dataset, row_ids_of, schema_of
-from dr_core.errors import DrCoreError
+from dr_core.datasets.dataset import Dataset, history_of
+from dr_core.datasets.joins import ROW_NUMBER
+from dr_core.errors import DrCoreError, format_list
 from dr_core.report.text.tables import to_csv
 
 
 def _table(embedding: Array, data: Dataset) -> pd.DataFrame:
     """The rows' IDs, their labels if they have any, and the coordinates."""
     table = pd.DataFrame(embedding, columns=[f"dim_{number}" for number in range(1, embedding.shape[1] + 1)])
-    schema, ids = schema_of(data), row_ids_of(data)
-    label_name = schema.label if schema.has_header and schema.label else "label"
-    for name, values in ((label_name, data.labels), (str(ids.name or "id"), ids)):
+    history = history_of(data)
+    encoder, ids = history.encoder, history.row_ids
+    label_name = encoder.label if encoder.has_header and encoder.label else "label"
+    numbers = None if ids.is_unique else history.keys.numbers  # IDs that repeat could not be matched again
+    for name, values in ((label_name, data.labels), (ROW_NUMBER, numbers), (str(ids.name or "id"), ids)):
         if values is not None:
             table.insert(0, f"{name} (data)" if name in table else name, values)
     return table
@@ -36,6 +39,11 @@ def _parquet(embedding: Array, data: Dataset) -> bytes:
 
 
 def _npy(embedding: Array, data: Dataset) -> bytes:
+    if lost := history_of(data).unusable:
+        raise DrCoreError(
+            f"{data.name} lacks a value in row {format_list(row + 1 for row in lost)}. A .npy file has no IDs, so the "
+            "later rows would shift. Write .csv or .parquet, or fill in what is missing (--missing impute)."
+        )
     file = io.BytesIO()
     np.save(file, np.ascontiguousarray(embedding), allow_pickle=False)
     return file.getvalue()

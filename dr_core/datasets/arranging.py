@@ -39,7 +39,7 @@ def arrange(table: Table, options: Mapping[str, Any], limits: Limits) -> tuple[T
     for column in about:
         while column.name in taken:
             column.name += " (second)"
-        columns.append(replace(column, is_annotation=True))
+        columns.append(replace(column, is_annotation=True, is_added=bool(file)))
     return table, columns
 
 

@@ -26,6 +26,7 @@ class Column:
     spelling: pd.Series | None = None
     problem: str = ""  # why a column of mostly numbers is none
     is_annotation: bool = False  # it describes the rows, as AnnData's obs does, and is never a feature
+    is_added: bool = False  # it comes from a file of labels
 
     def __len__(self) -> int:
         return len(self.values)

@@ -46,7 +46,7 @@ class History:
     label_name: str | None = None  # of the label's column, or what the classes of a built-in data set are
     group_name: str | None = None
     guesses: Mapping[str, list[str]] = field(default_factory=dict)  # the names of columns, by the role guessed
-    unusable: tuple[int, ...] = ()  # the first rows that were dropped for lack of a value or a label
+    unusable: tuple[int, ...] = ()  # the rows that were dropped for lack of a value or a label
     embeddings: Mapping[str, Array] = field(default_factory=dict)  # an AnnData's obsm, for the rows that were kept
     notes: tuple[Note, ...] = ()  # with their kinds, which ``Dataset.notes`` leaves out
 

@@ -30,7 +30,6 @@ STORED = "obsm:"  # followed by the entry's name
 NESTED = ":nested"  # follows an entry's name, or a path on the command line
 _AXES = ("x", "y", "z")
 _OUR_COORDINATE = re.compile(r"dim_\d+")  # as ``embed`` writes them
-_DESCRIPTION = re.compile(r"readme|licen[cs]e")
 
 Embeddings = tuple[dict[int, Array], list[Note]]  # the arrays by their width, and notes on them
 
@@ -122,16 +121,16 @@ def read_embeddings(
     """The arrays in these files, folders, zips or .npz archives."""
     arrays: list[Array] = []
     notes: list[Note] = []
+    limits = limits.shared()
     for file in files:
         inside = members(file, limits)
         for member in [file] if inside is None else inside:
-            table = None if inside and _is_named_as_other(member) else _read(member, data, limits)
+            table = None if inside and _is_named_as_labels(member) else _read(member, data, limits)
             if table is None or (inside and _holds_only_labels(table, data)):
-                notes.append(Note("data", f"{member.name} was left out, as labels or a description and no embedding."))
+                notes.append(Note("data", f"{member.name} was left out, as labels and no embedding."))
                 continue
             points, found = _points(table, data, _options(id, coordinates), member.name, limits)
             arrays.append(points)
-            limits.check(cells=sum(each.size for each in arrays))
             # An embedding's file takes no reading options, and its separator and column names do not matter.
             reading = [
                 note for note in table.notes if note.kind != "advice" and note.option not in ("separator", "header")
@@ -144,7 +143,7 @@ def describe_embedding(
     file: Path | Upload, data: Dataset, limits: Limits, id: Any = None, coordinates: Any = None
 ) -> list[ColumnRole]:
     """The role of each column of a file, or of the first in an archive. An array has no columns to describe."""
-    first = next((member for member in members(file, limits) or [file] if not _is_named_as_other(member)), file)
+    first = next((member for member in members(file, limits) or [file] if not _is_named_as_labels(member)), file)
     table = _read(first, data, limits)
     columns = columns_of(table)
     offered, used, row_id = [], [], None
@@ -194,7 +193,7 @@ def _points(
             raise Question("No column of numbers is left. Choose the coordinates.", coordinates=...)
         if wrong := next((column for column in used if not column.is_numeric), None):
             raise DrCoreError(wrong.problem or f"{quoted_list([wrong.name])} holds words, so it is no coordinate.")
-        points = Encoder().encode(used, [], limits)[match.rows]
+        points = Encoder().encode(used, [], Limits())[match.rows]
         if not np.isfinite(points).all():
             raise DrCoreError("It has missing values. An embedding needs every row.")
     taken = {*used, *offered}
@@ -279,9 +278,9 @@ def _ask_about_whole_numbers(columns: list[Column]) -> None:
         )
 
 
-def _is_named_as_other(file: Path | Upload) -> bool:
+def _is_named_as_labels(file: Path | Upload) -> bool:
     stem = Path(file.name).stem.lower()
-    return bool(_DESCRIPTION.fullmatch(stem)) or (stem in LABEL_NAMES and stem not in _AXES)
+    return stem in LABEL_NAMES and stem not in _AXES
 
 
 def _holds_only_labels(table: Table, data: Dataset) -> bool:
@@ -292,8 +291,10 @@ def _holds_only_labels(table: Table, data: Dataset) -> bool:
 
 
 def _dense(values: Matrix, what: str, limits: Limits) -> Array:
-    limits.check_shape(*values.shape)
-    return np.asarray(as_matrix(values.toarray() if sparse.issparse(values) else values, what, is_shared=False))
+    if sparse.issparse(values):
+        limits.spend(cells=values.shape[0] * values.shape[1])
+        values = values.toarray()
+    return np.asarray(as_matrix(values, what, is_shared=False))
 
 
 def _by_width(arrays: list[Array]) -> dict[int, Array]:

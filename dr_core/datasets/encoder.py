@@ -99,7 +99,7 @@ class Encoder:
                     column.problem or f"Column {quoted(column.name)} holds words, and in the data it holds numbers."
                 )
                 raise Question(
-                    f"{problem} Correct it, name a word for missing, or leave the column out.", na=..., ignore=...
+                    f"{problem} Correct it, say how it is to be read, or leave it out.", na=..., decimal=..., ignore=...
                 )
         notes += _unseen_notes(unseen)
         X = np.empty((n_rows, width))
@@ -108,7 +108,7 @@ class Encoder:
         return X
 
     def align(self, X: Matrix, own: "Encoder", notes: list[Note]) -> Matrix:
-        """The values that another encoder made, in this one's columns. Without names on both sides they stay as they are."""
+        """The values that another encoder made, in this one's columns if both sides have names."""
         if not (self.has_header and own.has_header and self.features) or own.feature_names == self.feature_names:
             return X
         names, wanted = own.feature_names, self.feature_names

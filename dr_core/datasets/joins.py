@@ -1,4 +1,4 @@
-"""The one join. Embeddings, files of labels and new rows are matched to the data by ID for rows and by name for columns."""
+"""The one join of embeddings, files of labels and new rows to the data: rows by ID, and columns by name."""
 
 import re
 from collections.abc import Collection, Sequence

@@ -139,7 +139,7 @@ def pick_label(columns: list[Column], advice: list[Note], must_choose: bool) -> 
         raise Question(
             f"Several columns could be the label: {names}. Choose one, or say that there is none.", label=...
         )
-    if must_choose or found:
+    if found or (must_choose and columns):
         advice.append(Note("advice", f"No label is used. To use one, choose it from {names}.", "label"))
     return None
 

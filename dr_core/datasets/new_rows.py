@@ -140,15 +140,15 @@ def _read(file: Any, like: Dataset, limits: Limits) -> tuple[Table, list[Column]
     encoder, earlier = history_of(like).encoder, history_of(like).options
     is_turned = bool(earlier.get("transpose")) and isinstance(file, Path | Upload)
     options = {name: earlier[name] for name in (*DIALECT_OPTIONS, "layer", "obsm") if name in earlier}
-    if not is_anndata(file) and not getattr(file, "name", "").lower().endswith((".h5ad", ".h5ad.gz")):
+    if not is_anndata(file) and not (isinstance(file, Path | Upload) and ".h5" in file.name.lower()):
         options = {name: options[name] for name in DIALECT_OPTIONS if name in options}  # a table is those values
     if encoder.columns and not encoder.has_header and encoder.index_base is None and not is_turned:
         options["header"] = 0
     facts = {"decimal": encoder.decimal, "index_base": encoder.index_base, "width": like.n_features}
     table = read_table(file, options, limits, like=facts)
-    if encoder.has_header and not table.has_header and table.lines is not None and not is_turned:
-        if {str(cell) for cell in table.frame.iloc[0]} & {*encoder.columns} and len(table.frame) > 1:
-            table = read_table(file, options | {"header": int(table.lines[0])}, limits, like=facts)
+    may_have_header = encoder.has_header and not table.has_header and not is_turned and len(table.frame) > 1
+    if may_have_header and table.lines is not None and {*map(str, table.frame.iloc[0])} & {*encoder.columns}:
+        table = read_table(file, options | {"header": int(table.lines[0])}, limits, like=facts)
     if is_bare_array(table) and not encoder.has_header and np.shape(table.matrix)[1] == len(encoder.columns):
         table = split_array(table, limits)
     own_columns = [each for each in earlier.get("ignore", ()) if each in table.frame.columns]

@@ -96,8 +96,10 @@ def assign_roles(table: Table, columns: list[Column], options: Mapping[str, Any]
     def label_among(free: list[Column], advice: list[Note]) -> Column | None:
         if roles.label or options.get("label") is False:
             return roles.label
+        if "labels_from" in options:
+            return pick_label([column for column in free if column.is_added], advice, must_choose=True)
         if about := [column for column in free if column.is_annotation]:
-            return pick_label(about, advice, must_choose="labels_from" in options)
+            return pick_label(about, advice, must_choose=False)
         return None if table.text else guess_label(free, listed, advice, by_name_only=is_frame)
 
     free = [column for column in roles.free(columns) if column not in listed]

@@ -45,7 +45,8 @@ def usable_rows(table: Table, X: Matrix, roles: Roles, options: Mapping[str, Any
         if unlabelled.mean() > 0.5 and "label" not in options:
             raise Question(
                 f"{unlabelled.sum():,} of {len(kept):,} rows have no value in {quoted(roles.label.name)}, which looks "
-                "like the label. Fill it in (merged cells count once), go without a label, or name it to drop those rows.",
+                "like the label. Fill it in (merged cells count once), go without a label, or name it to drop "
+                "those rows.",
                 label=...,
             )
         kept = _dropped(table, kept, unlabelled, "with no label", notes)

@@ -17,12 +17,12 @@ _LARGEST_VALUE = 1e100
 
 def as_matrix(X: Any, what: str = "The data", allow_missing: bool = False, is_shared: bool = True) -> Matrix:
     """Float64: CSR if sparse, otherwise C-ordered and read-only. It is a copy, unless nobody else holds ``X``."""
-    if isinstance(X, pd.DataFrame):
-        if others := [str(name) for name, kind in X.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]:
-            raise DrCoreError(
-                f"{what} has columns that are not numbers: {', '.join(others)}. "
-                "Drop them, or pass the label column as labels=."
-            )
+    kinds = X.dtypes.items() if isinstance(X, pd.DataFrame) else ()
+    if others := [str(name) for name, kind in kinds if not pd.api.types.is_numeric_dtype(kind)]:
+        raise DrCoreError(
+            f"{what} has columns that are not numbers: {', '.join(others)}. "
+            "Drop them, or pass the label column as labels=."
+        )
     try:
         if np.iscomplexobj(X):
             raise TypeError("it holds complex numbers")

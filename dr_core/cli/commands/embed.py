@@ -11,7 +11,7 @@ from dr_core.cli.embedding_file import encoder_for
 from dr_core.cli.output import check_destination
 from dr_core.cli.streams import tell
 from dr_core.cli.sweeps import inputs, load
-from dr_core.datasets.dataset import Dataset, notes_of, preprocessing_of, schema_of
+from dr_core.datasets.dataset import Dataset, history_of, notes_of
 from dr_core.datasets.new_rows import load_new_rows
 from dr_core.errors import DrCoreError, whole_number
 from dr_core.experiment.isolation import cause_of, isolated
@@ -38,7 +38,7 @@ def run(options: Namespace) -> None:
         tell(f"{options.apply}: {note_text(note, spell)}")
 
     embedding = _embed(options.reducer, reducer, n_components, options.seed, data, new)
-    if schema_of(data).is_float32:
+    if history_of(data).encoder.is_float32:
         embedding = embedding.astype(np.float32)
     write_file(options.out, encode(embedding[:, : options.dim], new or data))
     tell(f"Wrote {len(embedding):,} row(s) in {options.dim} dimension(s) to {options.out}.")
@@ -62,7 +62,7 @@ def _embed(
     spec: str, reducer: Choice[Reducer], n_components: int, seed: int, data: Dataset, new: Dataset | None
 ) -> Array:
     model = make_reducer(spec, n_components, seed)
-    origin = preprocessing_of(data).origin if reducer.entry.needs_non_negative else None
+    origin = history_of(data).preprocessing.origin if reducer.entry.needs_non_negative else None
     if origin:
         tell(uncentred_note(reducer.entry).text)
     with isolated() as notes:
