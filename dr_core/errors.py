@@ -27,7 +27,7 @@ class Question(DrCoreError):
     Each option is given with the value that answers the question, or with ``...`` if the user has to choose one.
     """
 
-    def __init__(self, text: str, **options: object) -> None:
+    def __init__(self, text: str, /, **options: object) -> None:
         super().__init__(text)
         self.text, self.options = text, options
 

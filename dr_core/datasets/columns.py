@@ -25,6 +25,7 @@ class Column:
     is_named: bool = True
     spelling: pd.Series | None = None
     problem: str = ""  # why a column of mostly numbers is none
+    is_index: bool = False  # it was a DataFrame's index, so a number never names it
     is_annotation: bool = False  # it describes the rows, as AnnData's obs does, and is never a feature
     is_added: bool = False  # it comes from a file of labels
 
@@ -155,6 +156,7 @@ def columns_of(table: Table) -> list[Column]:
             is_named=table.has_header and name != f"column {number}",
             spelling=table.spellings.get(name),
             problem=table.problems.get(name, ""),
+            is_index=name in table.index_names,
             is_annotation=table.matrix is not None,
         )
         for number, (name, values) in enumerate(table.frame.items(), 1)
@@ -180,8 +182,9 @@ def split_array(table: Table, limits: Limits) -> Table:
 def find_column(columns: Sequence[Column], reference: str | int) -> Column:
     """By name, in any case, or by number: 1 is the first and -1 the last."""
     named = [column for column in columns if column.name == reference]
-    if not named and re.fullmatch(r"-?[1-9][0-9]{0,8}", str(reference)) and abs(int(reference)) <= len(columns):
-        return columns[int(reference) - (int(reference) > 0)]
+    numbered = [column for column in columns if not column.is_index]
+    if not named and re.fullmatch(r"-?[1-9][0-9]{0,8}", str(reference)) and abs(int(reference)) <= len(numbered):
+        return numbered[int(reference) - (int(reference) > 0)]
     wanted = simplified(str(reference)).replace(" ", "")
     named = named or [column for column in columns if wanted and simplified(column.name).replace(" ", "") == wanted]
     if len(named) == 1:

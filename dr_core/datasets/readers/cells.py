@@ -106,11 +106,13 @@ def typed(
     shown: Collection[str] = (),
     usual: str | None = None,
     separator: str | None = None,
+    is_stored: bool = False,
 ) -> Table:
     """Turns the columns of strings that hold numbers into numbers. Numbers and categories stay what they are.
 
     Without ``decimal``, a column has the mark that it shows, or else the one that the other columns show. ``shown`` has
     the marks of columns that are parsed already, and ``usual`` is the mark to assume if no column shows one.
+    ``is_stored`` says that the format stores numbers as numbers, so a point in one column says nothing about another.
     """
     columns = dict(zip(distinct_names(frame.columns), (column for _, column in frame.items()), strict=True))
     strings = {
@@ -122,6 +124,8 @@ def typed(
     marks = {name: marks_shown(sample) for name, sample in samples.items()}
     in_file = set(shown).union(*marks.values())
     file_mark = decimal or (_only(in_file) if in_file else usual)
+    if is_stored and file_mark == ".":
+        file_mark = decimal
     codes = [float(word.replace(",", ".")) for word in na if re.fullmatch(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?", word)]
 
     table = Table(frame, lines=lines, decimal=file_mark)

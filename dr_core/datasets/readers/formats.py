@@ -88,11 +88,6 @@ def read_table(file: Any, options: Options, limits: Limits, *, like: Options | N
             table = _read(*_unwrapped(file, limits), options, limits)
         if not table.parts and (options.get("layer") or options.get("obsm")):
             raise DrCoreError("Only AnnData has layers and obsm entries. Leave those options unset.")
-        if limits.spent is not None:
-            n_stored = 0 if table.matrix is None or sparse.issparse(table.matrix) else table.matrix.size
-            words = (column for _, column in table.frame.items() if column.dtype == object)
-            n_characters = sum(len(cell or "") for column in words for cell in column)
-            limits.spend(cells=n_stored or table.frame.size, unpacked_bytes=n_characters)
     return table
 
 
@@ -128,9 +123,7 @@ def members(file: File, limits: Limits) -> list[File] | None:
         contents = files.contents_of(file, limits)
         if contents is None or {_WORKBOOK, "format.npy"} & set(map(str, contents)):
             return None
-        found = [get() for path, get in files.visible(contents).items() if not files.is_description(path)]
-        limits.spend(unpacked_bytes=sum(map(files.size_of, found)))
-        return found
+        return [get() for path, get in files.visible(contents).items() if not files.is_description(path)]
 
 
 @contextmanager

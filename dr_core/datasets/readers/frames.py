@@ -40,6 +40,7 @@ def from_frame(frame: pd.DataFrame, options: Mapping[str, Any], limits: Limits) 
         named.append((str(ids.name or "index"), pd.Series(ids)))
     table = from_columns(named, len(frame), options, limits)
     table.has_header = not is_numbered
+    table.index_names = tuple(table.frame.columns[len(table.frame.columns) - len(levels) :])
     table.row_id = None if ids is None else table.frame.columns[-1]
     return table
 
@@ -88,7 +89,7 @@ def from_columns(
     frame = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(n_rows), copy=False)
     frame.columns = pd.Index(names, dtype=object)
     na, usual = options.get("na", ()), options.get("usual_decimal")
-    table = cells.typed(frame, options.get("decimal"), na, usual=usual, **hints)
+    table = cells.typed(frame, options.get("decimal"), na, usual=usual, is_stored="separator" not in hints, **hints)
     table.notes += [Note("data", text) for text in notes]
     return table
 

@@ -37,7 +37,7 @@ def read_hdf5(file: File, options: Mapping[str, Any], limits: Limits) -> Table:
         import h5py
     except ImportError as error:
         raise DrCoreError(
-            'Reading an .h5ad or .h5 file needs the anndata library. Run pip install ".[anndata]" in the dr-core folder.'
+            'Reading .h5ad or .h5 needs the anndata library. Run pip install ".[anndata]" in the dr-core folder.'
         ) from error
     copy = io.BytesIO(files.first_bytes(file, files.size_of(file)))
     # The warnings are about older layouts, which are read all the same.
@@ -173,8 +173,8 @@ def _cells_by_genes(
 ) -> Table:
     if len(barcodes) != matrix.shape[0] or len(genes) not in (0, matrix.shape[1]):
         raise DrCoreError(
-            f"The matrix has {matrix.shape[0]:,} cells and {matrix.shape[1]:,} features, but {len(barcodes):,} barcodes "
-            f"and {len(genes):,} features are listed. Use the files of one run, with no header line."
+            f"The matrix has {matrix.shape[0]:,} cells and {matrix.shape[1]:,} features, but {len(barcodes):,} "
+            f"barcodes and {len(genes):,} features are listed. Use the files of one run, with no header line."
         )
     table = matrices.matrix_table(matrix, [("barcode", barcodes)], options, limits)
     notes = ["It is read as 10x Genomics data, with a row for each cell and a column for each feature."]

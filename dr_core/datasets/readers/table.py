@@ -1,9 +1,8 @@
 """What every reader gives, and the limits within which it works."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -30,21 +29,14 @@ class Limits:
     sparse_columns: int = 10_000_000
     cells: int = 100_000_000
     line_length: int = 5_000_000
-    # What earlier files have used, if several are read within one budget.
-    spent: Counter[str] | None = field(default=None, compare=False, repr=False)
-
-    def shared(self) -> "Limits":
-        """The same limits as one budget for all the files that are read with it."""
-        return self if self.spent is not None else replace(self, spent=Counter())
 
     def check(self, **sizes: float) -> None:
+        """Every reader calls this with what a file will expand to, before it is expanded."""
         for name, size in sizes.items():
-            earlier = self.spent[name] if self.spent else 0
-            if earlier + size > (limit := getattr(self, name)):
-                subject = "Together, the files have" if earlier else "The file has"
+            if size > (limit := getattr(self, name)):
+                what = name.replace("_", " ")
                 raise DrCoreError(
-                    f"{subject} at least {int(earlier + size):,} {name.replace('_', ' ')}, and the limit is {limit:,}. "
-                    "Save a part of the data."
+                    f"The file has at least {int(size):,} {what}, and the limit is {limit:,}. Save a part of it."
                 )
 
     def check_shape(self, rows: int, columns: int) -> None:
@@ -53,12 +45,6 @@ class Limits:
     def check_sparse_shape(self, rows: int, columns: int) -> None:
         """Even an empty row or column takes memory, for its name and its statistics, so it counts as a cell."""
         self.check(rows=rows, sparse_columns=columns, cells=rows + columns)
-
-    def spend(self, **sizes: int) -> None:
-        """Checks these sizes, and leaves that much less of a shared budget. Call it before a matrix is made dense."""
-        self.check(**sizes)
-        if self.spent is not None:
-            self.spent.update(sizes)
 
 
 @dataclass
@@ -82,6 +68,7 @@ class Table:
 
     # What the format declares, so that it need not be guessed.
     row_id: str | None = None  # a column, such as a Parquet index or obs_names
+    index_names: tuple[str, ...] = ()  # the last columns, made from an index, which have no number among the others
     label: str | None = None
     text: str | None = None
     matrix: Matrix | None = None  # all the features; the columns of ``frame`` are then annotations
