@@ -13,7 +13,7 @@ from streamlit.runtime import RuntimeState
 
 from dr_core.dashboard.server.jobs import JobQueue, Work
 from dr_core.dashboard.server.places import WORKER, place_of
-from dr_core.datasets.dataset import Dataset, preprocessing_of, row_ids_of, schema_of, source_of
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.errors import DrCoreError
 from dr_core.execution.confirming import Result, confirm
 from dr_core.execution.host import memory_limit
@@ -147,16 +147,17 @@ def _plan_key(plan: Plan) -> Hashable:
 
 
 def _data_key(data: Dataset) -> Hashable:
-    source = source_of(data)
+    source = history_of(data).source
     shown = "" if source and source.builtin else DatasetCache.of(data).shared("shown", lambda: _hash_of_shown(data))
     return (data.fingerprint, data.name, tuple(data.notes), repr(source), shown)
 
 
 def _hash_of_shown(data: Dataset) -> str:
     """What Inspect shows of a row and the fingerprint leaves out: IDs, classes, groups, column names and units."""
-    ids, schema = row_ids_of(data), schema_of(data)
+    history = history_of(data)
+    ids, encoder = history.row_ids, history.encoder
     by_row = [None if names is None else names.tolist() for names in (ids, data.labels, data.group_by)]
-    columns = (ids.name, schema.matrix_names, schema.feature_names, schema.features)
-    scalers = preprocessing_of(data).scalers
+    columns = (ids.name, encoder.feature_names, encoder.features)
+    scalers = history.preprocessing.scalers
     units = [scaler.inverse_transform(np.outer([0, 1], np.ones(data.X.shape[1]))).tolist() for scaler in scalers]
     return hashlib.sha256(repr((by_row, columns, units)).encode()).hexdigest()

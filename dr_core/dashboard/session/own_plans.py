@@ -7,7 +7,7 @@ import numpy as np
 from dr_core.dashboard.server.datasets import builtin_dataset
 from dr_core.dashboard.server.engine import Plan, make_plan
 from dr_core.dashboard.server.limits import admit
-from dr_core.datasets.dataset import Dataset, source_of
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.errors import DrCoreError
 from dr_core.request import Request
 from dr_core.results.curves import Curves
@@ -50,7 +50,7 @@ class OwnPlans:
 
     def keep(self, plan: Plan, curves: Curves) -> None:
         """Holds on to the uploads that gave these curves."""
-        source = source_of(plan.data)
+        source = history_of(plan.data).source
         if not (source and source.builtin) or _has_embeddings(plan) or names_new_rows(plan.request.holdout):
             self._runs.append((plan, curves))
 

@@ -26,7 +26,7 @@ from dr_core.dashboard.widgets.run_button import run_button
 from dr_core.dashboard.widgets.sides import ask_side, usual_dims
 from dr_core.dashboard.widgets.text import bullets
 from dr_core.datasets.builtin import DATASETS
-from dr_core.datasets.dataset import Dataset, source_of
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.reducer import Reducer
 from dr_core.report.text.sentences import too_few_pairs
@@ -35,8 +35,8 @@ from dr_core.results.settings import UPLOAD, Settings, comparison_options
 _USUAL_PAIR = {"table": ("pca", "isomap"), "text": ("lsa", "doc2vec")}
 _OWN = UPLOAD.key
 _ABOUT_FILES = (
-    "A table (CSV, Excel, Parquet, JSON Lines, NumPy, ARFF), AnnData (.h5ad), Cell Ranger's .h5, one document per line, "
-    "or a zip with one folder per class."
+    "A table (CSV, Excel, Parquet, JSON Lines, NumPy, ARFF), AnnData (.h5ad), Cell Ranger's .h5, "
+    "one document per line, or a zip with one folder per class."
 )
 
 
@@ -51,7 +51,7 @@ def ask(state: CompareState, preview_area: Any) -> tuple[Settings, list[Plan], b
     with request_area, errors_shown():
         data = _ask_data(state, preview_area)
     with advice_area:
-        sources = [source_of(data) or UPLOAD] if data else []
+        sources = [history_of(data).source or UPLOAD] if data else []
         options = ask_options(comparison_options(), settings.options, form, sources, "Tune both reducers", tune_area)
     with options.section:
         settings = replace(settings, margin=controls.pick_margin(settings.margin, form))
@@ -123,7 +123,7 @@ def _ask_request(
     start: Settings, form: Form, data: Dataset, reducers: menus.Menu, measures: menus.Menu
 ) -> tuple[Settings, dict[str, Choice[Reducer]]]:
     """Returns the settings with the chosen reducers, measure and dimensions, and any uploaded embeddings."""
-    source = source_of(data) or UPLOAD
+    source = history_of(data).source or UPLOAD
     is_same_data = source.key == start.sources[0].key
     pair = start.reducers if is_same_data else _USUAL_PAIR[data.kind]
     form = form.within(data.kind)

@@ -6,30 +6,26 @@ from typing import Any
 
 import streamlit as st
 
-from dr_core.dashboard.markdown import escape_markdown, message_markdown
+from dr_core.dashboard.markdown import IN_POP_OVER, POP_OVER, escape_markdown, message_markdown, spell
 from dr_core.dashboard.server.engine import describe, too_few_groups_warning
-from dr_core.dashboard.server.limits import upload_limits
-from dr_core.dashboard.widgets import uploads
-from dr_core.dashboard.widgets.text import bullets, table
+from dr_core.dashboard.widgets import file_options, uploads
+from dr_core.dashboard.widgets.text import bullets
 from dr_core.dashboard.widgets.uploads import OwnFile
-from dr_core.datasets.assembly import Reading
-from dr_core.datasets.columns import Column
-from dr_core.datasets.dataset import schema_of
-from dr_core.datasets.label_files import read_label_file
-from dr_core.datasets.loading import arrange, interpret
-from dr_core.datasets.readers.table import Table
-from dr_core.datasets.settings import OPTIONS
-from dr_core.errors import DrCoreError
-from dr_core.report.text.reading import columns_table, summary_sentence
+from dr_core.datasets.columns import columns_of
+from dr_core.datasets.dataset import history_of
+from dr_core.datasets.loading import Reading, column_names, interpret
+from dr_core.datasets.options import DIALECT_OPTIONS, FILE_OPTIONS, Column, File, Names, checked
+from dr_core.datasets.readers.formats import read_table
+from dr_core.datasets.readers.table import Limits, Table
+from dr_core.datasets.roles import column_role
+from dr_core.errors import DrCoreError, Question
+from dr_core.options import Switch
+from dr_core.report.text.reading import summary_sentence
 
 KEY = "data"
-_WORDS = {"drop": "Drop", "keep": "Keep", "impute": "Impute the median", "one_hot": "One-hot encode"}
-_TITLES = {"missing": "Rows with missing values", "categorical": "Categorical columns", "duplicates": "Duplicate rows"}
-_ABOUT_GROUPS = "A donor, patient or author. The rows of a group stay on one side of every split."
-_ABOUT_COUNTS = "Scales each row to the median row total, and then takes log(1 + x)."
+_PARTS = ("layer", "obsm")  # of an AnnData; one menu chooses among them all
 # These controls show the value in use, which follows the data until the viewer changes it.
 _FOLLOWING = ("group_by", "standardize", "normalize")
-_ABOUT_LABELS = "A table with one row per point, such as metadata.tsv. Its columns can be the label or the group."
 
 
 def current() -> OwnFile | None:
@@ -38,39 +34,40 @@ def current() -> OwnFile | None:
 
 def read(file: OwnFile, most_rows: int | None = None) -> Reading:
     """The file as its controls now say to read it. They keep their values on pages that do not show them."""
-    form, labels = file.form, uploads.held_file(_labels_key(file))
-    options = uploads.dialect(form)
-    source, columns = file.columns(options)
-    options = options | {"transpose": form.value("transpose") or None, "labels_from": labels and labels.upload}
-    file.matrices = list(source.matrix_choices or ())
-    file.column_names = file.once("names", options, lambda: _names(source, columns, options))
-    options = options | _selection(file)
+    kind, _, entry = (file.form.value("matrix") or "X").partition(":")
+    saved = file_options.chosen(DIALECT_OPTIONS, file.form) | ({kind: entry} if entry else {})
+    saved = checked(saved, FILE_OPTIONS, "A file")
+    table = file.read_once("table", saved, lambda limits: read_table(file.upload, saved, limits))
+    file.matrices = list(table.parts)
+
+    labels = uploads.held_file(_labels_key(file))
+    second = {"labels_from": labels and labels.upload}
+    layout = _chosen(file, list(table.frame.columns)) | second
+    layout = saved | {name: layout[name] for name in ("transpose", "labels_from", "ignore")}
+    file.column_names = file.read_once("names", layout, lambda limits: _names(table, layout, limits))
+
+    options = _chosen(file, file.column_names) | saved | second
     if most_rows:
         options["rows"] = min(most_rows, options["rows"] or most_rows)
-    name = file.upload.name
-    return file.once("reading", options, lambda: interpret(name, source, columns, options, upload_limits()))
+    return file.read_once("reading", options, lambda limits: interpret(file.upload.name, table, options, limits))
 
 
 def preview(file: OwnFile, place: Any, shown_hash: str) -> Reading:
     """Shows what was understood, with the controls that correct it. It folds away once its data has a result."""
-    found = None
+    above = place.container()  # it is always there, so that the controls below keep their place
     try:
         reading = read(file)
-        found = file.once("description", reading.data, lambda: describe(reading.data, reading))
+        found = file.once("description", reading.data, lambda: describe(reading.data, spell, reading.columns))
     except DrCoreError as error:
-        problem = message_markdown(error)
-    above = place.container()  # it is always there, so that the controls below keep their place
-    if found and (warning := too_few_groups_warning(reading.data)):
+        with place.expander("How your file is read", expanded=True):
+            _draw_problem(file, error)
+        raise DrCoreError("The file cannot be used as it is read now. See the preview.") from error
+    if warning := too_few_groups_warning(reading.data):
         above.warning(message_markdown(warning))
-    with place.expander("How your file is read", expanded=not found or found["data_hash"] != shown_hash):
-        if not found:
-            st.error(problem)
-            _draw_controls(file, _selection(file))
-            raise DrCoreError("The file cannot be used as it is read now. See the preview.")
+    with place.expander("How your file is read", expanded=found["data_hash"] != shown_hash):
         st.markdown(f"**Understood:** {escape_markdown(summary_sentence(found))}")
-        _draw_controls(file, schema_of(reading.data).options)
-        if found["columns"]:
-            table(columns_table(found))
+        _draw_controls(file, dict.fromkeys(_FOLLOWING, False) | dict(history_of(reading.data).options))
+        uploads.draw_columns(reading.columns)
         bullets(found["notes"])
     return reading
 
@@ -80,72 +77,66 @@ def _labels_key(file: OwnFile) -> str:
     return f"labels of {file.identity}"
 
 
-def _names(source: Table, columns: list[Column], options: dict[str, Any]) -> list[str]:
+def _names(table: Table, layout: dict[str, Any], limits: Limits) -> list[str]:
     """The columns that can be given a role. If a step fails here, it fails again in the reading, which says why."""
-    names = uploads.column_names(columns)
+    names: list[str] = []
     with suppress(DrCoreError):
-        if options["transpose"]:
-            source, columns = arrange(source, columns, options, upload_limits())
-            names = uploads.column_names(columns) + names  # one of the file's own can still be left out
-        if labels := options["labels_from"]:
-            names = uploads.column_names(read_label_file(labels, source, columns, upload_limits())[0]) + names
-    return list(dict.fromkeys(names))
+        names = column_names(table, layout, limits)
+    return list(dict.fromkeys([*names, *table.frame.columns]))  # a transposed file's own can still be left out
 
 
-def _selection(file: OwnFile) -> dict[str, Any]:
-    """A name that is no longer a column's counts as not chosen, since its control drops it too."""
-    form, offered = file.form, {False, *file.column_names}
-    chosen = {"rows": form.value("rows")} | {name: form.value(f"chosen {name}") for name in _FOLLOWING}
-    if chosen["group_by"] not in offered:
-        chosen["group_by"] = None
-    kind, _, entry = (form.value("matrix") or "X").partition(":")
-    if entry:
-        chosen[kind] = entry
-    for role in ("label", "text"):
-        chosen[role] = form.value(role) if form.value(role) in offered else None
-    for role in ("features", "ignore"):
-        chosen[role] = [name for name in form.value(role) or () if name in offered] or None
-    return chosen | {name: None if form.value(name) == OPTIONS[name][0] else form.value(name) for name in _TITLES}
+def _chosen(file: OwnFile, names: list[str]) -> dict[str, Any]:
+    chosen = file_options.chosen(FILE_OPTIONS, file.form, names)
+    following = {name: FILE_OPTIONS[name] for name in _FOLLOWING}
+    return chosen | file_options.chosen(following, file.form.within("chosen"), names)
+
+
+def _draw_problem(file: OwnFile, error: DrCoreError) -> None:
+    st.error(message_markdown(error))
+    answers = error.options if isinstance(error, Question) else {}
+    file.matrices = file.matrices or [f"{name}:{answers[name]}" for name in _PARTS if name in answers]
+    # A box that already showed the answer could not be changed to give it.
+    opposites = {name: True for name in ("standardize", "normalize") if answers.get(name) is False}
+    _draw_controls(file, _chosen(file, file.column_names) | opposites)
+    if table := file.latest("table"):
+        uploads.draw_columns(
+            file.once("columns", id(table), lambda: [column_role(column, "") for column in columns_of(table)])
+        )
 
 
 def _draw_controls(file: OwnFile, in_use: Mapping[str, Any]) -> None:
-    form, names = file.form, file.column_names
+    form = file.form
 
-    def following(name: str) -> dict[str, Any]:
-        form.set(name, in_use.get(name) or False)
-        return {"on_change": lambda: form.set(f"chosen {name}", form.value(name)), **form(name)}
-
-    def show_group(option: str | bool) -> str:
-        return "(no group column)" if option is False else str(option)
-
-    def one(place: Any, name: str, label: str) -> None:
-        def show(option: str | bool) -> str:
-            return f"(no {label.lower()})" if option is False else str(option)
-
-        place.selectbox(label, [False, *names], None, show, placeholder="Detect", **form(name))
-
-    label, group, source, *others = st.columns(4 if file.matrices else 5)
-    one(label, "label", "Label column")
-    group.selectbox(
-        "Group column", [False, *names], format_func=show_group, help=_ABOUT_GROUPS, **following("group_by")
-    )
-    if file.matrices:
-        first = 0 if file.matrices[0] == "X" else None
-        source.selectbox("Matrix", file.matrices, first, help="The part of the AnnData to reduce.", **form("matrix"))
-    else:
-        one(source, "text", "Text column")
-        others[0].multiselect("Feature columns", names, placeholder="Detect", **form("features"))
-    others[-1].multiselect("Leave out", names, placeholder="Nothing more", **form("ignore"))
-    *places, last = st.columns(4)
-    for place, (name, title) in zip(places, _TITLES.items(), strict=True):
-        place.selectbox(title, OPTIONS[name], format_func=_WORDS.__getitem__, **form(name))
-    last.number_input("Row limit", 2, value=None, step=100, placeholder="All rows", **form("rows"))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        with st.popover("How it was saved"):
-            st.checkbox(
-                "Transpose", help="Each of the file's columns is a point, such as a sample.", **form("transpose")
+    def draw(name: str) -> None:
+        option = FILE_OPTIONS[name]
+        if isinstance(option, File):
+            uploads.ask_file(option.label, _labels_key(file), option.help)
+        elif name in _PARTS:
+            first = 0 if file.matrices[0] == "X" else None
+            st.selectbox(
+                option.label, file.matrices, first, help="The part of the AnnData to reduce.", **form("matrix")
             )
-            uploads.ask_file("Labels from a second file", _labels_key(file), _ABOUT_LABELS)
-            uploads.draw_dialect(form)
-        st.checkbox("Standardise the features", **following("standardize"))
-        st.checkbox("Normalise the counts", help=_ABOUT_COUNTS, **following("normalize"))
+        elif name in _FOLLOWING:
+            form.set(name, bool(in_use[name]) if isinstance(option, Switch) else in_use[name])
+            file_options.draw(
+                option, form, file.column_names, on_change=lambda: form.within("chosen").set(name, form.value(name))
+            )
+        else:
+            file_options.draw(option, form, file.column_names)
+
+    shown = {name: option for name, option in FILE_OPTIONS.items() if name not in (*IN_POP_OVER, *_PARTS)}
+    roles = [name for name, option in shown.items() if isinstance(option, Column | Names)]
+    switches = [name for name, option in shown.items() if isinstance(option, Switch)]
+    others = [name for name in shown if name not in (*roles, *switches)]
+    if file.matrices:
+        draw("layer")
+    for row in (roles, others):
+        for name, place in zip(row, st.columns(len(row), vertical_alignment="bottom"), strict=True):
+            with place:
+                draw(name)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.popover(POP_OVER):
+            for name in IN_POP_OVER:
+                draw(name)
+        for name in switches:
+            draw(name)

@@ -9,7 +9,7 @@ from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.widgets import uploads
 from dr_core.datasets.builtin import DATASETS
-from dr_core.datasets.dataset import Dataset, Source, source_of
+from dr_core.datasets.dataset import Dataset, Source, history_of
 from dr_core.datasets.new_rows import load_new_rows
 from dr_core.errors import DrCoreError
 from dr_core.options import FROM_FILE, OFFICIAL, Option
@@ -40,7 +40,7 @@ class HeldOutChoice:
     def new_rows(self, data: Dataset) -> Dataset | None:
         if not (file := self.file):
             return None
-        inputs = (data.fingerprint, repr(source_of(data)))
+        inputs = (data.fingerprint, repr(history_of(data).source))
         return file.once("new rows", inputs, lambda: load_new_rows(file.upload, data, limits=upload_limits()))
 
 

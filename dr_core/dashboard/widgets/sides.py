@@ -10,7 +10,7 @@ from dr_core.dashboard.server.engine import as_reducer, default_dims
 from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.widgets import controls, menus, uploads
-from dr_core.datasets.dataset import Dataset, stored_embeddings
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.datasets.embeddings import STORED
 from dr_core.dims import describe_dims
 from dr_core.errors import DrCoreError
@@ -43,7 +43,7 @@ class Side:
 
 
 def ask_side(name: str, first: str, data: Dataset, menu: menus.Menu, form: Form) -> Side:
-    widths = {STORED + entry: values.shape[1] for entry, values in stored_embeddings(data).items()}
+    widths = {STORED + entry: values.shape[1] for entry, values in history_of(data).embeddings.items()}
     stored = {
         key: menus.MenuItem(label=key, summary=f"An embedding in your file, with {width} columns.")
         for key, width in widths.items()
