@@ -134,6 +134,16 @@ def explained(context: str) -> Iterator[None]:
         raise DrCoreError(f"{context} {error}") from error
 
 
+@contextmanager
+def taking_no_options() -> Iterator[None]:
+    """Around the reading of a second file. The options speak of the data, so they would not answer its questions."""
+    try:
+        yield
+    except Question as error:
+        fix = "Only the data's own file takes reading options, so save this one as a plain CSV in UTF-8."
+        raise DrCoreError(f"{error.text} {fix}") from error
+
+
 def quoted(text: object) -> str:
     """A user's text on one short line, for a message."""
     flat = " ".join(str(text)[:1000].split())

@@ -199,6 +199,8 @@ def _embedding_flags(parser: argparse.ArgumentParser) -> None:
 def spell(name: str, value: object) -> str:
     """How the command writes an option that a message names."""
     option = READING_OPTIONS[name]
+    if name == "label" and value is ...:  # to have no label is always an answer
+        return f"{option.flag} or {negated(option.flag)}"
     return shlex.join(flag_words(option, value)) or f"leave out {option.flag}"
 
 

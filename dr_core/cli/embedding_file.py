@@ -1,7 +1,7 @@
 """An embedding as the contents of a CSV, Parquet or NumPy file."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from dr_core.arrays import Array
 from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.datasets.joins import ROW_NUMBER
-from dr_core.errors import DrCoreError, format_list
+from dr_core.errors import DrCoreError, Question, format_list
 from dr_core.report.text.tables import to_csv
 
 
@@ -39,17 +39,24 @@ def _parquet(embedding: Array, data: Dataset) -> bytes:
 
 
 def _npy(embedding: Array, data: Dataset) -> bytes:
-    if lost := history_of(data).unusable:
-        raise DrCoreError(
-            f"{data.name} lacks a value in row {format_list(row + 1 for row in lost)}. A .npy file has no IDs, so the "
-            "later rows would shift. Write .csv or .parquet, or fill in what is missing (--missing impute)."
-        )
     file = io.BytesIO()
     np.save(file, np.ascontiguousarray(embedding), allow_pickle=False)
     return file.getvalue()
 
 
 _ENCODERS = {".csv": _csv, ".parquet": _parquet, ".npy": _npy}
+
+
+def check_no_row_is_lost(path: str, lost: Sequence[int], source: str) -> None:
+    """Only its place tells which row of an array is which, so a dropped row would shift all that follow it."""
+    if lost and encoder_for(path) is _npy:
+        raise Question(
+            f"{source}: row {format_list(row + 1 for row in lost)} would be dropped, and a .npy file has no IDs, so "
+            "later rows would shift. Write .csv or .parquet instead. To keep such rows, impute their missing values "
+            "or go without a label.",
+            missing="impute",
+            label=False,
+        )
 
 
 def encoder_for(path: str) -> Callable[[Array, Dataset], bytes]:

@@ -16,7 +16,7 @@ from dr_core.datasets.readers.cells import typed
 from dr_core.datasets.readers.formats import existing_path, read_table
 from dr_core.datasets.readers.table import Limits, Table, Upload
 from dr_core.datasets.roles import id_columns, unmeasured
-from dr_core.errors import DrCoreError, quoted, quoted_list
+from dr_core.errors import DrCoreError, quoted, quoted_list, taking_no_options
 from dr_core.notes import Note
 
 _SAMPLE = "sample"  # the column that holds the header of a transposed table
@@ -147,6 +147,7 @@ def _label_file(file: Path | Upload, table: Table, columns: list[Column], limits
     return [column.take(match.rows) for column in added if column is not match.column], note
 
 
+@taking_no_options()
 def _read_label_file(file: Path | Upload, keys: RowKeys, limits: Limits) -> Table:
     """Words alone do not show a header. As in Embedding Projector, several columns have one and one column has none."""
     dialect: dict[str, Any] = {"separator": "\t"} if ".tsv" in file.name.lower() else {}

@@ -23,7 +23,7 @@ from dr_core.datasets.readers.formats import members, read_table
 from dr_core.datasets.readers.table import Limits, Table, Upload
 from dr_core.datasets.roles import ColumnRole, column_role, id_columns, is_named_for_a_role, unmeasured
 from dr_core.datasets.values import as_matrix
-from dr_core.errors import DrCoreError, Question, explained, quoted_list, unknown
+from dr_core.errors import DrCoreError, Question, explained, quoted_list, taking_no_options, unknown
 from dr_core.notes import Note
 
 STORED = "obsm:"  # followed by the entry's name
@@ -162,6 +162,7 @@ def _options(id: Any, coordinates: Any) -> dict[str, Any]:
     return checked({"id": id, "coordinates": coordinates or None}, EMBEDDING_OPTIONS, "An embedding")
 
 
+@taking_no_options()
 def _read(file: Path | Upload, data: Dataset, limits: Limits) -> Table:
     table = read_table(file, {}, limits)
     # A header of numbers looks like a row, but the data tells how many rows there are.
@@ -215,7 +216,7 @@ def _roles(
     # On a grid of whole numbers, the first axis may well count the rows.
     left_out = unmeasured(table, [column for column in others if has_fractions or column.key not in _AXES], columns)
     left_out |= {column: "" for column in others if not column.is_numeric and column not in left_out}
-    id_names = {simplified(str(ids.name)) for ids in history.keys.id_columns}
+    id_names = {simplified(str(ids.name)) for ids in history.keys.id_columns if ids.name is not None}
     offered = id_columns(table, left_out) + [
         column
         for column in others

@@ -21,6 +21,7 @@ from dr_core.datasets.embeddings import (
     stored_embedding,
 )
 from dr_core.datasets.loading import load_dataset
+from dr_core.datasets.options import EMBEDDING_OPTIONS, checked
 from dr_core.datasets.readers.formats import existing_path, is_anndata
 from dr_core.datasets.readers.table import Limits, Upload
 from dr_core.dims import read_dims
@@ -141,6 +142,8 @@ def as_reducer(given: Any, data: Dataset, limits: Limits | None = None, nested: 
         values, nested = values.removesuffix(NESTED), True
     name, embeddings, notes = _embeddings_in(values, side, data, limits or Limits())
     reducer = reducer_from_embeddings((side.name or name or "your embeddings").strip(), embeddings, notes, nested)
+    options = checked({"id": side.id, "coordinates": side.coordinates or None}, EMBEDDING_OPTIONS, "An embedding")
+    reducer = replace(reducer, embedding_options=options)
     if not all(Space(points).is_ordinary for points in embeddings.values()):
         reducer = replace(reducer, revision=reducer.revision + EXTREME_DATA_REVISION)
     return Choice(reducer)

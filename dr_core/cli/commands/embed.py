@@ -7,7 +7,7 @@ import numpy as np
 from dr_core.arrays import Array
 from dr_core.choices import Choice, choose
 from dr_core.cli.arguments import spell
-from dr_core.cli.embedding_file import encoder_for
+from dr_core.cli.embedding_file import check_no_row_is_lost, encoder_for
 from dr_core.cli.output import check_destination
 from dr_core.cli.streams import tell
 from dr_core.cli.sweeps import inputs, load
@@ -36,6 +36,10 @@ def run(options: Namespace) -> None:
         tell(note_text(note, spell))
     for note in notes_of(new) if new else ():
         tell(f"{options.apply}: {note_text(note, spell)}")
+    history = history_of(new or data)
+    # A sample of the data, or its distinct rows, may have been asked for. New rows are wanted one for one.
+    lost = np.setdiff1d(np.arange(history.n_source_rows), history.kept).tolist() if new else history.unusable
+    check_no_row_is_lost(options.out, lost, options.apply or options.data)
 
     embedding = _embed(options.reducer, reducer, n_components, options.seed, data, new)
     if history_of(data).encoder.is_float32:

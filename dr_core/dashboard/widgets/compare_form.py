@@ -17,13 +17,12 @@ from dr_core.dashboard.server.engine import (
     make_plan,
 )
 from dr_core.dashboard.server.limits import admit
-from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.session.viewer import CompareState
 from dr_core.dashboard.widgets import controls, data_file, menus, uploads
 from dr_core.dashboard.widgets.frame import errors_shown
 from dr_core.dashboard.widgets.options import ask_options
 from dr_core.dashboard.widgets.run_button import run_button
-from dr_core.dashboard.widgets.sides import ask_side, usual_dims
+from dr_core.dashboard.widgets.sides import ask_side, read_sides, usual_dims
 from dr_core.dashboard.widgets.text import bullets
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, history_of
@@ -59,7 +58,7 @@ def ask(state: CompareState, preview_area: Any) -> tuple[Settings, list[Plan], b
         if data:
             reducers, measures = menus.reducer_menu(data), menus.measure_menu(data)
             refused = reducers.refused + measures.refused
-            settings, embeddings = _ask_request(settings, form, data, reducers, measures)
+            settings, embeddings = _ask_request(settings, state, data, reducers, measures, preview_area)
             settings, new_rows = replace(settings, options=options.values()), options.held_out.new_rows(data)
             plan = _plan(data, settings, embeddings, new_rows)
             options.show_tuning_time(
@@ -120,20 +119,20 @@ def _ask_data(state: CompareState, preview_area: Any) -> Dataset | None:
 
 
 def _ask_request(
-    start: Settings, form: Form, data: Dataset, reducers: menus.Menu, measures: menus.Menu
+    start: Settings, state: CompareState, data: Dataset, reducers: menus.Menu, measures: menus.Menu, preview_area: Any
 ) -> tuple[Settings, dict[str, Choice[Reducer]]]:
     """Returns the settings with the chosen reducers, measure and dimensions, and any uploaded embeddings."""
     source = history_of(data).source or UPLOAD
     is_same_data = source.key == start.sources[0].key
     pair = start.reducers if is_same_data else _USUAL_PAIR[data.kind]
-    form = form.within(data.kind)
+    form = state.form.within(data.kind)
     sides = [ask_side(name, first, data, reducers, form) for name, first in zip("AB", pair, strict=True)]
     first_measure = start.measures[0] if is_same_data else default_measure(data)
     # The measure that was chosen for other tables gives way when vectors are uploaded.
     for_vectors = ["vectors"] if default_measure(data) == "recall" else []
     measure = controls.pick("Quality measure", measures, first_measure, form.within("measure", *for_vectors))
     menus.offer_full_menus()
-    chosen = [side.choice(data) for side in sides]
+    chosen = read_sides(sides, data, preview_area, state.result.curves)
     if chosen[0].entry.user_supplied and chosen[0].text == chosen[1].text:
         chosen[1] = Choice(replace(chosen[1].entry, key=f"{chosen[1].text} (B)"))
     embeddings = {choice.text: choice for choice in chosen if choice.entry.user_supplied}

@@ -12,6 +12,7 @@ from dr_core.dashboard.markdown import message_markdown
 from dr_core.dashboard.session.background import left_work_shown
 from dr_core.dashboard.session.history import PAGES, current_history
 from dr_core.dashboard.widgets.style import SCRIPT, STYLE
+from dr_core.dashboard.widgets.uploads import renew_budget
 from dr_core.errors import DrCoreError
 
 
@@ -26,6 +27,7 @@ def _spare_the_libraries_from_collection() -> None:
 def page(title: str) -> Iterator[None]:
     history = current_history()
     history.enter(title)
+    renew_budget()
     _spare_the_libraries_from_collection()
     st.set_page_config(page_title=f"{title} · dr-core", layout="wide")
     st.html(STYLE)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.widgets import uploads
 from dr_core.datasets.builtin import DATASETS
@@ -41,7 +40,7 @@ class HeldOutChoice:
         if not (file := self.file):
             return None
         inputs = (data.fingerprint, repr(history_of(data).source))
-        return file.once("new rows", inputs, lambda: load_new_rows(file.upload, data, limits=upload_limits()))
+        return file.read_once("new rows", inputs, lambda limits: load_new_rows(file.upload, data, limits=limits))
 
 
 def ask_held_out(option: Option, start: float | str | None, form: Form, sources: Sequence[Source]) -> HeldOutChoice:

@@ -2,19 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import streamlit as st
 
 from dr_core.choices import Choice
+from dr_core.dashboard.markdown import escape_markdown, message_markdown
 from dr_core.dashboard.server.engine import as_reducer, default_dims
 from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
-from dr_core.dashboard.widgets import controls, menus, uploads
+from dr_core.dashboard.widgets import controls, file_options, menus, uploads
+from dr_core.dashboard.widgets.text import bullets
 from dr_core.datasets.dataset import Dataset, history_of
-from dr_core.datasets.embeddings import STORED
+from dr_core.datasets.embeddings import STORED, Embedding, describe_embedding
+from dr_core.datasets.options import EMBEDDING_OPTIONS
 from dr_core.dims import describe_dims
 from dr_core.errors import DrCoreError
 from dr_core.reducers.reducer import Reducer
+from dr_core.results.curves import Curves
 from dr_core.results.settings import UPLOAD
 
 _FROM_FILES = UPLOAD.key
@@ -31,15 +36,47 @@ class Side:
     files: list[uploads.OwnFile] = field(default_factory=list)
     is_nested: bool = False
 
-    def choice(self, data: Dataset) -> Choice[Reducer]:
+    def choice(self, data: Dataset, place: Any, shown: Curves) -> Choice[Reducer]:
+        """Uploaded embeddings get a preview in ``place``. It folds away once they have a result."""
         if self.text != _FROM_FILES:
-            return as_reducer(self.text, data, nested=self.is_nested)
+            return as_reducer(self.text, data, upload_limits(), nested=self.is_nested)
         if not self.files:
             raise DrCoreError(f"Upload the embeddings for {self.name}: a table or an array, or one for each dimension.")
-        sent, nested = [file.upload for file in self.files], self.is_nested
-        return self.files[0].once(
-            "embeddings", (data, sent, nested), lambda: as_reducer(sent, data, upload_limits(), nested=nested)
+        title = f"How the embeddings for {self.name} are read"
+        try:
+            choice = self._read(data)
+        except DrCoreError as error:
+            with place.expander(title, expanded=True):
+                st.error(message_markdown(error))
+                self._draw_columns()
+            raise DrCoreError(f"The embeddings for {self.name} cannot be used yet. See the preview.") from error
+        has_result = shown.data.hash == data.fingerprint and choice.text in shown.request.reducers
+        with place.expander(title, expanded=not has_result):
+            understood = f"{data.n_rows:,} rows, at {describe_dims(choice.entry.fixed_dims)}."
+            st.markdown(f"**Understood:** {escape_markdown(understood)}")
+            self._draw_columns()
+            bullets(note.text for note in choice.entry.notes)
+        return choice
+
+    def _read(self, data: Dataset) -> Choice[Reducer]:
+        """The first file holds the controls, which apply to all."""
+        first, sent = self.files[0], [file.upload for file in self.files]
+        options = file_options.chosen(EMBEDDING_OPTIONS, first.form, first.column_names)
+        columns = first.read_once(
+            "columns", (data, options), lambda limits: describe_embedding(first.upload, data, limits, **options)
         )
+        first.column_names = [column.name for column in columns]
+        side = Embedding(sent, nested=self.is_nested, **options)
+        inputs = (data, sent, self.is_nested, options)
+        return first.read_once("embeddings", inputs, lambda limits: as_reducer(side, data, limits))
+
+    def _draw_columns(self) -> None:
+        first = self.files[0]
+        if columns := first.latest("columns"):  # an array has none
+            file_options.draw_in_a_row(list(EMBEDDING_OPTIONS.values()), first.form, first.column_names)
+            if len(self.files) > 1:
+                st.caption(escape_markdown(f"The columns of {first.upload.name}. A choice applies to every file."))
+            uploads.draw_columns(columns)
 
 
 def ask_side(name: str, first: str, data: Dataset, menu: menus.Menu, form: Form) -> Side:
@@ -58,6 +95,19 @@ def ask_side(name: str, first: str, data: Dataset, menu: menus.Menu, form: Form)
     may_be_nested = len(files) == 1 or widths.get(text, 0) > 2
     is_nested = may_be_nested and st.checkbox(f"{name} is nested", help=_ABOUT_NESTED, **form(name, text, "nested"))
     return Side(name, text, files, is_nested)
+
+
+def read_sides(sides: Sequence[Side], data: Dataset, place: Any, shown: Curves) -> list[Choice[Reducer]]:
+    """A fault in one side does not hide the preview of the other."""
+    chosen, errors = [], []
+    for side in sides:
+        try:
+            chosen.append(side.choice(data, place, shown))
+        except DrCoreError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return chosen
 
 
 def usual_dims(data: Dataset, chosen: Sequence[Choice[Reducer]]) -> tuple[int, ...]:

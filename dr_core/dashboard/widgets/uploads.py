@@ -1,7 +1,8 @@
 """A viewer's own files. They live in that viewer's session only, and no path is ever taken from a page."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 import streamlit as st
@@ -10,11 +11,15 @@ from dr_core.dashboard.markdown import POP_OVER, escape_markdown
 from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.widgets import file_options
+from dr_core.dashboard.widgets.text import table
 from dr_core.datasets.options import DIALECT_OPTIONS
-from dr_core.datasets.readers.table import Upload
+from dr_core.datasets.readers.table import Limits, Upload
+from dr_core.datasets.roles import ColumnRole
 from dr_core.errors import format_list
+from dr_core.report.text.reading import columns_table
 
 T = TypeVar("T")
+_MOST_COLUMNS_AS_TEXT = 300
 
 
 @dataclass
@@ -33,10 +38,30 @@ class OwnFile:
         return Form(f"file-{self.identity}")
 
     def once(self, stage: str, inputs: object, work: Callable[[], T]) -> T:
-        if self._stages.get(stage, (None,))[0] != inputs:
+        if stage not in self._stages or self._stages[stage][0] != inputs:
+            self._stages.pop(stage, None)  # so that the old and the new are never in memory together
             self._stages[stage] = (inputs, work())
         result: T = self._stages[stage][1]
         return result
+
+    def read_once(self, stage: str, inputs: object, read: Callable[[Limits], T]) -> T:
+        """Like ``once``, within what the other files on the page have left of the viewer's budget."""
+        used: dict[str, Counter[str]] = st.session_state["budget"]
+        earlier = sum((spent for identity, spent in used.items() if identity != self.identity), Counter[str]())
+        limits = replace(upload_limits(), spent=earlier.copy())
+        result = self.once(stage, inputs, lambda: read(limits))
+        spent = self.once(f"cost of {stage}", inputs, lambda: Counter(limits.spent) - earlier)
+        replace(limits, spent=earlier).check(**spent)  # the other files may have grown since this one was read
+        used[self.identity] = used.get(self.identity, Counter()) | spent
+        return result
+
+    def latest(self, stage: str) -> Any:
+        return self._stages[stage][1] if stage in self._stages else None
+
+
+def renew_budget() -> None:
+    """The files that a page uses share one budget, which is counted anew each time that the page is drawn."""
+    st.session_state["budget"] = {}
 
 
 def file_picker(label: str, key: str, **options: Any) -> Any:
@@ -75,6 +100,15 @@ def ask_files(label: str, key: str, help: str, allows_several: bool = True) -> l
 def ask_file(label: str, key: str, help: str) -> OwnFile | None:
     ask_files(label, key, help, allows_several=False)
     return held_file(key)
+
+
+def draw_columns(columns: Sequence[ColumnRole]) -> None:
+    """Every column, with its role and its first values."""
+    shown = columns_table([column._asdict() for column in columns])
+    if len(shown) > _MOST_COLUMNS_AS_TEXT:
+        st.dataframe(shown)  # it draws only the rows that are in view
+    elif len(shown):
+        table(shown if any(column.role for column in columns) else shown.drop(columns="Read as"))
 
 
 def ask_dialect(form: Form, width: Literal["content", "stretch"] = "content") -> dict[str, Any]:

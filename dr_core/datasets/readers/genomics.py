@@ -114,7 +114,8 @@ def _chosen_part(keys: list[str], layer: str | None, obsm: str | None) -> tuple[
         raise unknown("layer" if layer else "obsm entry", name, choices[option])
     if not choices:
         raise DrCoreError(f"The AnnData has no {key}. Check the data.")
-    raise Question(f"The AnnData has no {key}. Choose {' or '.join(offers.values())}.", **dict.fromkeys(choices, ...))
+    first = {option: names[0] for option, names in choices.items()}
+    raise Question(f"The AnnData has no {key}. Choose {' or '.join(offers.values())}.", **first)
 
 
 def _read_cell_ranger(stored: Any, options: Mapping[str, Any], limits: Limits) -> Table:

@@ -26,9 +26,14 @@ def summary_sentence(found: dict[str, Any]) -> str:
     return f"{found['n_rows']:,} {rows}, {found['n_features']:,} {features}, {classes}."
 
 
+def _shortened(cell: str) -> str:
+    words = " ".join(cell.split())
+    return f"{words[:27]}…" if len(words) > 28 else words or "missing"
+
+
 def columns_table(columns: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     rows = [
-        (str(number), column["name"], column["role"], " | ".join(column["first_values"]))
+        (str(number), column["name"], column["role"], " | ".join(map(_shortened, column["first_values"])))
         for number, column in enumerate(columns, 1)
     ]
     return pd.DataFrame(rows, columns=["No.", "Column", "Read as", "First values"]).set_index("No.")
