@@ -16,6 +16,7 @@ from dr_core.errors import DrCoreError, unknown
 _EXACT = 2**53  # every float from here on is whole, and has lost digits
 _MARKUP = re.compile(r'<[^<>]*>|"\w+":')  # tags, and the keys of JSON
 _TOKEN = re.compile(r"[\w+/=]+")
+_WORD = re.compile(r"([A-Za-z_/]++\d*+){1,2}")  # such as "rain", "mp3" or "h2o"
 
 
 @dataclass(eq=False)
@@ -131,7 +132,7 @@ class Column:
         if self.is_numeric or self.problem:
             return False
         tokens = [token for text in self._sample for token in _TOKEN.findall(_MARKUP.sub(" ", text))]
-        n_in_words = sum(len(token) for token in tokens if token.isalpha() or not token.isascii())
+        n_in_words = sum(len(token) for token in tokens if _WORD.fullmatch(token) or not token.isascii())
         return n_in_words > 0.3 * sum(map(len, tokens))
 
 

@@ -87,6 +87,7 @@ def stored_embedding(entry: str, data: Dataset, limits: Limits) -> Embeddings:
         )
     if entry not in stored:
         raise unknown("obsm entry", entry, stored)
+    limits.check_shape(*stored[entry].shape)  # small integers grow eightfold as floats
     values = _dense(stored[entry], f"{STORED}{entry}", limits)
     return {values.shape[1]: values}, extreme_value_notes(values)
 
@@ -121,7 +122,6 @@ def read_embeddings(
     """The arrays in these files, folders, zips or .npz archives."""
     arrays: list[Array] = []
     notes: list[Note] = []
-    limits = limits.shared()
     for file in files:
         inside = members(file, limits)
         for member in [file] if inside is None else inside:
@@ -131,6 +131,7 @@ def read_embeddings(
                 continue
             points, found = _points(table, data, _options(id, coordinates), member.name, limits)
             arrays.append(points)
+            limits.check(cells=sum(each.size for each in arrays))
             # An embedding's file takes no reading options, and its separator and column names do not matter.
             reading = [
                 note for note in table.notes if note.kind != "advice" and note.option not in ("separator", "header")
@@ -293,7 +294,7 @@ def _holds_only_labels(table: Table, data: Dataset) -> bool:
 
 def _dense(values: Matrix, what: str, limits: Limits) -> Array:
     if sparse.issparse(values):
-        limits.spend(cells=values.shape[0] * values.shape[1])
+        limits.check_shape(*values.shape)
         values = values.toarray()
     return np.asarray(as_matrix(values, what, is_shared=False))
 

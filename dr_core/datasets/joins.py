@@ -78,9 +78,7 @@ def match_rows(n_rows: int, offered: Sequence[Column], keys: RowKeys, what: str,
         for ids in _ids_to_try(column, keys, is_chosen)
     ]
     pairs = [pair for pair in pairs if is_chosen or pair.holds_ids]
-    if best := max(
-        pairs, key=lambda pair: (pair.n_shared, pair.found.is_unique, not pair.column.counts_rows), default=None
-    ):
+    if best := max(pairs, key=lambda pair: pair.rank, default=None):
         return _by_id(best, keys, what)
     if any(map(_is_shuffled_index, offered)):
         raise DrCoreError(
@@ -126,15 +124,29 @@ class _Pair:
         return int(self.wanted.isin(self.found).sum())
 
     @property
+    def is_index(self) -> bool:
+        return not self.column.key or bool(INDEX_NAME.fullmatch(self.column.key))
+
+    @property
+    def has_same_name(self) -> bool:
+        return self.wanted_name is not None and self.column.key == simplified(str(self.wanted_name))
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """A saved index may hold the same numbers as the IDs by chance, so a column with a name comes first."""
+        has_names = not self.is_index, self.wanted_name is not None, self.has_same_name
+        return self.n_shared, self.found.is_unique, *has_names, not self.column.counts_rows
+
+    @property
     def holds_ids(self) -> bool:
         """Numbers that only count the rows are IDs if the other side has the same numbers."""
         theirs, ours = first_number(self.found, np.arange(len(self.found))), first_number(self.wanted, self.keys.kept)
         if theirs is None:
             return ours is None or self.n_shared > len(self.wanted) / 2
         # pandas and R number the rows that they save. That says nothing, even if the data's IDs are those numbers.
-        if ours is not None or not self.column.key or INDEX_NAME.fullmatch(self.column.key):
+        if ours is not None or self.is_index:
             return theirs == ours and self.n_shared == len(self.wanted)
-        return self.n_shared == len(self.wanted) or self.column.key == simplified(str(self.wanted_name))
+        return self.n_shared == len(self.wanted) or self.has_same_name
 
 
 def _ids_to_try(column: Column, keys: RowKeys, is_chosen: bool) -> list[pd.Index]:
@@ -187,7 +199,7 @@ def _by_id(pair: _Pair, keys: RowKeys, what: str) -> Match:
 
 
 def ids_in(column: Column, rows: Array) -> pd.Index:
-    """A saved index is renamed, so that it is not taken for mere row numbers when it is written out and read again."""
+    """A saved index has no name. It is written out as "id", which is never taken for mere row numbers."""
     ids = column.labels(rows)
     is_index = not column.key or (ids.dtype != object and INDEX_NAME.fullmatch(column.key))
-    return pd.Index(ids, name="id" if is_index else column.name)
+    return pd.Index(ids, name=None if is_index else column.name)

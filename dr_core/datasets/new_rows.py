@@ -11,12 +11,13 @@ from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
 from dr_core.datasets.arranging import arrange
+from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.columns import Column, is_bare_array, n_rows_of, simplified, split_array
 from dr_core.datasets.dataset import Dataset, History, history_of, notes_of, rehash, sample_rows, subset, with_history
 from dr_core.datasets.defaults import are_counts, are_whole, is_on_another_scale, lies_far_outside, row_totals
 from dr_core.datasets.encoder import Encoder
 from dr_core.datasets.joins import RowKeys, ids_in, match_columns
-from dr_core.datasets.labels import LABEL_NAMES, SURE_LABEL_NAMES, guess_label
+from dr_core.datasets.labels import LABEL_NAMES, guess_label
 from dr_core.datasets.loading import file_extremes, lost_rows, texts_in, without_summary_row
 from dr_core.datasets.options import DIALECT_OPTIONS
 from dr_core.datasets.preprocessing import check_can_normalize, imputation_note, missing_cells
@@ -112,6 +113,7 @@ def _file_rows(file: Any, name: str, like: Dataset, limits: Limits, keep_unlabel
         else:
             own = Encoder(features=table.matrix_names, has_header=bool(table.matrix_names))
             X = encoder.align(as_matrix(table.matrix, _SUBJECT, allow_missing=True), own, notes)
+            X = X if None in (table.index_base, encoder.index_base) else _within_width(X, like.X.shape[1], notes)
         # The label counts as named, so rows without one are dropped however many they are.
         options = {"label": True, "missing": "impute" if earlier.preprocessing.impute else "drop"}
         usable = usable_rows(table, X, replace(roles, label=None) if keep_unlabelled else roles, options, notes)
@@ -126,6 +128,14 @@ def _file_rows(file: Any, name: str, like: Dataset, limits: Limits, keep_unlabel
     return _RawRows(
         X, history, _written_like(roles.label, kept, like.labels), _written_like(roles.group, kept, like.group_by)
     )
+
+
+def _within_width(X: Matrix, width: int, notes: list[Note]) -> Matrix:
+    """LIBSVM stores no width. A feature beyond the data's last is 0 in all its rows, so nothing was fitted to it."""
+    if X.shape[1] > width:
+        text = f"{X[:, width:].nnz:,} value(s) of features that never occur in the data were left out."
+        notes.append(Note("data", text))
+    return X[:, :width]
 
 
 def _written_like(column: Column | None, rows: Array, earlier: Array | None) -> Array | None:
@@ -158,7 +168,7 @@ def _read(file: Any, like: Dataset, limits: Limits) -> tuple[Table, list[Column]
 
 def _roles(table: Table, columns: list[Column], like: Dataset, notes: list[Note]) -> Roles:
     """The roles that the columns have in the data. If it has no columns, as an array has none, they are found anew."""
-    encoder = history_of(like).encoder
+    encoder = _with_builtin_names(like, columns)
     if like.kind == "table" and table.text:
         raise DrCoreError(_ARE_DOCUMENTS)
     by_name = table.matrix is not None or (encoder.has_header and table.has_header)
@@ -178,7 +188,7 @@ def _roles(table: Table, columns: list[Column], like: Dataset, notes: list[Note]
     features = set(encoder.features) if table.matrix is None else set()
     roles.left_out |= unmeasured(table, [column for column in free if column.name not in features], columns)
     if like.kind == "table" and table.matrix is None:
-        roles.features = _features(roles, columns, like, by_name)
+        roles.features = _features(roles, columns, like, encoder)
         if not by_name:
             notes.append(Note("data", "The columns were matched to the data's by position, as one side has no names."))
     if not roles.label and not encoder.label and like.labels is not None and not roles.text:
@@ -190,6 +200,15 @@ def _roles(table: Table, columns: list[Column], like: Dataset, notes: list[Note]
     own_id = [column for column in roles.left_out if column.name == encoder.row_id]
     roles.ids = own_id or id_columns(table, roles.left_out)
     return roles
+
+
+def _with_builtin_names(like: Dataset, columns: list[Column]) -> Encoder:
+    """Built-in data has no columns. But if the new rows have the names of its features, they are matched by those."""
+    source = history_of(like).source
+    names = tuple(DATASETS[source.key].feature_names()) if source and source.builtin else ()
+    if names and {*names} <= {column.name for column in columns}:
+        return Encoder(names, names, has_header=True)
+    return history_of(like).encoder
 
 
 def _renamed(columns: list[Column], encoder: Encoder, by_name: bool, table: Table) -> list[Column]:
@@ -213,10 +232,9 @@ def _renamed(columns: list[Column], encoder: Encoder, by_name: bool, table: Tabl
     return columns
 
 
-def _features(roles: Roles, columns: list[Column], like: Dataset, by_name: bool) -> list[Column]:
+def _features(roles: Roles, columns: list[Column], like: Dataset, encoder: Encoder) -> list[Column]:
     """A further column of numbers is refused, unless it is an ID or a label, or the data's features were listed."""
-    history = history_of(like)
-    encoder, free = history.encoder, roles.free(columns)
+    history, free = history_of(like), roles.free(columns)
     if not encoder.features:
         return _features_by_position(roles, columns, like)
     may_be_label = not roles.label and not encoder.label and like.labels is not None
@@ -226,7 +244,7 @@ def _features(roles: Roles, columns: list[Column], like: Dataset, by_name: bool)
         if not column.is_numeric
         or column.name in encoder.columns
         or "features" in history.options
-        or (may_be_label and (column.name == history.label_name or column.key in SURE_LABEL_NAMES))
+        or (may_be_label and (column.name == history.label_name or column.key in LABEL_NAMES))
     ]
     return [free[at] for at in match_columns([column.name for column in free], encoder.features, spare)]
 

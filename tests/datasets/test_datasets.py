@@ -4,11 +4,11 @@ from urllib.error import URLError
 import numpy as np
 import pandas as pd
 import pytest
-from dr_core.datasets.dataset import notes_of
 from scipy import sparse
 
 from dr_core import Dataset, DrCoreError, load_dataset, score
 from dr_core.datasets.builtin import DATASETS, NEWSGROUPS
+from dr_core.datasets.dataset import duplicate_groups, notes_of
 from tests.support import CASES, compare_curves
 
 
@@ -142,7 +142,7 @@ def replace_values(data):
 
 
 def keep_fewer_rows(data):
-    data.X, data.labels, data.n_rows = data.X[::2], data.labels[::2], 89
+    data.X, data.labels = data.X[::2], data.labels[::2]
 
 
 def edit_in_place(data):
@@ -173,7 +173,7 @@ def test_a_changed_data_set_gives_its_own_scores(store, wine, change, is_sparse)
 def test_changes_are_checked():
     data = Dataset(sparse.eye(30), np.arange(30) % 2)
     fingerprint = data.fingerprint
-    for name, value, message in (("X", [[np.nan]] * 30, "missing"), ("labels", [0], "shape"), ("n_rows", 5, "30 rows")):
+    for name, value, message in (("X", [[np.nan]] * 30, "missing"), ("labels", [0], "shape")):
         with pytest.raises(DrCoreError, match=message):
             setattr(data, name, value)
     assert data.fingerprint == fingerprint
@@ -183,3 +183,19 @@ def test_changes_are_checked():
     data.X = np.eye(28)
     with pytest.raises(DrCoreError, match="28 rows but there are 30 labels"):
         score(data, np.eye(28))
+
+
+def test_an_edit_in_place_is_seen_after_an_assignment_too(tmp_path):
+    sparse.save_npz(tmp_path / "x.npz", sparse.csr_matrix(np.random.default_rng(0).poisson(2, (30, 5))))
+    data = load_dataset(tmp_path / "x.npz", normalize=True)
+    data.X.data *= 2
+    data.labels = np.arange(30) % 2
+    result = compare_curves(data, "pca", "truncate", dims=[2])
+    assert not result.curves.data.is_normalized
+    assert result.curves.data.hash == Dataset(data.X, data.labels).fingerprint
+
+
+def test_equal_rows_are_found_as_pandas_finds_them():
+    X = np.random.default_rng(0).integers(-1, 2, (300, 20)) * (np.arange(20) % 7 == 1) * 1.0  # with both signs of zero
+    expected = pd.DataFrame(X + 0.0).groupby(list(range(20)), sort=False).ngroup()
+    assert duplicate_groups(X).tolist() == expected.tolist()

@@ -139,8 +139,8 @@ def test_an_array_is_never_rescaled_and_its_deciding_columns_are_named(tmp_path)
 
 
 def test_an_embedding_in_a_file_is_not_standardised(tmp_path):
-    path = saved(tmp_path, WINE[["alcohol", "proline"]])
-    result = compare_curves("wine", path, WINE[["alcohol", "proline"]].to_numpy())
+    points = WINE[["alcohol", "proline"]] + 0.5
+    result = compare_curves("wine", saved(tmp_path, points), points.to_numpy())
     assert result.scores.iloc[0, 0] == result.scores.iloc[0, 1]
 
 
@@ -294,7 +294,7 @@ def test_too_few_groups_are_named_in_the_first_line_with_the_way_out(tmp_path):
     result = dr_core.compare(saved(tmp_path, TABLE.assign(donor=PEOPLE % 3, kind=KINDS)), "pca", "truncate", dims=[2])
     assert result.confirmation is None
     assert options_of(result) == {"group_by": "donor"}
-    assert "group_by=False" in opening(result)
+    assert "choose no group column" in opening(result)
     assert "3 groups of donor" in opening(result)
 
 

@@ -5,10 +5,10 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from dr_core.datasets.loading import read_file
 
 from dr_core import DrCoreError, load_dataset
 from dr_core.cli import main
+from dr_core.datasets.loading import read_file
 from dr_core.datasets.readers.table import Upload
 from dr_core.report.export.code import command_line
 from tests.support import compare_curves, has_note
@@ -37,7 +37,7 @@ def test_one_column_is_matched_by_order(contents, name, header, labels):
 
 def test_several_columns_have_a_header_and_the_user_chooses():
     about = ABOUT.rename(columns={"name": "word"}).to_csv(sep="\t", index=False)
-    with pytest.raises(DrCoreError, match=r"‘kind’, ‘donor’.*--label"):
+    with pytest.raises(DrCoreError, match=r"‘kind’, ‘donor’.*label="):
         read(VECTORS, about, group_by=False)
     data = read(VECTORS, about, group_by="donor")
     assert (data.labels.tolist(), data.group_by.tolist(), data.n_features) == (KINDS, DONORS, 4)
@@ -58,7 +58,7 @@ def test_rows_are_matched_by_id(saved):
         (NAMED, pd.concat([ABOUT, ABOUT[:1]]), "repeat in metadata.tsv: ‘s0’"),
         (VECTORS, ABOUT[1:], "24 rows, and metadata.tsv has 23"),
         (VECTORS, ABOUT[1:]["kind"].rename("label"), "24 rows, and metadata.tsv has 23"),
-        (VECTORS, ABOUT[::-1][["kind"]].reset_index(names=""), "index of metadata.tsv is not in order"),
+        (VECTORS, ABOUT[::-1][["kind"]].reset_index(names=""), "index of metadata.tsv is shuffled"),
     ],
     ids=["absent", "other", "repeated", "short", "short below a header", "shuffled index"],
 )
@@ -69,7 +69,7 @@ def test_files_that_differ_are_refused(contents, about, message):
 
 def test_a_list_of_words_names_the_rows_and_is_no_label():
     data = read(VECTORS, "\n".join(IDS))
-    assert (data.labels, has_note(data, "No label is used", "--label")) == (None, True)
+    assert (data.labels, has_note(data, "No label is used")) == (None, True)
 
 
 def test_a_saved_index_is_no_row_of_labels():

@@ -1,15 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from dr_core.datasets.dataset import preprocessing_of, row_ids_of, schema_of, subset
-from dr_core.datasets.new_rows import load_new_rows, prepare_split
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.datasets import load_wine
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dr_core import Dataset, DrCoreError, load_dataset
+from dr_core.datasets.dataset import history_of, subset
+from dr_core.datasets.new_rows import load_new_rows, prepare_split
 from dr_core.datasets.readers.table import Upload
 
 NUMBERS = ["mass", "length", "depth"]
@@ -57,10 +58,10 @@ def test_new_rows_go_through_the_fitted_imputer_and_scaler(load, form, gaps):
     }[form]
     found = load_new_rows(source, data)
     assert_allclose(found.X, oracle(old, new), atol=1e-11)
-    assert_array_equal(preprocessing_of(found).imputed, new[NUMBERS].isna())
+    assert_array_equal(history_of(found).preprocessing.imputed, new[NUMBERS].isna())
     if form not in ("array", "sparse"):
         assert list(found.labels) == list(new["label"])
-        assert list(map(str, row_ids_of(found))) == list(new["id"])
+        assert list(map(str, history_of(found).row_ids)) == list(new["id"])
 
 
 @pytest.mark.parametrize("saving", [{}, {"header": False}, {"sep": ";", "decimal": ","}])
@@ -85,7 +86,7 @@ def test_one_hot_columns_are_the_datas(load, form):
     new = animals(4, 1, 0).assign(island=["c", "c", "z", "b"])
     source = {"file": upload(new), "frame": new, "dataset": load(new, categorical="one_hot")}[form]
     found = load_new_rows(source, data)
-    assert schema_of(data).feature_names[3:] == ("island=a", "island=b", "island=c")
+    assert history_of(data).encoder.feature_names[3:] == ("island=a", "island=b", "island=c")
     assert found.X[:, 3:].tolist() == [[0, 0, 1], [0, 0, 1], [0, 0, 0], [0, 1, 0]]
     assert "island=z" in " ".join(found.notes)
 
@@ -138,6 +139,7 @@ def test_built_in_data_takes_raw_values_by_position(tmp_path):
     for source in (tmp_path / "new.npy", upload(pd.DataFrame(raw.X[:3]).add_prefix("f")), raw.X[:3]):
         assert_array_equal(load_new_rows(source, wine).X, wine.X[:3])
     assert_allclose(load_new_rows(wine, raw).X, raw.X)
+    assert_array_equal(load_new_rows(load_wine(as_frame=True).frame.iloc[:, ::-1], wine).X, wine.X)
 
 
 def test_a_frame_is_matched_by_name_and_a_sparse_matrix_stays_sparse():
@@ -146,7 +148,7 @@ def test_a_frame_is_matched_by_name_and_a_sparse_matrix_stays_sparse():
     found = load_new_rows(upload(table[["label", *NUMBERS[::-1]]]), data)
     assert_allclose(found.X, data.X)
     assert list(found.labels) == list(data.labels)
-    assert list(row_ids_of(subset(data, np.array([3, 5])))) == ["0003", "0005"]
+    assert list(history_of(subset(data, np.array([3, 5]))).row_ids) == ["0003", "0005"]
     assert sparse.issparse(load_new_rows(np.eye(3), Dataset(sparse.eye(3))).X)
 
 

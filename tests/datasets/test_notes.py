@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from dr_core.datasets.dataset import group_name_of, label_name_of, notes_of, subset, swamping_notes
-from dr_core.datasets.new_rows import load_new_rows
 
 from dr_core import Dataset, load_dataset
+from dr_core.datasets.dataset import history_of, notes_of, subset
+from dr_core.datasets.new_rows import load_new_rows
 from dr_core.notes import Note
 from tests.support import compare_curves
 
@@ -46,7 +46,7 @@ def test_a_column_name_cannot_raise_the_caution(load):
 def test_an_extreme_value_keeps_its_kind(load, tmp_path):
     filled = X.copy()
     filled[6, 1] = 1e20
-    assert [note.kind for note in swamping_notes(Dataset(filled))] == ["extreme value"]
+    assert compare_curves(Dataset(filled), "pca", "random_projection", dims=[2]).curves.is_swamped
     clean, data = load(TABLE), load(TABLE.assign(b=filled[:, 1]))
     new = [load_new_rows(source, like=clean) for source in (data, tmp_path / "data.csv")]
     for each in (data, subset(data, np.arange(20)), *new):
@@ -64,7 +64,7 @@ def test_advice_is_kept_apart_from_facts(load):
 
 def test_the_names_of_the_label_and_the_groups(load, wine):
     def names(data):
-        return label_name_of(data), group_name_of(data)
+        return history_of(data).label_name, history_of(data).group_name
 
     data = load(TABLE, group_by="donor")
     assert names(data) == names(subset(data, np.arange(20))) == ("species", "donor")
