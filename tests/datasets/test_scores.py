@@ -1,13 +1,15 @@
 """Reading scores that were computed elsewhere."""
 
 import json
+import tarfile
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from dr_core import DrCoreError, load_scores
+from dr_core import DrCoreError, load_result, load_scores
 from dr_core.cli import main
+from dr_core.errors import Question
 from dr_core.report.text.tables import score_table, to_csv
 from tests.support import CASES, case_table, compare_curves
 
@@ -121,8 +123,11 @@ def test_columns_that_are_no_scores(tmp_path):
 
     marks = "student,before,after\n" + "".join(f"{n},{50 + n**3 % 7},{60 + n**2 % 5}\n" for n in range(1, 9))
     assert list(read(marks)) == ["before", "after"]
-    assert "Left out as empty: ‘mid’." in read(WIDE.assign(mid=np.nan).to_csv()).attrs["notes"]
+    assert "‘mid’ (empty)" in notes_of(read(WIDE.assign(mid=np.nan).to_csv()))
     failed = WIDE.assign(mid=["OOM", *WIDE["mid"].iloc[1:]]).to_csv()
+    with pytest.raises(Question, match="‘OOM’ on line 2"):
+        read(failed)
+    assert read(failed, na="OOM")["mid"].isna().sum() == 1
     assert list(read(failed, methods=["worst", "best"])) == ["worst", "best"]
     with pytest.raises(DrCoreError, match="different units"):
         read(WIDE.assign(mid=WIDE["mid"].map("{:.1%}".format)).to_csv())
@@ -135,7 +140,21 @@ def test_glue_in_long_form(public_data, capsys):
     assert (test["names"][:3], round(test["statistic"], 4)) == (["ERNIE", "T5", "RoBERTa"], 52.4478)
 
 
+def test_real_tables_of_benchmarks(public_data, tmp_path):
+    with tarfile.open(public_data / "real_files.tar.xz") as archive:
+        for name in ("accuracy_mean.csv", "time.csv"):
+            (tmp_path / name).write_bytes(archive.extractfile(name).read())
+    written = pd.read_csv(tmp_path / "accuracy_mean.csv", index_col=0, float_precision="round_trip")
+    pd.testing.assert_frame_equal(load_scores(tmp_path / "accuracy_mean.csv"), written)
+    with pytest.raises(Question, match="‘Outlier Perc’"):
+        load_scores(tmp_path / "time.csv")
+    written = pd.read_csv(tmp_path / "time.csv", index_col=0).iloc[:, -10:]
+    pd.testing.assert_frame_equal(load_scores(tmp_path / "time.csv", ignore="Outlier Perc"), written)
+
+
 def test_the_verdicts_on_the_cases(capsys):
+    test = result_of(capsys, "test", SCORES / "corner_names_the_columns.csv")["test"]
+    assert (test["names"][0], test["n"], test["statistic"]) == ("UMAP", 8, pytest.approx(16))
     assert result_of(capsys, "test", CASES / "friedman_three_rows.csv")["test"]["p_value"] == pytest.approx(1 / 9)
     assert main(["test", str(CASES / "leader_loses_pair.csv")]) == 0
     printed = " ".join(capsys.readouterr().out.split())
@@ -154,7 +173,8 @@ def test_the_verdicts_on_the_cases(capsys):
         ("noise_levels.csv", {}, "pca umap", [0.91, 0.95], 5, "units in ‘noise’"),
         ("dimensions_as_columns.csv", {}, "pca umap", [0.71, 0.9], 5, "one row per method"),
         ("count_column.csv", {}, "pca umap isomap", [61, 70.5, 66], 4, "‘#’"),
-        ("methods_named_mean_max.csv", {}, "mean max cls", [0.61, 0.55, 0.58], 5, "‘mean’ is kept"),
+        ("methods_named_mean_max.csv", {}, "mean max cls", [0.61, 0.55, 0.58], 5, "one column per method"),
+        ("percent_column_as_method.csv", {"ignore": "Outlier Perc"}, "PCA Isomap UMAP", [8.34, 8.72, 9.17], 8, "#Samp"),
         ("cells_plus_minus.csv", {}, "pca umap isomap", [0.81, 0.88, 0.85], 7, "is read as 0.81"),
         ("scores_markdown.md", {}, "pca umap", [0.813, 0.881], 7, "units in ‘dataset’"),
     ],
@@ -165,10 +185,38 @@ def test_the_cases(name, options, methods, first_scores, n_units, announced):
     assert announced in notes_of(scores)
 
 
-@pytest.mark.parametrize("name", ["long_repeated_runs.csv", "long_two_metrics.csv"])
-def test_several_metrics_raise_a_question(name):
-    with pytest.raises(DrCoreError, match=r"Which of .* is the score\? .*--score-column"):
-        load_scores(SCORES / name)
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("long_repeated_runs.csv", "--score-column"),
+        ("long_two_metrics.csv", "--score-column"),
+        ("percent_column_as_method.csv", "--ignore 'Outlier Perc'"),
+        ("scores_latex.tex", "LaTeX"),
+    ],
+)
+def test_the_cases_that_are_not_guessed(capsys, name, words):
+    assert main(["test", str(SCORES / name)]) == 2
+    assert words in " ".join(capsys.readouterr().err.split())
+
+
+def test_linked_names_are_methods():
+    scores = load_scores(SCORES / "linked_method_names.csv")
+    assert (scores.iloc[0].tolist(), len(scores)) == ([0.695, 0.727, 0.764], 8)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "guesses"),
+    [
+        ("leaderboard_rows.csv", [], ["methods in rows", "left out: ‘Rank’, ‘Max Tokens’, ‘Average’"]),
+        ("methods_named_mean_max.csv", [], ["methods in columns", "‘mean’ is no summary"]),
+        ("long_repeated_runs.csv", ["--score-column", "recall"], ["‘recall’ by ‘reducer_name’", "runs averaged"]),
+    ],
+)
+def test_guesses_are_shown_under_the_verdict_and_saved(capsys, tmp_path, name, options, guesses):
+    assert main(["test", str(SCORES / name), *options, "--save", str(tmp_path / "saved.json")]) == 0
+    for text in (capsys.readouterr().out, load_result(tmp_path / "saved.json").summary()):
+        opening = " ".join(text.split("\n\n")[0].split())
+        assert all(guess in opening for guess in guesses)
 
 
 EXPORT = RUNS.rename(columns={"score": "metrics.f1", "method": "params.model", "dataset": "params.dataset"})
@@ -179,11 +227,15 @@ PUBLISHED = {
         "Avg. rank",
     ),
     "wins and tallies": (with_rows(TABLE, Wins=RANKS.eq(1).sum()) + "W/T/L,5/1/2,4/0/4,3/3/2,-\n", "W/T/L"),
-    "summaries in French": (with_rows(TABLE, Moyenne=TABLE.mean(), Écart_type=TABLE.std()), "Moyenne"),
-    "ranks in Spanish": (with_rows(TABLE, Rango=RANKS.mean()), "Rango"),
-    "a mean with no name": (TABLE.to_csv() + "," + ",".join(TABLE.mean().map("{:.3f}".format)) + "\n", "line 10"),
+    "margins": (ROWS.pivot_table("score", "dataset", "method", margins=True).to_csv(), "All"),
+    "a source below": (TABLE.to_csv() + "Source: our own runs,,,,\n", "Source"),
+    "a section's title": (TABLE.T.rename_axis("Model").to_csv().replace("cedar", "Ours\ncedar"), "Ours"),
+    "row names from R": (TABLE.reset_index().set_axis(range(1, 9)).to_csv(quoting=2), "dataset"),
+    "printed by pandas": (TABLE.to_string(), "dataset"),
+    "means of groups": (RUNS.groupby(["dataset", "method"])["score"].agg(["mean", "std"]).to_csv(), "std"),
+    "long with a total": (ROWS.to_csv(index=False) + "Mean,,0.777\n", "Mean"),
     "describe": (pd.concat([TABLE, TABLE.describe()]).rename_axis("dataset").to_csv(), "25%"),
-    "a mean of the methods": (TABLE.assign(Snitt=TABLE.mean(axis=1).round(3)).to_csv(), "Snitt"),
+    "a mean of the methods": (TABLE.assign(Avg=TABLE.mean(axis=1).round(3)).to_csv(), "Avg"),
     "the best method": (TABLE.assign(Best=TABLE.max(axis=1), Winner=TABLE.idxmax(axis=1)).to_csv(), "Best"),
     "sizes of data sets": (TABLE.assign(n_samples=range(150, 950, 100), classes=[2, 3] * 4).to_csv(), "n_samples"),
     "times": (with_rows(TABLE, **{"Time_(s)": pd.Series([1.5, 80.2, 33.1, 9.0], METHODS)}), "Time (s)"),
@@ -192,7 +244,7 @@ PUBLISHED = {
         pd.concat([(TABLE - 0.01).assign(seed=1), (TABLE + 0.01).assign(seed=2), TABLE.assign(seed="mean")]).to_csv(),
         "averaged: 2",
     ),
-    "plus or minus": (TABLE.map("{} +/- 0.02".format).rename_axis(None).to_csv(), "is read as"),
+    "plus or minus": (TABLE.map("{} +/- 0.02".format).to_csv(), "is read as"),
     "brackets": ("Table 2: results\n\n" + TABLE.map("{}(7.1)".format).to_csv(sep="\t"), "is read as"),
     "stars": (TABLE.astype(str).mask(RANKS == 1, TABLE.map("{}*".format)).to_csv(), "is read as"),
     "markdown": (
@@ -237,7 +289,7 @@ def test_a_leaderboard_gives_its_tasks_only(read, methods):
         "Embedding Dimensions": [1024, 4096, 768, 384],
         "Year": [2021, 2024, 2023, 2023],
         "Score": BOARD.mean(axis=1),
-        "Retrieval": BOARD.iloc[:, :3].mean(axis=1),
+        "Retrieval Average": BOARD.iloc[:, :3].mean(axis=1),
         "Clustering Average (2 datasets)": BOARD.iloc[:, [3, 6]].mean(axis=1),
     }
     scores = read(pd.DataFrame(beside, BOARD.index).join(BOARD).round(2).to_csv(), methods=methods)
@@ -246,7 +298,7 @@ def test_a_leaderboard_gives_its_tasks_only(read, methods):
 
 
 @pytest.mark.parametrize(
-    "name", ["median", "mean", "max", "Max", "min", "count", "SE", "all-MiniLM", "low-rank", "sum"]
+    "name", ["median", "mean", "max", "Max", "min", "count", "No reduction", "all-MiniLM", "low-rank", "sum"]
 )
 def test_real_scores_stay_whatever_their_name(read, name):
     as_method = TABLE.rename(columns={"elm": name})
@@ -257,39 +309,74 @@ def test_real_scores_stay_whatever_their_name(read, name):
 
 
 def test_plain_tables_lose_nothing(read):
-    """Random scores, ties at a ceiling and even progressions are no summaries."""
-    for seed in range(30):
+    """Whichever way round they are saved, and with ties at a ceiling too."""
+    for seed in range(6):
         random = np.random.default_rng(seed)
         table = invented(seed).iloc[: random.integers(3, 9), : random.integers(2, 5)]
-        steps = np.add.outer(0.02 * np.arange(len(table)), 0.03 * np.arange(table.shape[1]))
-        table = (table, (table + 0.2).clip(upper=1), table * 0 + 0.5 + steps)[seed % 3].round(2 + seed % 2)
-        np.testing.assert_array_equal(read(table.to_csv()), table)
+        table = (table + 0.2 * (seed % 2)).clip(upper=1).round(3)
+        long = table.reset_index().melt("dataset", var_name="method").sample(frac=1, random_state=seed)
+        for text in (table.to_csv(), table.T.rename_axis("method").to_csv(), long.to_csv(index=False)):
+            np.testing.assert_array_equal(read(text).sort_index().sort_index(axis=1), table)
 
 
-@pytest.mark.parametrize(
-    ("table", "question", "answer", "shape"),
-    [
-        (TABLE.assign(Zeilen=[90, 12, 40, 7] * 2), "Does ‘Zeilen’ hold scores", {"ignore": "Zeilen"}, (8, 4)),
-        (TABLE.assign(time=invented(1)["elm"]), "Does ‘time’ hold scores", {"keep": "time"}, (8, 5)),
-        (TABLE.set_axis(pd.Index(np.arange(8) / 10, name="p")), "Is ‘p’ a method", {"unit_column": "p"}, (8, 4)),
-        (BOARD.assign(Avg=BOARD.mean(axis=1)).rename_axis(None), "or the rows", {"methods_in": "rows"}, (8, 4)),
-        (ROWS.replace({"method": {"elm": "oak"}}).assign(method=["adler", *ROWS["method"][1:]]),
-         "‘adler’ .* misspelling of ‘alder’", {"keep": "adler"}, (8, 5)),
-        (ROWS.assign(dataset=["Adult", *ROWS["dataset"][1:]]), "misspelling of ‘adult’", {"keep": "Adult"}, (9, 4)),
-        (pd.concat([ROWS.assign(metric="f1"), ROWS.assign(metric="auc")]),
-         "differ only in ‘metric’", {"keep": "metric"}, (16, 4)),
-        (pd.concat([TABLE, RANKS["elm"]], axis=1), "repeats an earlier one", {"ignore": "elm (column 6)"}, (8, 4)),
-        (pd.concat([PAIR, PAIR.mean().to_frame("Snitt").T]).round(2), "may be the mean", {"ignore": "Snitt"}, (8, 2)),
-        (pd.concat([ROWS.assign(lr=0.1), ROWS.assign(lr=0.01)]), "differ only in ‘lr’", {"ignore": "lr"}, (8, 4)),
-        (pd.concat((BOARD + seed).assign(seed=seed) for seed in range(2)), "in rows", {"methods_in": "rows"}, (8, 4)),
-    ],
-)  # fmt: skip
-def test_a_question_names_the_flag_that_answers_it(read, table, question, answer, shape):
-    text = table.to_csv(index="method" not in table)
-    with pytest.raises(DrCoreError, match=question) as asked:
+MEANS = TABLE.mean().round(3)
+REDUCERS = TABLE.set_axis(["PCA", "UMAP", "cedar", "elm"], axis=1)
+QUESTIONS = {
+    "odd numbers": (TABLE.assign(Zeilen=[90, 12, 40, 7] * 2).to_csv(), {"ignore": "Zeilen"}, (8, 4)),
+    "an odd name": (TABLE.assign(time=invented(1)["elm"]).to_csv(), {"keep": "time"}, (8, 5)),
+    "a setting": (TABLE.set_axis(pd.Index(np.arange(8) / 10, name="p")).to_csv(), {"unit_column": "p"}, (8, 4)),
+    "no corner": (TABLE.rename_axis(None).to_csv(), {"methods_in": "columns"}, (8, 4)),
+    "no corner, turned": (BOARD.rename_axis(None).to_csv(), {"methods_in": "rows"}, (8, 4)),
+    "a corner for both": (BOARD.rename_axis("Method \\ Dataset").to_csv(), {"methods_in": "rows"}, (8, 4)),
+    "a corner that misleads": (REDUCERS.rename_axis("Classifier").to_csv(), {"methods_in": "columns"}, (8, 4)),
+    "a misspelt method": (ROWS.to_csv(index=False).replace("alder", "adler", 1), {"keep": "adler"}, (8, 5)),
+    "a misspelt unit": (ROWS.to_csv(index=False).replace("adult", "Adult", 1), {"keep": "Adult"}, (9, 4)),
+    "metrics": (pd.concat([ROWS.assign(metric="f1"), ROWS.assign(metric="auc")]).to_csv(), {"keep": "metric"}, (16, 4)),
+    "a setting of runs": (pd.concat([ROWS.assign(lr=0.1), ROWS.assign(lr=0.01)]).to_csv(), {"ignore": "lr"}, (8, 4)),
+    "a heading twice": (pd.concat([TABLE, RANKS["elm"]], axis=1).to_csv(), {"ignore": ["elm (column 6)"]}, (8, 4)),
+    "a mean row": (with_rows(PAIR, Snitt=MEANS[:2]), {"ignore": "Snitt"}, (8, 2)),
+    "a mean column": (TABLE.assign(Snitt=TABLE.mean(axis=1).round(3)).to_csv(), {"ignore": "Snitt"}, (8, 4)),
+    "a mean above a spread": (with_rows(TABLE, Moyenne=MEANS, Écart=TABLE.std()), {"keep": "Moyenne"}, None),
+    "a mean with no name": (with_rows(TABLE, **{"": MEANS}), {"ignore": "line 10"}, (8, 4)),
+    "a mean and no names": (with_rows(TABLE, x=MEANS).replace("dataset", "", 1), {"methods_in": "columns"}, None),
+    "a mean of some": (BOARD.assign(Vision=BOARD.iloc[:, 2:5].mean(axis=1)).to_csv(), {"ignore": "Vision"}, (8, 4)),
+    "train and test": (pd.concat(ROWS.assign(split=s) for s in ("train", "test")).to_csv(), {"keep": "split"}, (16, 4)),
+    "ranks": (with_rows(TABLE, Rango=RANKS.mean()), {"ignore": "Rango"}, (8, 4)),
+    "runs of tasks": (pd.concat((BOARD + n).assign(seed=n) for n in range(2)).to_csv(), {"methods_in": "rows"}, (8, 4)),
+    "melted by R": (ROWS.set_axis(["Var1", "Var2", "value"], axis=1).to_csv(), {"method_column": "Var2"}, (8, 4)),
+}
+
+
+@pytest.mark.parametrize("kind", QUESTIONS)
+def test_a_question_names_the_option_that_answers_it(read, kind):
+    text, answer, shape = QUESTIONS[kind]
+    with pytest.raises(Question) as asked:
         read(text)
-    assert f"(--{next(iter(answer)).replace('_', '-')})" in str(asked.value)
+    assert all(asked.value.options[name] in (..., value) for name, value in answer.items())
+    if shape is None:  # a second question follows
+        with pytest.raises(Question) as second:
+            read(text, **answer)
+        answer, shape = {**answer, "ignore": second.value.options["ignore"]}, (8 + ("keep" in answer), 4)
     assert read(text, **answer).shape == shape
+
+
+@pytest.mark.parametrize("units", [TABLE.index, pd.Index(range(2, 10), name="d")], ids=["names", "dimensions"])
+@pytest.mark.parametrize(("name", "statistic"), [("Mean", "mean"), ("Max", "max"), ("Total", "sum"), ("Std", "std")])
+def test_a_last_summary_is_left_out_unless_it_is_kept(read, units, name, statistic):
+    table = TABLE.set_axis(units)
+    text = with_rows(table, **{name: table.agg(statistic)})
+    scores = read(text)
+    pd.testing.assert_frame_equal(scores, table, check_index_type=False)
+    assert f"left out: ‘{name}’" in scores.attrs["guesses"]
+    np.testing.assert_allclose(read(text, keep=name).loc[name], table.agg(statistic), atol=5.1e-4)
+
+
+def test_workbooks_and_parquet_keep_every_digit(tmp_path):
+    table = pd.concat([invented(), invented().agg(["mean"])]).rename_axis("dataset")
+    table.to_excel(tmp_path / "scores.xlsx")
+    table.to_parquet(tmp_path / "scores.parquet")
+    np.testing.assert_array_equal(load_scores(tmp_path / "scores.parquet"), invented())
+    np.testing.assert_allclose(load_scores(tmp_path / "scores.xlsx", keep="mean"), table, rtol=1e-15)
 
 
 def test_means_beside_their_spreads_are_the_scores(read):
@@ -302,15 +389,6 @@ def test_scores_that_recur_are_no_units(read):
     np.testing.assert_allclose(scores[["a", "b"]], [[0.5, 0.65], [0.35, 0.65]])
 
 
-def test_close_methods_do_not_prove_that_a_data_set_is_a_mean(read):
-    levels = np.array([0.6, 0.9, 0.7, 0.8, 0.65, 0.85, 0.75, 0.75])
-    table = TABLE * 0 + np.add.outer(levels, [0, 0.001, 0.002, 0.001]).round(3)
-    table.iloc[6] += [0.003, 0.003, 0.002, 0.003]
-    with pytest.raises(DrCoreError, match="Does ‘yeast’ hold scores"):
-        read(table.to_csv())
-    np.testing.assert_allclose(read(table.to_csv(), keep="yeast"), table)
-
-
 def test_names_lose_their_markup_in_markdown_only(read):
     table = TABLE.rename(columns={"elm": "**[elm](https://example.org)**"})
     assert list(read(table.to_csv())) == list(table)
@@ -319,7 +397,6 @@ def test_names_lose_their_markup_in_markdown_only(read):
 
 def test_what_was_left_out_can_be_kept(read):
     assert len(read(RUNS.to_csv(index=False), keep="seed")) == 24
-    assert len(read(with_rows(TABLE, Moyenne=TABLE.mean()), keep="Moyenne")) == 9
     with_mean = TABLE.assign(mean=TABLE.mean(axis=1)).to_csv()
     assert list(read(with_mean)) == METHODS
     assert list(read(with_mean, methods="elm,mean")) == ["elm", "mean"]

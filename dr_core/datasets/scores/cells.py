@@ -1,6 +1,7 @@
 """The cells of a score table as it is published: Markdown, bold winners, spreads and rows of remarks."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -91,7 +92,7 @@ def read_sheet(file: Path | Upload, options: Mapping[str, Any], limits: Limits) 
                 written = read_cells(file, options | {"separator": "|"}, limits)
             written = _markdown_table(written, options.get("header"))
             options["header"] = written.index[0]
-        written = written.map(lambda cell: " ".join(cell.strip("\0").split()))
+        written = written.map(lambda cell: " ".join(unicodedata.normalize("NFC", cell).strip("\0").split()))
         cells = written.map(_bare)
         changed = written.to_numpy()[(written != cells).to_numpy()]
         sheet = _below_header(cells, options, limits)
@@ -139,13 +140,19 @@ def _bare(cell: str) -> str:
 
 def _below_header(cells: pd.DataFrame, options: Mapping[str, Any], limits: Limits) -> Sheet:
     rows = [(line, list(row)) for line, row in zip(cells.index, cells.to_numpy(), strict=True)]
+    if options["separator"] == " ":  # a header that ends early there has no name over the rows' names
+        rows = [(line, row[: max((at for at, cell in enumerate(row) if cell), default=0) + 1]) for line, row in rows]
     layout = find_layout(iter(rows), options, limits)
     first, (corner, *_) = layout.sample[0]
     # Headings may be numbers, such as dimensions. The cell in the corner shows that they are headings.
     is_corner = (not corner and any(cells.iloc[:, 0])) or is_named(corner, names.METHOD, names.UNIT)
     if not layout.has_header and options.get("header") is None and is_corner:
         layout = find_layout(iter(rows), {**options, "header": first}, limits)
-    body, headings = cells.loc[layout.sample[0][0] :], list(layout.names)
+    body, headings = cells.loc[layout.sample[0][0] :], layout.names
+    if len(surplus := body.index[(body.iloc[:, len(headings) :] != "").any(axis=1)]):
+        text = f"Line {surplus[0]} has more fields than the others. Put quotes around a field that holds the separator"
+        raise Question(f"{text}, or name the separator.", separator=...)
+    body = body.iloc[:, : len(headings)]
     unclear = [name for at, name in enumerate(headings, 1) if layout.has_header and _is_made_up(name, at)]
     # pandas puts the name of the rows on a line of its own, below the name of the columns.
     label, *rest = body.iloc[0]

@@ -87,21 +87,20 @@ class _Reader:
         )
         self.cells, table, self.left_out = sheet.typed(self.keep + self.methods, self.ignore)
         self.numbers = table.frame.select_dtypes("number").astype(float).set_axis(self.cells.index)
-        self.problems = table.problems
+        self.problems, self.spelled = table.problems, set(table.spellings)
         self.notes, self.guesses = [*sheet.notes, *(note.text for note in table.notes)], list(sheet.guesses)
         for name in (self.method, self.unit, self.score):
             if name is not None and name not in self.cells:
                 raise DrCoreError(f"Column {quoted(name)} is empty or left out. Choose another.")
         self.keys = [name for name in self.cells if self._is_key(name)]
         self.values = [name for name in self.cells if name not in self.keys]
+        # Runs are numbered. A ‘split’ of train and test is none.
+        self.runs = [key for key in self.keys if is_named(key, names.RUN) and self.cells[key].str.contains(r"\d").any()]
 
     def scores(self) -> pd.DataFrame:
         method = self._method_column()
         is_long = method and (self.score or (not self.methods_in and self._repeats(method)))
-        if method and is_long:
-            scores = self._long(method)
-        else:
-            scores = self._wide(method)
+        scores = self._long(method) if method and is_long else self._wide(method)
         scores = self._without_extras(scores, ("methods", "units") if not method or is_long else ("units", "methods"))
         if scores.shape[1] < 2 or scores.empty:
             words = [name for name in self.keys[1:] if name not in self.numbers]
@@ -126,7 +125,7 @@ class _Reader:
         if is_first and name in self.sheet.unclear:
             return name not in self.keep
         if name not in self.numbers:  # sizes such as 7B and 335M may pass for numbers with a mistake
-            return name not in self.problems or is_named(name, names.RUN, names.DESCRIPTION, *kinds)
+            return name not in self.problems or is_named(name, names.RUN, names.COUNT, names.DESCRIPTION, *kinds)
         if is_whole(self.numbers[name]):
             return is_named(name, names.RUN) or (is_named(name, *kinds) and name not in self.keep)
         return is_first and self.cells.shape[1] > 2 and is_named(name, names.UNIT) and name not in self.keep
@@ -161,7 +160,9 @@ class _Reader:
         called = [key for key in called if not any(self._splits(other, [key]) for other in called)][:1] or called
         candidates = called or self._repeated_words(keys)
         if len(candidates) > 1 or (self.score and not candidates):
-            raise Question(f"Which of {quoted_list(candidates or keys)} names the methods?", method_column=...)
+            raise Question(
+                f"Which of {quoted_list(candidates or keys)} names the methods? Choose one.", method_column=...
+            )
         if candidates and (self.score or self._repeats(candidates[0])):
             return candidates[0]
         side = next(iter(candidates or sorted(words, key=self._preference)), None)
@@ -189,22 +190,23 @@ class _Reader:
         top, side = [name for name in self.values if not is_named(name, *names.EXTRAS)][:100], self._distinct(corner)
         methods_on_top, methods_at_side = (share_named(found, names.KNOWN_METHOD) > 0.3 for found in (top, side))
         parts = corner.replace("\\", "/").split("/")
-        for_rows, for_columns = (share_named(parts, *kind) > 0 for kind in ([names.METHOD], [names.UNIT, names.RUN]))
+        for_rows = share_named(parts, names.METHOD) > 0
+        for_columns = share_named(parts, names.UNIT, names.RUN, names.METRIC_COLUMN) > 0
         if corner.endswith(":"):  # it leads into the headings on its right
             for_rows, for_columns = for_columns, for_rows
         if for_rows != for_columns:  # the corner decides, unless the methods' names contradict it
             for_rows |= methods_at_side and not methods_on_top
-            for_columns |= methods_on_top and not methods_at_side
+            for_columns |= methods_on_top
         else:
             units = (names.KNOWN_UNIT, names.DIMENSION_VALUE)
             are_dimensions = all(name.isdecimal() for name in top) and "0" not in top
             for_rows = methods_at_side or share_named(top, *units) > 0.3 or (bool(top) and are_dimensions)
             for_columns = methods_on_top or share_named(side, *units) > 0.3
             # Nobody ranks many methods on two units.
-            for_columns |= not for_rows and len(top) <= 2 < len(side) and not share_named(top, names.METRIC)
+            for_columns |= not for_rows and len(top) <= 2 and len(side) > 4 and not share_named(top, names.METRIC)
         if for_rows == for_columns and len(self.values) > 1:
             question = f"Are the methods the columns ({quoted_list(top, 3)}) or the rows ({quoted_list(side, 3)})?"
-            raise Question(question, methods_in=...)
+            raise Question(f"{question} Say which.", methods_in=...)
         return for_rows
 
     def _preference(self, key: str) -> tuple[bool, ...]:
@@ -215,23 +217,24 @@ class _Reader:
 
     def _telling_apart(self, found: list[str], is_long: bool) -> list[str]:
         """These keys, and the further ones that the rows need. Rows that are still alike are runs."""
-        found, has_runs = list(found), any(is_named(key, names.RUN) for key in self.keys)
+        found = list(found)
         for key in sorted(self.keys + self._settings(found[0]), key=self._preference):
-            is_serial = self._count(key) == len(self.cells) and (is_long or has_runs or key in self.numbers)
-            is_run = is_named(key, names.RUN) and (not is_long or len(found) > 1)
+            is_serial = self._count(key) == len(self.cells) and (is_long or self.runs or key in self.numbers)
+            is_run = key in self.runs and (not is_long or len(found) > 1)
             if not self._splits(key, found) or ((is_serial or is_run) and key not in self.keep):
                 continue
             is_unit = len(found) == 1 or (is_named(key, names.UNIT) and not self.unit) if is_long else key in self.keys
-            if key not in self.keep and (not is_unit or is_named(key, names.METRIC_COLUMN)):
+            is_mixed = is_named(key, names.METRIC_COLUMN, names.RUN) and key not in self.runs
+            if key not in self.keep and (is_mixed or not is_unit):
                 raise Question(
                     f"Some rows differ only in {quoted(key)} ({quoted_list(self._distinct(key))}). To test one value "
-                    "alone, save only its rows. Or keep that column to use each value, or leave it out to average them.",
+                    "alone, save only its rows. Keep the column to use each value, or leave it out to average them.",
                     keep=key,
                     ignore=key,
                 )
             found.append(key)
         self.values = [name for name in self.values if name not in found]
-        self.left_out |= {key: "not needed" for key in self.keys if key not in found and key not in self.sheet.unclear}
+        self.left_out |= {key: "not used" for key in self.keys if key not in found and key not in self.sheet.unclear}
         return found
 
     def _settings(self, key: str) -> list[str]:
@@ -253,7 +256,7 @@ class _Reader:
         if not units:
             text = f"Nothing pairs the rows of {quoted(method)}: each method needs one score for each unit"
             raise Question(f"{text}, such as a data set or a dimension. Choose the units' column.", unit_column=...)
-        self.left_out |= {name: "not needed" for name in self.values if name != score}
+        self.left_out |= {name: "not used" for name in self.values if name != score}
         self.notes.append(
             f"Read in long form: methods in {quoted(method)}, units in {quoted_list(units)}, scores in {quoted(score)}."
         )
@@ -276,7 +279,7 @@ class _Reader:
         found = [name for name in found if is_named(name, names.SCORE)] or usual or found
         if len(found) != 1:
             question = f"Which of {quoted_list(found or self.cells)} is the score?"
-            advice = "If several hold tasks or methods, say where the methods are."
+            advice = "Choose one. If they are tasks or methods, say where the methods are."
             raise Question(f"{question} {advice}", score_column=..., methods_in=...)
         return found[0]
 
@@ -286,8 +289,8 @@ class _Reader:
         incomplete = incomplete.iloc[np.argsort(incomplete.sum(axis=1).to_numpy(), kind="stable")[:50]]
         for rare, places in incomplete.iterrows():
             apart = incomplete.index[~(incomplete & places).any(axis=1)].drop(rare, errors="ignore")
-            spellings = {str(name).casefold(): name for name in apart if isinstance(name, str)}
-            if close := get_close_matches(str(rare).casefold(), spellings, n=1, cutoff=0.8):
+            spellings = {names.simplified(name): name for name in apart if isinstance(name, str)}
+            if close := get_close_matches(names.simplified(str(rare)), spellings, n=1, cutoff=0.8):
                 question = f"Is {quoted(rare)} a misspelling of {quoted(spellings[close[0]])}?"
                 raise Question(f"{question} Correct it in the file or, if they are different, keep it.", keep=rare)
 
@@ -296,7 +299,9 @@ class _Reader:
         if not (method or self.unit) and all(key in self.sheet.unclear and key in self.numbers for key in self.keys):
             side = self._varied_setting() or side
         if not method and not self.methods_in and any(is_named(name, names.SCORE) for name in self.values):
-            text = "The table seems to have one row per score, but which column names the methods?"
+            text = (
+                "The table seems to have one row per score. Choose the methods' column, or say that they are columns."
+            )
             raise Question(text, method_column=..., methods_in="columns")
         keys = self._telling_apart([side], is_long=False) if side else []
         if self.methods and not method:  # a bad cell does not matter in a method that was not asked for
@@ -356,8 +361,8 @@ class _Reader:
         lines = self.cells.index.to_series().map(line_name)
         if not keys:
             return pd.Index(lines, name="row")
-        parts = [self.numbers.get(key, self.cells[key]) for key in keys]
-        parts = [part.convert_dtypes() if key in self.numbers else part for key, part in zip(keys, parts, strict=True)]
+        numbered = [key for key in keys if key in self.numbers and key not in self.spelled]
+        parts = [self.numbers[key].convert_dtypes() if key in numbered else self.cells[key] for key in keys]
         is_nameless = pd.concat([part.isna() | (part.astype(str) == "") for part in parts], axis=1)
         # In a leaderboard, a second key such as a variant may be empty.
         for name in lines[is_nameless.iloc[:, 0] & ~lines.isin(self.keep + self.methods)]:
@@ -372,7 +377,7 @@ class _Reader:
             return scores
         groups = scores.groupby(level=[0, 1] if scores.index.nlevels > 1 else 0, sort=False)
         least, most = groups.size().min(), groups.size().max()
-        runs = [key for key in self.left_out if key in self.keys and is_named(key, names.RUN)]
+        runs = [key for key in self.runs if key in self.left_out]
         self.left_out = {name: why for name, why in self.left_out.items() if name not in runs}
         advice = f" To make each run a unit of its own, keep {quoted_list(runs)}." if runs else ""
         count = most if least == most else f"{least} to {most}"

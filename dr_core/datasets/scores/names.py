@@ -38,19 +38,21 @@ METRIC = _phrases(
 # The rows and columns that stand beside the scores.
 _AVERAGE = "(mean|average|avg|totals?|overall|geomean|mittelwert|summe|gesamt)"
 AVERAGE, ONLY_AVERAGE = _phrases(_AVERAGE), _phrases(f"^(grand_)?{_AVERAGE}$")
-STATISTIC = _phrases("^(mean|median|min|minimum|max|maximum|sum|best|worst|oracle|all|count)$")
+STATISTIC = _phrases("^(mean|median|min|minimum|max|maximum|sum|best|worst|oracle|all)$")
 DERIVED = _phrases(
     r"\w+_(sd|se|sem|ci|ci95)$ (std|stdev|stddev|stderr|variance|deviation)$ ^std (avg|average|mean)_rank(s|ing)?$ "
     "^(b_a|diff|difference|δ|improvement|p_?val(ue)?|w_t_l|win_tie_loss|(25|50|75)_percent)$"
 )
-DESCRIPTION = _phrases(
-    "^(n|no|nr|num|number) ^(sd|se|sem|ci|gain|delta|percent) ^((overall|final|borda)_)?rank(s|ing)?$ "
-    "(count|year|tokens|dims?|dimensions?|samples|instances|examples|rows|features|attributes|classes|epochs|steps"
-    "|layers|length|wins?|ties|losses|place|id|index|time|runtime|duration|seconds|secs?|ms|minutes|hours|latency"
-    "|speed|throughput|size|params?|parameters|memory|usage|mb|gb|g?flops|cost|price|perc|pct|percentage|ratio"
-    "|fraction|outliers|anomalies|imbalance|^ir|^density|^sparsity)(_[smb])?$"
+COUNT = _phrases(  # only of whole numbers, since ‘No reduction’ is a method
+    "^(n|no|nr|num|number) (count|year|tokens|dims?|dimensions?|samples|instances|examples|rows|features|attributes"
+    "|classes|epochs|steps|layers|wins?|ties|losses|place|id|index)$"
 )
-EXTRAS = (AVERAGE, STATISTIC, DERIVED, DESCRIPTION)
+DESCRIPTION = _phrases(
+    "^(sd|se|sem|ci|p|significant|gain|delta|ir|density|sparsity)$ ^percent ^((overall|final|borda)_)?rank(s|ing)?$ "
+    "(time|runtime|duration|seconds|secs?|ms|minutes|hours|latency|speed|throughput|size|length|params?|parameters"
+    "|memory|usage|mb|gb|g?flops|cost|price|perc|pct|percentage|ratio|fraction|outliers|anomalies|imbalance)(_[smb])?$"
+)
+EXTRAS = (AVERAGE, STATISTIC, DERIVED, COUNT, DESCRIPTION)
 
 # The names that show which way round a table is.
 KNOWN_METHOD = _phrases(
