@@ -36,7 +36,7 @@ def read_once(path: str, reader: str) -> None:
     print(time.process_time() - start, megabytes)
 
 
-def best_run(path: Path, reader: str, n_runs: int = 3) -> list[float]:
+def best_run(path: Path, reader: str, n_runs: int = 2) -> list[float]:
     """Processor seconds and megabytes. Each run has a fresh process, so that no run's memory hides another's."""
     runs = [subprocess.check_output([sys.executable, "-m", __spec__.name, path, reader]).split() for _ in range(n_runs)]
     return list(np.array(runs, float).min(axis=0))
@@ -50,7 +50,7 @@ def main() -> None:
             pd.DataFrame(values).add_prefix("x").to_csv(path, index=False)
         small, large = (best_run(path, "dr-core") for path in files.values())
         peer = best_run(files[100_000], "pandas")
-        for at, (unit, target) in enumerate([("s", 3), ("MB", 1.5)]):
+        for at, (unit, target) in enumerate([("s", 1.5), ("MB", 1.5)]):
             print(
                 f"100,000 rows: {large[at]:.1f} {unit}, which is {large[at] / peer[at]:.2f}× that of pandas (target: "
                 f"at most {target}×) and {large[at] / small[at]:.1f}× that of 10,000 rows (target: at most 12×)."

@@ -6,14 +6,15 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from dr_core.datasets.dataset import given_ids_of, origin_of, source_of, stored_embeddings
-from dr_core.datasets.loading import read_file
-from dr_core.datasets.new_rows import load_new_rows
 from scipy import sparse
 
 from dr_core import DrCoreError, load_dataset
+from dr_core.datasets.dataset import history_of, notes_of
+from dr_core.datasets.loading import read_file
+from dr_core.datasets.new_rows import load_new_rows
+from dr_core.datasets.readers.formats import read_table
 from dr_core.datasets.readers.table import Limits, Upload
-from tests.support import compare_curves, has_note
+from tests.support import CASES, compare_curves, has_note
 
 anndata = pytest.importorskip("anndata")
 h5py = pytest.importorskip("h5py")
@@ -50,15 +51,19 @@ def test_every_form_gives_the_same_data(cells, path, form):
         sources = {"memory": cells, "view": cells[:40], "backed": anndata.read_h5ad(path, backed="r"), "path": path}
         data = load_dataset(sources[form], **options)
     np.testing.assert_array_equal(data.X.toarray(), COUNTS)
-    assert (data.labels.tolist(), data.group_by.tolist(), given_ids_of(data).tolist()) == (TYPES, DONORS, BARCODES)
-    assert (source_of(data) is None) == (form not in ("path", "upload"))
+    assert (data.labels.tolist(), data.group_by.tolist(), history_of(data).keys.id_columns[0].tolist()) == (
+        TYPES,
+        DONORS,
+        BARCODES,
+    )
+    assert (history_of(data).source is None) == (form not in ("path", "upload"))
 
 
 def test_a_layer_or_an_obsm_entry_is_the_data(cells, path):
     np.testing.assert_array_equal(load_dataset(path, layer="log").X, np.log1p(COUNTS))
     data = load_dataset(path, obsm="X_pca")
     np.testing.assert_array_equal(data.X, COUNTS[:, :5] - 0.25)
-    assert json.loads(json.dumps(source_of(data).options)) == {"obsm": "X_pca", "group_by": "donor"}
+    assert json.loads(json.dumps(history_of(data).source.options)) == {"obsm": "X_pca", "group_by": "donor"}
     cells.raw = cells
     assert load_dataset(cells[:, :3], layer="raw").n_features == 12
 
@@ -66,18 +71,18 @@ def test_a_layer_or_an_obsm_entry_is_the_data(cells, path):
 def test_stored_embeddings_follow_the_rows_that_are_kept(cells):
     cells.obs.loc[BARCODES[:3], "cell_type"] = None
     data = load_dataset(cells, label="cell_type", rows=20, normalize=False)
-    kept = origin_of(data)[0]
+    kept = history_of(data).kept
     assert (len(kept), kept.min() >= 3) == (20, True)
-    np.testing.assert_array_equal(stored_embeddings(data)["X_umap"], data.X[:, :2].toarray() + 0.25)
-    assert given_ids_of(data).tolist() == [BARCODES[row] for row in kept]
+    np.testing.assert_array_equal(history_of(data).embeddings["X_umap"], data.X[:, :2].toarray() + 0.25)
+    assert history_of(data).keys.id_columns[0].tolist() == [BARCODES[row] for row in kept]
     data.X = COUNTS[:20]
-    assert stored_embeddings(data) == {}
+    assert history_of(data).embeddings == {}
 
 
 def test_the_label_is_never_picked_from_several(cells):
     data = load_dataset(cells, group_by=False)
     assert data.labels is None
-    assert has_note(data, "--label", "cell_type", "donor")
+    assert has_note(data, "cell_type", "donor") and "label" in {note.option for note in notes_of(data)}
     grouped = load_dataset(cells)
     assert grouped.labels.tolist() == TYPES
     assert has_note(grouped, "The label is ‘cell_type’")
@@ -89,7 +94,7 @@ def test_numbered_clusters_are_classes(cells):
 
 
 def test_default_names_are_no_ids():
-    assert given_ids_of(load_dataset(anndata.AnnData(COUNTS))) is None
+    assert not history_of(load_dataset(anndata.AnnData(COUNTS))).keys.id_columns
 
 
 def test_compare_takes_an_anndata(cells):
@@ -125,7 +130,7 @@ def test_errors_name_the_choices(cells, options, message):
 def test_without_x_the_user_chooses(cells, path):
     del cells.X
     cells.write_h5ad(path)
-    with pytest.raises(DrCoreError, match=r"no X.*--layer: log.*--obsm: .*X_pca"):
+    with pytest.raises(DrCoreError, match=r"no X.*layer \(log.*obsm entry .*X_pca"):
         load_dataset(path)
     assert load_dataset(path, obsm="X_pca").n_features == 5
 
@@ -167,3 +172,23 @@ def test_the_missing_library_is_named(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "anndata", None)
     with pytest.raises(DrCoreError, match=r"pip install .*\[anndata\]"):
         load_dataset(path)
+
+
+def test_small_integers_count_as_the_floats_that_they_become(cells, path):
+    cells.obsm["wide"] = np.zeros((40, 13_000), np.int8)
+    cells.write_h5ad(path, compression="gzip")
+    with pytest.raises(DrCoreError, match="unpacked bytes"):
+        read_file(path, {}, Limits(unpacked_bytes=1_000_000))
+
+
+def test_categories_stay_codes(path):
+    column = read_table(path, {}, Limits()).frame["cell_type"]
+    assert (column.cat.codes.dtype, column.tolist()) == (np.int8, TYPES)
+
+
+def test_cell_ranger():
+    data = load_dataset(path := CASES / "cellranger_v3.h5", normalize=False)
+    with h5py.File(path) as file:
+        genes_by_cells = sparse.csc_matrix(tuple(file[f"matrix/{name}"][:] for name in ("data", "indices", "indptr")))
+    assert data.X.shape == (30, 12)
+    np.testing.assert_array_equal(data.X.toarray(), genes_by_cells.toarray().T)

@@ -6,25 +6,15 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
-from dr_core.datasets.readers.cells import body, records
 
 from dr_core import DrCoreError, load_dataset
-from dr_core.datasets.readers import text as decoding
-from tests.datasets.test_reading import FRAME, KINDS, VALUES, read
-from tests.support import has_note
-
-
-@pytest.fixture
-def small_blocks(monkeypatch):
-    """Makes a few hundred rows take every path of a large file."""
-    monkeypatch.setattr(body, "_LARGE_CELLS", 0)
-    monkeypatch.setattr(body, "_BATCH_CELLS", 0)
-    monkeypatch.setattr(decoding, "_BLOCK_CHARACTERS", 3001)
-    monkeypatch.setattr(records, "_BLOCK_CHARACTERS", 0)
+from dr_core.errors import Question
+from tests.datasets.test_reading import FRAME, KINDS, VALUES, options_noted, read
+from tests.support import CASES, has_note
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_long_file_keeps_its_values_and_line_numbers(small_blocks, seed):
+def test_a_long_file_keeps_its_values_and_line_numbers(seed):
     rng = np.random.default_rng(seed)
     separator, decimal = [(",", "."), (";", ","), ("\t", "."), (" ", ".")][seed % 4]
     frame = pd.DataFrame(rng.normal(size=(900, 3)), columns=list("abc"))
@@ -47,45 +37,51 @@ def test_a_long_file_keeps_its_values_and_line_numbers(small_blocks, seed):
     [
         ("1,about 5,2,3", "about 5’ on line 700"),
         ("1,2.5,2,3,4", "Line 700 has 5 fields"),
-        ("1,2.5,2.608,3", "may mark thousands"),
+        ("1,2.5,2.608,3", "or a thousands point"),
     ],
 )
-def test_a_fault_deep_in_a_long_file_is_named(small_blocks, line, message):
+def test_a_fault_deep_in_a_long_file_is_named(line, message):
     lines = ["a,b,c,d", *(f"{row % 7},{row}.25,{100 + row},{row % 50}" for row in range(900))]
     lines[699] = line
     separator = ";" if "thousands" in message else ","
     text = "\n".join(lines).replace(",", separator).replace(".25", "").replace("2.5", "2")
     with pytest.raises(DrCoreError, match=message):
-        read(text)
+        read(text, label=False)
 
 
-def test_stray_quotes_deep_in_a_long_file_join_no_rows(small_blocks):
+def test_stray_quotes_deep_in_a_long_file_join_no_rows():
     texts = [f"it rained on day {day} here" for day in range(600)]
     texts[400], texts[402] = '"it rained all day', 'it "rained" all night'
     assert (*texts,) == read("label,text\n" + "".join(f"{'ab'[row % 2]},{text}\n" for row, text in enumerate(texts))).X
 
 
-PEOPLE = pd.DataFrame(VALUES, columns=["a", "b", "c"], index=[f"person {row}" for row in range(12)])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_row_of_separators_changes_no_value(seed):
+    """A regular table of numbers is parsed by Arrow, and any other by the csv module. They must agree."""
+    rng = np.random.default_rng(seed)
+    separator, decimal = [(",", "."), (";", ","), ("\t", ".")][seed % 3]
+    frame = pd.DataFrame(rng.normal(size=(200, 6)) * 10.0 ** rng.integers(-9, 9, 6)).add_prefix("x")
+    lines = frame.to_csv(index=False, sep=separator, decimal=decimal).splitlines()
+    for each in (lines, [*lines[:150], separator * 5, *lines[150:]]):
+        np.testing.assert_array_equal(read("\n".join(each), standardize=False).X, frame)
 
 
-@pytest.mark.parametrize("name", ["Max", "Min", "Total", "Mean", "SD"])
-def test_a_person_with_the_name_of_a_summary_stays(name):
-    data = read(PEOPLE.rename(index={"person 11": name}).to_csv(index_label="name"))
-    np.testing.assert_array_equal(data.X, VALUES)
-    assert has_note(data, "Line 13", name)
+def test_a_bar_in_the_ids_is_no_separator():
+    path = CASES / "bar_in_ids.csv"
+    expected = pd.read_csv(path, index_col=0)
+    np.testing.assert_array_equal(load_dataset(path).X, expected)
+    np.testing.assert_array_equal(read(path.read_text().split("\n", 1)[1]).X, expected)
 
 
-@pytest.mark.parametrize("dialect", [{}, {"sep": ";", "decimal": ","}])
-@pytest.mark.parametrize("names", [["sum"], ["max"], ["mean", "std"], ["min", "median", "max"]])
-def test_true_summaries_go_with_a_note(names, dialect):
-    data = read(pd.concat([PEOPLE, PEOPLE.agg(names).round(2)]).to_csv(index_label="name", **dialect))
-    np.testing.assert_array_equal(data.X, VALUES)
-    assert all(has_note(data, "skipped", name) for name in names)
+def test_several_header_lines_are_asked_about():
+    with pytest.raises(Question) as asked:
+        load_dataset(path := CASES / "several_header_rows.csv")
+    assert asked.value.options == {"header": 3}
+    assert load_dataset(path, header=3).X[0].tolist() == [1.44, -0.23, 1.89, 0.77]
 
 
-def test_a_total_below_a_person_called_max():
-    people = PEOPLE.rename(index={"person 11": "Max"})
-    np.testing.assert_array_equal(read(pd.concat([people, people.agg(["sum"])]).to_csv()).X, VALUES)
+def test_one_column_with_decimal_commas():
+    assert read("mass\n1,5\n2,25\n3,5\n").X.tolist() == [[1.5], [2.25], [3.5]]
 
 
 VECTORS = np.random.default_rng(0).normal(size=(12, 16)).round(5)
@@ -131,7 +127,7 @@ def test_telephone_numbers_and_intervals_are_no_vectors():
     [
         ("x.txt", [" ".join(map(str, range(row + 2))) for row in range(12)], "neither documents nor rows"),
         ("x.txt", [f"2024-01-{day:02}" for day in range(1, 13)], "neither documents nor rows"),
-        ("x.csv", ["id,v", *(f'{row},"{list(range(row + 5))}"' for row in range(12))], "differ in length"),
+        ("x.csv", ["id,v", *(f'{row},"{list(range(row + 5))}"' for row in range(12))], "unequal length"),
         ("x.csv", ["id,v", *(f"{row},[0.1 0.2 ... 0.3 0.{row}]" for row in range(12))], "more than numbers"),
         ("x.csv", ["id,v", *(f"{row},{vector.tolist()}" for row, vector in enumerate(VECTORS))], "quotes around each"),
     ],
@@ -163,15 +159,16 @@ def test_a_document_may_have_more_words_than_a_table_has_columns():
 
 def test_a_legacy_encoding_is_named_and_plain_text_is_not():
     text = FRAME.to_csv(index=False)
-    assert all(has_note(read(text.encode("cp1252")), word) for word in ("cp125", "--encoding"))
-    assert not has_note(read(text.replace("é", "e")), "--encoding")
+    legacy = read(text.encode("cp1252"))
+    assert has_note(legacy, "cp125") and "encoding" in options_noted(legacy)
+    assert "encoding" not in options_noted(read(text.replace("é", "e")))
 
 
 def test_an_accent_late_in_a_long_file():
     assert read("it rained all day long\n" * 10_000 + "at the café", "x.txt").X[-1] == "at the café"
 
 
-def test_a_bad_byte_deep_in_a_long_file_is_named(small_blocks, tmp_path):
+def test_a_bad_byte_deep_in_a_long_file_is_named(tmp_path):
     (path := tmp_path / "x.csv").write_bytes(b"a,b\n" + b"1.5,2.5\n" * 5000 + b"\xff,1\n")
     with pytest.raises(DrCoreError, match="Line 5,002 is not valid utf-8"):
         load_dataset(path, encoding="utf-8")

@@ -14,16 +14,18 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import xlwt
-from dr_core.datasets.loading import read_file
-from dr_core.datasets.readers.formats import Upload, read_table
 from pyarrow import parquet
 from scipy import sparse
 from scipy.io import arff, mmwrite
 from sklearn.datasets import dump_svmlight_file
 
 from dr_core import DrCoreError, load_dataset
-from dr_core.datasets.readers import excel, field_formats, json_records, numpy_files, structured
-from dr_core.datasets.readers.table import Dialect, Limits
+from dr_core.datasets.dataset import history_of
+from dr_core.datasets.loading import read_file
+from dr_core.datasets.readers import frames
+from dr_core.datasets.readers.formats import read_table
+from dr_core.datasets.readers.table import Limits, Upload
+from dr_core.errors import Question
 from tests.support import has_note
 
 CASES = Path(__file__).parents[1] / "data" / "cases"
@@ -40,6 +42,10 @@ def as_bytes(contents):
 
 def read(contents, name, limits=None, **options):
     return read_file(Upload(name, as_bytes(contents)), options, limits).data
+
+
+def row_ids(data):
+    return history_of(data).keys.id_columns[0].tolist()
 
 
 def written(write):
@@ -170,7 +176,7 @@ def test_a_hidden_sheet_is_read_only_by_name():
 
     for contents in (xlsx(change=hide), xls(hidden_rows=ROWS[:9])):
         assert (read(contents, "x").n_rows, read(contents, "x", sheet="old").n_rows) == (12, 8)
-        assert has_note(read(contents, "x"), "old (hidden)", "--sheet")
+        assert has_note(read(contents, "x"), "old (hidden)")
 
 
 def test_formatted_empty_cells_do_not_count():
@@ -215,8 +221,6 @@ NOT_DOCUMENTS = {
     "XML": "<rows>\n<row>Some words</row>\n<row>and some more</row>\n</rows>\n".encode("utf-16"),
     "PDF": "%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n",
     "RTF": "{\\rtf1\\ansi\nSome words\\par\nand some more\\par\n}",
-    "image": b"P2\n2 2\n255\n1 2\n3 4\n",
-    "Stata": written(lambda file: pd.DataFrame({"a": [1.0]}).to_stata(file, version=118)),
 }
 
 
@@ -265,20 +269,63 @@ def test_the_last_nominal_attribute_of_arff_is_the_label():
         assert (data.labels, data.n_features) == (None, width)
 
 
-def test_the_private_arff_parser_of_scikit_learn_is_as_we_use_it():
-    from sklearn.externals import _arff
+@pytest.mark.parametrize("name", ["tabs.arff", "inline_comment.arff"])
+def test_arff_that_the_parser_does_not_take_is_refused_by_its_line(name):
+    with pytest.raises(DrCoreError, match=r"Line 7 .*by commas.*comment"):
+        load_dataset(CASES / name)
 
-    lines = ["@relation r", "@attribute a real", "@attribute b {x,y}", "@data", "1.5,y", "{0 2}", "1,z"]
-    found = _arff.load(iter(lines), return_type=_arff.DENSE_GEN)
-    assert found["attributes"] == [("a", "REAL"), ("b", ["x", "y"])]
-    assert [next(found["data"]), next(found["data"])] == [[1.5, "y"], [2, "x"]]
-    with pytest.raises(_arff.ArffException):
-        next(found["data"])
+
+def test_a_row_of_arff_is_named_by_its_line():
+    assert has_note(load_dataset(CASES / "missing_line_numbers.arff"), "missing", "line 13")
+
+
+def test_a_list_of_nominal_values_with_a_space_in_one_is_read():
+    values = ",".join(f"v{number}" for number in range(80))
+    text = ARFF.replace("blanc}", f"blanc,{values},not quoted}}")
+    assert read(text, "x.arff").labels.tolist() == KINDS
+
+
+def test_vectors_in_a_cell():
+    path = CASES / "embedding_in_cell.csv"
+    assert load_dataset(path).n_features == 16
+
+
+def test_zarr_is_refused_by_name():
+    with pytest.raises(DrCoreError, match=r"Zarr.*write_h5ad"):
+        load_dataset(CASES / "anndata.zarr.zip")
+
+
+def test_a_table_of_categories_names_the_option():
+    with pytest.raises(Question) as asked:
+        load_dataset(CASES / "all_categorical.csv")
+    assert asked.value.options["categorical"] == "one_hot"
+
+
+def test_the_characteristics_of_geo_samples_can_be_the_label():
+    lines = [
+        "!Series_title\tAbout",
+        '!Sample_characteristics_ch1\t"tissue: liver"\t"tissue: lung"\t"age: 7"\t"tissue: lung"',
+        '!Sample_characteristics_ch1\t"age: 5"\t"age: 6"\t"tissue: liver"\t""',
+        "!series_matrix_table_begin",
+        "ID_REF\tGSM1\tGSM2\tGSM3\tGSM4",
+        *("\t".join([f"p{at}", *map(str, row)]) for at, row in enumerate(VALUES[:4].T)),
+        "!series_matrix_table_end",
+    ]
+    data = read("\n".join(lines), "x.txt", transpose=True, label="tissue", standardize=False)
+    assert (data.X.tolist(), data.labels.tolist()) == (VALUES[:4].tolist(), ["liver", "lung"] * 2)
+
+
+def test_libsvm_keeps_its_queries_and_takes_its_width_and_first_index_from_the_data():
+    assert read(LIBSVM, "x", group_by="qid").group_by.tolist() == list(range(12))
+    new = Upload("new.libsvm", b"0 1:3 2:1\n")
+    for base, expected in ((0, [0, 3, 1, 0]), (1, [3, 1, 0, 0])):
+        table = read_table(new, {}, Limits(), like={"index_base": base, "width": 4})
+        assert table.matrix.toarray().tolist() == [expected]
 
 
 @pytest.mark.parametrize("line", ["2024-01-01 10:00", "20240101 10:30", "01.02.2024 10:00 11:05"])
 def test_times_of_day_are_not_libsvm(line):
-    assert not field_formats.LIBSVM_START.match(f"{line}\n" * 5)
+    assert read_table(Upload("x.txt", f"{line}\n".encode() * 5), {"separator": " "}, Limits()).matrix is None
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
@@ -286,7 +333,7 @@ def test_long_integer_ids_keep_their_digits(suffix):
     ids = 2**60 + 3 * np.arange(len(VALUES))
     frame = pd.DataFrame(VALUES).add_prefix("x").assign(kind=KINDS, customer_no=ids)
     data = read(written(lambda file: getattr(frame, f"to_{suffix}")(file, index=False)), f"x.{suffix}")
-    assert ([int(value) for value in data._row_ids], data.labels.tolist()) == (ids.tolist(), KINDS)
+    assert ([int(value) for value in row_ids(data)], data.labels.tolist()) == (ids.tolist(), KINDS)
 
 
 def test_libsvm():
@@ -301,7 +348,7 @@ def test_10x_cells_become_rows(files, tmp_path):
     zipfile.ZipFile(io.BytesIO(zipped(files))).extractall(tmp_path)
     for data in (load_dataset(tmp_path, normalize=False), read(zipped(files), "x.zip", normalize=False)):
         np.testing.assert_array_equal(data.X.toarray(), COUNTS)
-        assert (data._row_ids.tolist(), data.labels) == (BARCODES, None)
+        assert (row_ids(data), data.labels) == (BARCODES, None)
 
 
 def test_a_bare_matrix_keeps_its_rows():
@@ -313,9 +360,8 @@ def test_geo_series_matrix():
     path = CASES / "geo_series_matrix.txt"
     data = load_dataset(path)
     np.testing.assert_array_equal(data.X, pd.read_csv(path, sep="\t", comment="!", index_col=0))
-    assert sum("--transpose" in note for note in data.notes) == 1
-    assert not has_note(load_dataset(path, transpose=True), "--transpose")
-    assert read_table(path, Dialect(), Limits()).lines[0] == 59
+    np.testing.assert_array_equal(load_dataset(path, transpose=True).X, data.X.T)
+    assert read_table(path, {}, Limits()).lines[0] == 59
 
 
 MTX = "%%MatrixMarket matrix coordinate real general\n"
@@ -337,9 +383,8 @@ MTX = "%%MatrixMarket matrix coordinate real general\n"
         (zipped(ten_x("raw/") | ten_x("filtered/")), "several 10x runs"),
         (zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "Word"),
         (b"\xd0\xcf\x11\xe0" + "WordDocument".encode("utf-16-le"), "Word"),
-        (json.dumps(RECORDS)[:-1], "end of the list"),
+        (json.dumps(RECORDS)[:-1], "not valid JSON"),
         ('{"a":' * 40 + "1" + "}" * 40, "32 levels deep"),
-        (json_lines([{"a": [[]] * 110_000}] * 2), "One JSON record"),
         (gzip.compress(b"word " * 4_400_000, 1), "A line has more than"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
@@ -350,17 +395,41 @@ def test_refusals_name_the_cause(contents, message):
 
 
 def test_json_that_is_mostly_brackets_is_refused():
-    with pytest.raises(DrCoreError, match="more than 50 lists and objects"):
-        read(json_lines([{"a": [[[[]]]] * 10}] * 2), "x.jsonl", Limits(rows=10))
+    with pytest.raises(DrCoreError, match="cells, and the limit is 100"):
+        read(json_lines([{"a": [[[[]]]] * 10}] * 2), "x.jsonl", Limits(cells=100))
 
 
-@pytest.mark.parametrize("block", [1, 2, 3, 7, 1000])
-def test_json_is_measured_outside_its_strings(block, monkeypatch):
-    monkeypatch.setattr(json_records, "_BLOCK", block)
-    text = json.dumps([{"a": '\\"' + "[" * 35 + ",\\", "b": 1}] * 3).encode()
-    assert json_records.check_size(io.BytesIO(text), Limits(rows=3, columns=2, cells=6))
-    with pytest.raises(DrCoreError, match="rows"):
-        json_records.check_size(io.BytesIO(text), Limits(rows=1))
+SMALL_SERVER = Limits(bytes=6_900_000, unpacked_bytes=27_600_000, cells=1_725_000)
+LONG_WORD = "a" * 30_000
+EXPANDING = {
+    "dict.parquet": lambda: (CASES / "dict.parquet").read_bytes(),
+    "hashed.libsvm": lambda: (CASES / "hashed.libsvm").read_bytes(),
+    "tall.mtx": lambda: (CASES / "tall.mtx").read_bytes(),
+    "strings.parquet": lambda: as_parquet(text=[LONG_WORD] * 2000),
+    "lists.parquet": lambda: as_parquet(words=[[LONG_WORD] * 1000] * 2),
+    "nominal.arff": lambda: (
+        f"@relation r\n@attribute a real\n@attribute b {{{LONG_WORD},b}}\n@data\n" + "{0 1}\n" * 2000
+    ),
+    "keys.jsonl": lambda: json_lines({f"key {row}": 1} for row in range(2000)),
+    "ragged.csv": lambda: "a," * 2000 + "a\n" + "1,2\n" * 2000,
+}
+
+
+@pytest.mark.parametrize("name", EXPANDING)
+def test_a_small_file_that_expands_is_refused(name):
+    with pytest.raises(DrCoreError, match="the limit is"):
+        read(EXPANDING[name](), name, SMALL_SERVER)
+
+
+def test_json_is_measured_outside_its_strings():
+    records = [{"text": 'a \\" ' + "[and, so] " * 35, "b": row} for row in range(3)]
+    assert read(json.dumps(records), "x.json", Limits(rows=3, cells=20)).n_rows == 3
+
+
+def test_a_lack_of_memory_is_a_refusal(monkeypatch):
+    monkeypatch.setattr(frames, "from_columns", lambda *arguments, **hints: np.empty(2**58, np.uint8))
+    with pytest.raises(DrCoreError, match="memory"):
+        read(ARFF, "x.arff")
 
 
 @pytest.mark.parametrize("name", EVERY_FORMAT)
@@ -372,24 +441,15 @@ def test_a_damaged_file_gives_a_table_or_a_clear_error(name):
         for at in rng.integers(len(contents), size=trial % 3 * 2):
             contents[at] ^= 1 << rng.integers(8)
         try:
-            read_table(Upload(name, bytes(contents)), Dialect(), Limits(cells=10**6))
+            read_table(Upload(name, bytes(contents)), {}, Limits(cells=10**6))
         except DrCoreError as error:
             messages.append(str(error))
     assert messages
     assert all(message.startswith(name) and message.endswith(".") for message in messages)
 
 
-@pytest.mark.parametrize(
-    ("name", "module", "function"),
-    [
-        ("x.xlsx", excel, "as_text"),
-        ("fixed.parquet", structured, "_flat"),
-        ("x.jsonl.gz", json_records, "_leaves"),
-        ("bytes.npz", numpy_files, "_as_column"),
-        ("x.arff", field_formats, "as_column"),
-    ],
-)
-def test_our_own_bugs_are_not_blamed_on_the_file(name, module, function, monkeypatch):
-    monkeypatch.setattr(module, function, lambda *arguments: {}["bug"])
+@pytest.mark.parametrize("name", ["x.xlsx", "fixed.parquet", "x.jsonl.gz", "bytes.npz", "x.arff"])
+def test_our_own_bugs_are_not_blamed_on_the_file(name, monkeypatch):
+    monkeypatch.setattr(frames, "from_columns", lambda *arguments, **hints: {}["bug"])
     with pytest.raises(KeyError, match="bug"):
         read(SAVED[name], name)

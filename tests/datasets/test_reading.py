@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import importlib.util
 import io
 import json
 import pickle
@@ -12,15 +13,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlwt
-from dr_core.datasets.dataset import subset
-from dr_core.datasets.loading import read_file
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
 from dr_core import Dataset, DrCoreError, load_dataset
 from dr_core.cli import main
+from dr_core.datasets.dataset import notes_of, subset
+from dr_core.datasets.loading import read_file
 from dr_core.datasets.readers.table import Limits, Upload
+from dr_core.errors import Question
 from dr_core.reducers.tokens import split_on_spaces, words
 from tests.support import compare_curves, has_note
 
@@ -33,6 +35,10 @@ HEADER, BODY = CLEAN.split("\n", 1)
 
 def read(contents, name="data.csv", limits=None, **options):
     return read_file(Upload(name, contents.encode() if isinstance(contents, str) else contents), options, limits).data
+
+
+def options_noted(data):
+    return {note.option for note in notes_of(data)}
 
 
 def written(write):
@@ -326,7 +332,7 @@ HUGE_HEADER = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
         (CLEAN, {"label": "knid"}, "Did you mean 'kind'"),
         (CLEAN, {"encoding": "ascii"}, "Line 2 is not valid ascii"),
         (FRAME.assign(rare=[1.5] + [None] * 11).to_csv(index=False), {}, "most of them in ‘rare’"),
-        ("a;b\n850;1\n2.608;2\n1.100;7\n", {}, "may mark thousands"),
+        ("a;b\n850;1\n2.608;2\n1.100;7\n", {}, "or a thousands point"),
         (zipped({"train.csv": CLEAN, "test.csv": CLEAN, "README.txt": "about"}), {}, "holds tables"),
         (FRAME.assign(kind=None, label=["a", "b"] + [None] * 10).to_csv(), {}, "10 of 12 rows have no value"),
         (CLEAN, {"standardize": "no"}, "True or False"),
@@ -396,7 +402,7 @@ def test_a_missing_value_code_is_found_however_it_is_written(dialect):
     np.testing.assert_array_equal(read(text, na=-99).X, VALUES[1:])
 
 
-@pytest.mark.parametrize("labels", [["1.1", "1.10", "2.1"], ["none", "1", "2"]])
+@pytest.mark.parametrize("labels", [["1.1", "1.10", "2.1"], ["01", "1", "2"], ["none", "1", "2"]])
 def test_labels_that_look_like_numbers_keep_their_classes(labels):
     assert read(FRAME.drop(columns="kind").assign(label=labels * 4).to_csv(index=False)).labels.tolist() == labels * 4
 
@@ -419,3 +425,34 @@ def test_a_sheet_by_its_number():
 def test_other_formats_do_not_pass_for_documents(name, contents):
     with pytest.raises(DrCoreError, match="is not read"):
         read(contents, name)
+
+
+def test_real_files_have_their_shapes_and_classes(public_data, tmp_path):
+    with tarfile.open(public_data / "real_files.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    expected = json.loads((public_data / "real_files.json").read_text())
+    expected["filtered_feature_bc_matrix.h5"] = {"shape": [1107, 507], "classes": None}
+    expected["emotions-test.arff"] = {"shape": [202, 72], "classes": 2}
+    expected["enron-test.arff"] = {"shape": [579, 1053], "classes": 2}
+    for name, facts in expected.items():
+        if name.endswith((".h5", ".h5ad")) and not importlib.util.find_spec("anndata"):
+            continue
+        data = load_dataset(tmp_path / name)
+        shape = list(data.X.shape) if data.kind == "table" else [data.n_rows]
+        assert {"shape": shape, "classes": None if data.labels is None else len(set(data.labels))} == facts, name
+    with pytest.raises(Question) as asked:
+        load_dataset(tmp_path / "vote.arff")
+    assert asked.value.options["categorical"] == "one_hot"
+
+
+@pytest.mark.parametrize("index", [range(50, 62), list("abcdefghijkl"), [list("abc") * 4, list(range(12))]])
+def test_an_index_is_no_feature_and_has_no_number(index):
+    frame = FRAME.set_axis(index)
+    for data in (load_dataset(frame, label=-1), read(written(frame.to_parquet), "x.parquet", label=-1)):
+        assert (data.X.tolist(), data.labels.tolist()) == (VALUES.tolist(), KINDS)
+
+
+def test_a_declared_category_is_no_number():
+    frame = FRAME.rename(columns={"kind": "label"}).assign(site=pd.Categorical(list("123") * 4))
+    for data in (load_dataset(frame), read(written(frame.to_parquet), "x.parquet")):
+        np.testing.assert_array_equal(data.X, VALUES)

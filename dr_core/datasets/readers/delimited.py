@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -26,6 +27,7 @@ from dr_core.notes import Note
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _NO_SEPARATOR = "\x1f"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
+_INTEGER = re.compile(r"-?[0-9]{1,7}")
 _FENCE = re.compile(r"```\w*\s*")
 # Quoted text and aligned columns hold more separators than fields, so the count before splitting is lenient.
 _SEPARATORS_PER_COLUMN = 5
@@ -153,7 +155,8 @@ def find_separator(text: Text, options: Mapping[str, Any], is_prose: bool = Fals
         if len(regular := [row for row in body if len(row) == width]) < 0.6 * len(body):
             continue
         columns = list(islice(zip(*regular[:30], strict=True), 50))
-        n_numeric = sum(cells.are_numbers(column) or frames.is_vector(column[0]) for column in columns)
+        # A bar within an ID leaves the rest of the line looking like a vector.
+        n_numeric = sum(cells.are_numbers(each) or (separator != "|" and frames.is_vector(each[0])) for each in columns)
         shares[separator] = n_numeric / len(columns)
         # Sentences hold spaces and commas too, so there the fields must look like those of a table.
         is_numeric = shares[separator] >= 0.5 or (n_numeric > 1 and _has_names_over(rows, columns))
@@ -161,9 +164,9 @@ def find_separator(text: Text, options: Mapping[str, Any], is_prose: bool = Fals
             continue
         if is_prose and separator != "\t" and not (is_numeric or _has_label(rows[0][1], regular, separator)):
             continue
-        n_regular = sum(len(row) == width for _, row in rows)
+        regularity = sum(len(row) == width for _, row in rows) / len(rows)
         has_decimal_commas = separator == " " and list(merits) == [","] and _beats_comma(columns, shares)
-        merits[separator] = (quotes_pair_up or separator == "\t", n_regular, n_numeric > 0, has_decimal_commas)
+        merits[separator] = (quotes_pair_up or separator == "\t", regularity, n_numeric > 0, has_decimal_commas)
     return max(merits, key=merits.__getitem__, default=None)
 
 
@@ -218,8 +221,8 @@ def _read(source: Delimited, options: Mapping[str, Any]) -> Table:
     short: list[int] = []
     rows = layout.filled_rows(source.rows(), empty, limits)
     found = layout.find_layout(rows, options, limits)
-    mark, fractions = _columns_of_fractions(found, options.get("decimal"))
-    if regular := _read_regular(source, found, mark, fractions):
+    mark, fractions, integers = _plain_columns(found, options.get("decimal"))
+    if regular := _read_regular(source, found, mark, fractions, integers):
         columns, lines, empty = regular
     else:
         columns, lines, short = layout.gather(chain(found.sample, rows), len(found.names), limits)
@@ -229,59 +232,78 @@ def _read(source: Delimited, options: Mapping[str, Any]) -> Table:
     return table
 
 
-def _columns_of_fractions(found: Layout, decimal: str | None) -> tuple[str, list[int]]:
-    """The decimal mark, and the columns that Arrow may parse as floats because their spelling cannot matter.
-
-    The outer columns are never among them, since they hold the IDs, the labels and the remarks.
-    """
-    by_mark: dict[str, list[int]] = {}
+def _plain_columns(found: Layout, decimal: str | None) -> tuple[str, list[str], list[str]]:
+    """The decimal mark, and the columns of fractions and of integers whose spelling seems not to matter."""
+    by_mark: dict[str, list[str]] = {}
+    integers = []
     sample = [row for _, row in found.sample[:20] if len(row) == len(found.names)]
-    for position, column in list(enumerate(zip(*sample, strict=True)))[1:-1]:
-        if 2 * len(set(column)) > len(column) and len(marks := cells.marks_shown(column)) == 1:
-            by_mark.setdefault(marks.pop(), []).append(position)
+    for name, *column in zip(found.names, *sample, strict=True) if sample else ():
+        # Classes repeat, and section 1.10 is not section 1.1.
+        are_measured = len(column) / 2 < len(set(column)) == len({cell.rstrip("0") for cell in column})
+        if all(map(_INTEGER.fullmatch, column)):
+            integers.append(name)
+        elif are_measured and len(marks := cells.marks_shown(column)) == 1:
+            by_mark.setdefault(marks.pop(), []).append(name)
     mark = decimal or max(by_mark, key=lambda mark: len(by_mark[mark]), default=".")
-    return mark, by_mark.get(mark, [])
+    return mark, by_mark.get(mark, []), integers
 
 
 def _read_regular(
-    source: Delimited, found: Layout, mark: str, fractions: list[int]
+    source: Delimited, found: Layout, mark: str, fractions: list[str], integers: list[str]
 ) -> tuple[list[Any], Array, list[int]] | None:
-    """Arrow's columns, their lines and the empty lines, for a large table of numbers with one whole row on each line.
+    """Arrow's columns, their lines and the empty lines, for a table of numbers with one whole row on each line.
 
     Arrow is several times quicker than the csv module, but it forgives stray quotes, so it is not given documents.
     """
-    text, width, (first_line, first_row) = source.text, len(found.names), found.sample[0]
-    is_small = len(found.sample) < 10
-    if is_small or source.separator == " " or not source.separator.isascii() or not cells.are_numbers(first_row[:200]):
+    text, separator, (first_line, first_row) = source.text, source.separator, found.sample[0]
+    if separator == " " or not separator.isascii() or not cells.are_numbers(first_row[:200]):
         return None
+    padded = re.compile(re.escape(separator) + '"?0[0-9x]')  # such as 007, whose spelling is kept
     lines, empty = [], []
     for number, line in islice(enumerate(text.lines(), 1), first_line - 1, None):
         if line[:1] in ("\r", "\n"):
             empty.append(number)
-        elif not line.lstrip(f'{source.separator}" \t\r\n') or f'{source.separator} "' in line:
+        elif not line.lstrip(f'{separator}" \t\r\n') or ('"' in line and f'{separator} "' in line):
             return None
         else:
             lines.append(number)
+            integers = [] if integers and padded.search(separator + line) else integers
         if not number % 10_000:
             text.limits.check(rows=max(len(lines), len(empty) // 2))
-    text.limits.check_shape(len(lines), width)
-    types = dict.fromkeys(found.names, pa.large_string()) | {found.names[at]: pa.float64() for at in fractions}
-    try:
-        parsed = arrow_csv.read_csv(
-            pa.OSFile(str(text.file)) if isinstance(text.file, Path) else pa.BufferReader(text.file.content),
-            arrow_csv.ReadOptions(
-                column_names=found.names,
-                skip_rows=first_line - 1,
-                encoding="utf8" if text.is_utf8 else text.encoding,
-                use_threads=False,
-                block_size=max(2**20, 2000 * width),
-            ),
-            arrow_csv.ParseOptions(delimiter=source.separator, quote_char='"' if source.has_quotes else False),
-            arrow_csv.ConvertOptions(column_types=types, decimal_point=mark, null_values=cells.MISSING_WORDS),
-        )
-    except (pa.ArrowInvalid, UnicodeError):  # a line of another width, or a word among the fractions
-        return None
-    return (parsed.columns, np.array(lines), empty) if parsed.num_rows == len(lines) else None
+    text.limits.check_shape(len(lines), len(found.names))
+    types = dict.fromkeys(found.names, pa.large_string()) | dict.fromkeys(fractions, pa.float64())
+    # A column that starts with integers may go on with fractions.
+    for attempt in [types | dict.fromkeys(integers, pa.int32()), types] if integers else [types]:
+        with suppress(pa.ArrowInvalid, UnicodeError):  # a line of another width, or a word among the numbers
+            batches = arrow_csv.open_csv(
+                pa.OSFile(str(text.file)) if isinstance(text.file, Path) else pa.BufferReader(text.file.content),
+                arrow_csv.ReadOptions(
+                    column_names=found.names,
+                    skip_rows=first_line - 1,
+                    encoding="utf8" if text.is_utf8 else text.encoding,
+                    use_threads=False,
+                    block_size=max(2**20, 2000 * len(found.names)),
+                ),
+                arrow_csv.ParseOptions(delimiter=separator, quote_char='"' if source.has_quotes else False),
+                arrow_csv.ConvertOptions(column_types=attempt, decimal_point=mark, null_values=cells.MISSING_WORDS),
+            )
+            columns = _collected(batches, len(lines))
+            return (columns, np.array(lines), empty) if columns else None
+    return None
+
+
+def _collected(batches: Any, n_rows: int) -> list[Any] | None:
+    """Numbers go straight to their arrays, so that none is held twice. None if quotes have joined some lines."""
+    columns: list[Any] = [[] if kind == pa.large_string() else np.empty(n_rows) for kind in batches.schema.types]
+    end = 0
+    for batch in batches:
+        start, end = end, end + batch.num_rows
+        for column, values in zip(columns, batch.columns, strict=True):
+            if isinstance(column, list):
+                column.append(values)
+            else:
+                column[start:end] = values.to_numpy(zero_copy_only=False)
+    return [pa.chunked_array(each) if isinstance(each, list) else each for each in columns] if end == n_rows else None
 
 
 def delimited_cells(text: Text, options: Mapping[str, Any]) -> pd.DataFrame:

@@ -32,7 +32,6 @@ _OTHER_ENDINGS = {
     "an image": ".png .jpg .jpeg .gif .tif .tiff .webp .bmp .svg .pgm .ppm",
     "a file of a statistics package": ".rds .rdata .rda .dta .sav .sas7bdat .xpt .mat",
     "a file of sequences": ".fasta .fa .fastq",
-    "a pickle": ".pkl .pickle .joblib",
 }
 _TABLE_ENDINGS = {
     ".csv", ".tsv", ".data", ".parquet", ".jsonl", ".xlsx", ".xls", ".npy", ".npz", ".arff", ".libsvm", ".mtx", ".h5ad",

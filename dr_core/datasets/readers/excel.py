@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from dr_core.datasets.readers import files, frames, layout
 from dr_core.datasets.readers.files import File
@@ -28,7 +28,7 @@ def read_workbook(file: File, options: Mapping[str, Any], limits: Limits) -> Tab
     columns, lines, _ = layout.gather(chain(found.sample, rows), len(found.names), limits)
     for at, values in enumerate(zip(*(stored[line] for line in lines), strict=True)):
         if all(value is None or frames.is_stored_number(value) for value in values):
-            columns[at] = pa.chunked_array([pa.array(values, pa.float64())])
+            columns[at] = np.array(values, float)
     table = frames.from_cells(found, columns, lines, options, limits)
     table.notes = [*notes, *table.notes, *layout.gap_notes(lines[: len(table.frame)], empty)]
     return table

@@ -22,6 +22,7 @@ __all__ = ["existing_path", "is_anndata", "members", "name_of", "read_cells", "r
 
 Options = Mapping[str, Any]
 
+_PICKLE = rb"\x80[\x02-\x05]"
 _OLD_OFFICE, _WORKBOOK = b"\xd0\xcf\x11\xe0", "xl/workbook.xml"
 # By how the file starts.
 _BINARY_FORMATS: dict[bytes, Callable[[File, Options, Limits], Table]] = {
@@ -216,6 +217,8 @@ def _as_text(file: File, options: Options, limits: Limits) -> Text:
     """Refuses the formats that are not read, so that none passes for documents."""
     if _ending(file) in _OTHER_ARCHIVES:
         raise DrCoreError("Of archives, only zip and gzip are read. Unpack it and give the folder, or zip that.")
+    if re.match(_PICKLE, files.first_bytes(file, 2)):
+        raise DrCoreError("It is a pickle, which could run code and is never opened. Save it as Parquet or CSV.")
     if not (kind := documents.other_kind(_ending(file))):
         try:
             text = files.as_text(file, options.get("encoding"), limits)

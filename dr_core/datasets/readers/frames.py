@@ -48,12 +48,11 @@ def from_frame(frame: pd.DataFrame, options: Mapping[str, Any], limits: Limits) 
 def from_cells(
     found: layout.Layout, columns: list[Any], lines: Array, options: Mapping[str, Any], limits: Limits, **marks: Any
 ) -> Table:
-    """The Arrow columns of a text file or a sheet. ``columns`` is emptied, so that no value is held twice."""
-    series = {}
-    for name in found.names:
-        column = columns.pop(0)
-        series[name] = column.to_numpy() if column.type == pa.float64() else pd.arrays.ArrowExtensionArray(column)
-    pa.default_memory_pool().release_unused()
+    """The columns of a text file or a sheet: arrays of numbers, and Arrow's strings."""
+    series = {
+        name: column if isinstance(column, np.ndarray) else pd.arrays.ArrowExtensionArray(column)
+        for name, column in zip(found.names, columns, strict=True)
+    }
     frame, lines, remarks = layout.without_remarks(pd.DataFrame(series, copy=False), lines)
     table = from_columns(frame.items(), len(frame), options, limits, lines=lines, **marks)
     table.has_header, table.notes = found.has_header, [*found.notes, *remarks, *table.notes]

@@ -258,7 +258,8 @@ def gather(rows: Iterator[Row], width: int, limits: Limits) -> tuple[list[Any], 
 
 def without_remarks(frame: pd.DataFrame, lines: Array) -> tuple[pd.DataFrame, Array, list[Note]]:
     """Drops last rows that cannot be data: a remark alone in its row, or a word such as Total in place of a number."""
-    tail = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in frame.iloc[-30:, :200].to_numpy()]
+    ends = [column.array[-30:] for _, column in islice(frame.items(), 200)]
+    tail = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in zip(*ends, strict=True)]
     notes: list[Note] = []
     while len(tail) > 2 and len(notes) < _MOST_REMARKS:
         cells = tail.pop()
@@ -269,8 +270,7 @@ def without_remarks(frame: pd.DataFrame, lines: Array) -> tuple[pd.DataFrame, Ar
         if number(word) or is_missing(word) or word in above or not (is_alone or is_summary):
             break
         notes.insert(0, _skipped(lines[-1 - len(notes)], cells))
-    end = len(lines) - len(notes)
-    return frame.iloc[:end], lines[:end], notes
+    return (frame.iloc[: -len(notes)], lines[: -len(notes)], notes) if notes else (frame, lines, notes)
 
 
 def gap_notes(lines: Array, empty: Iterable[int], short: Iterable[int] = ()) -> list[Note]:

@@ -15,7 +15,7 @@ from dr_core.datasets.readers.files import File, Text
 from dr_core.datasets.readers.table import Limits, Table, parsing
 from dr_core.errors import DrCoreError, quoted
 
-_MOST_LEVELS, _LONGEST_NAME, _CONTAINERS_PER_ROW = 32, 500, 5
+_MOST_LEVELS, _LONGEST_NAME, _MOST_CONTAINERS = 32, 500, 5_000_000
 _CELLS_PER_CONTAINER = 4  # a list or an object in Python takes the memory of several numbers
 _JSON_ADVICE = "Save a list of records, or one record a line."
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -93,8 +93,8 @@ def _check_json_size(text: str, limits: Limits) -> None:
     """Parsing takes up to 40 times the size of the text, so the values are counted first, outside the strings."""
     bare = pc.replace_substring_regex(pa.scalar(text.encode(errors="replace")), r'"(?:[^"\\]|\\.)*"', "").as_py()
     n_containers = bare.count(b"[") + bare.count(b"{")
-    if n_containers > (most := _CONTAINERS_PER_ROW * limits.rows):
-        raise DrCoreError(f"The JSON holds more than {most:,} lists and objects. Save fewer or flatter records.")
+    if n_containers > _MOST_CONTAINERS:
+        raise DrCoreError(f"The JSON holds more than {_MOST_CONTAINERS:,} lists and objects. Save fewer records.")
     limits.check(cells=max(bare.count(b","), _CELLS_PER_CONTAINER * n_containers))
 
 
