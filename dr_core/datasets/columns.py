@@ -131,9 +131,9 @@ class Column:
         """False for numbers, hashes, base64 and bare markup, in which few characters belong to words."""
         if self.is_numeric or self.problem:
             return False
-        tokens = [token for text in self._sample for token in _TOKEN.findall(_MARKUP.sub(" ", text))]
-        n_in_words = sum(len(token) for token in tokens if _WORD.fullmatch(token) or not token.isascii())
-        return n_in_words > 0.3 * sum(map(len, tokens))
+        tokens: list[str] = [token for text in self._sample for token in _TOKEN.findall(_MARKUP.sub(" ", text))]
+        n_in_words = len("".join(token for token in tokens if _WORD.fullmatch(token) or not token.isascii()))
+        return n_in_words > 0.3 * len("".join(tokens))
 
 
 def as_word(value: object) -> str:

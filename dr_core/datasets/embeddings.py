@@ -23,7 +23,7 @@ from dr_core.datasets.readers.formats import members, read_table
 from dr_core.datasets.readers.table import Limits, Table, Upload
 from dr_core.datasets.roles import ColumnRole, column_role, id_columns, is_named_for_a_role, unmeasured
 from dr_core.datasets.values import as_matrix
-from dr_core.errors import DrCoreError, Question, explained, quoted_list, taking_no_options, unknown
+from dr_core.errors import DrCoreError, Question, explained, quoted, quoted_list, taking_no_options, unknown
 from dr_core.notes import Note
 
 STORED = "obsm:"  # followed by the entry's name
@@ -147,7 +147,8 @@ def describe_embedding(
     first = next((member for member in members(file, limits) or [file] if not _is_named_as_labels(member)), file)
     table = _read(first, data, limits)
     columns = columns_of(table)
-    offered, used, row_id = [], [], None
+    used: list[Column] = []
+    row_id = None
     with suppress(DrCoreError):  # the columns are most needed when the options are wrong
         offered, used = _roles(table, columns, data, options := _options(id, coordinates))
         row_id = next(iter(offered), None)
@@ -190,11 +191,11 @@ def _points(
     with explained(f"In {what}:"):
         if "coordinates" not in options:
             used = _without_copies(used, match.rows, data)
-            _ask_about_whole_numbers(used)
+            _ask_if_in_doubt(used, data)
         if not used:
             raise Question("No column of numbers is left. Choose the coordinates.", coordinates=...)
         if wrong := next((column for column in used if not column.is_numeric), None):
-            raise DrCoreError(wrong.problem or f"{quoted_list([wrong.name])} holds words, so it is no coordinate.")
+            raise DrCoreError(wrong.problem or f"{quoted(wrong.name)} holds words, so it is no coordinate.")
         points = Encoder().encode(used, [], Limits())[match.rows]
         if not np.isfinite(points).all():
             raise DrCoreError("It has missing values. An embedding needs every row.")
@@ -229,15 +230,22 @@ def _roles(
     if "id" in options:
         left_out |= dict.fromkeys(offered, "")
         offered = [] if options["id"] is False else [find_column(columns, options["id"])]
-    known = {*history.encoder.columns, history.label_name, history.group_name} - {*history.encoder.features, None}
-    described = {simplified(str(name)) for name in known}
+    described = _other_columns(data)
+    sure = {simplified(name) for name in (history.label_name, history.group_name) if name}
 
     def is_coordinate(column: Column) -> bool:
         if column in offered or (column in left_out and not column.problem):
             return False
-        return column.key in _AXES or not (column.key in described or is_named_for_a_role(column))
+        has_role = column.key in sure or (column.key in described and not column.is_fractional)
+        return column.key in _AXES or not (has_role or is_named_for_a_role(column))
 
     return list(dict.fromkeys(offered)), listed or list(filter(is_coordinate, others))
+
+
+def _other_columns(data: Dataset) -> set[str]:
+    """The simplified names of the data's columns that are no features."""
+    encoder = history_of(data).encoder
+    return {simplified(name) for name in {*encoder.columns} - {*encoder.features}} - {*_AXES}
 
 
 def _match(table: Table, offered: list[Column], data: Dataset, options: Mapping[str, Any], what: str) -> Match:
@@ -264,7 +272,7 @@ def _is_copy(values: Array, original: Array | None) -> bool:
     return bool(codes.max() < len(codes) / 2 and np.array_equal(codes, pd.factorize(original)[0]))
 
 
-def _ask_about_whole_numbers(columns: list[Column]) -> None:
+def _ask_if_in_doubt(columns: list[Column], data: Dataset) -> None:
     whole = [
         column.name
         for column in columns
@@ -276,6 +284,12 @@ def _ask_about_whole_numbers(columns: list[Column]) -> None:
         raise Question(
             f"There are whole numbers in {quoted_list(whole)} and fractions in the other columns. Whole numbers may be "
             "a label or an ID. Say which columns are the coordinates.",
+            coordinates=...,
+        )
+    described = _other_columns(data)
+    if 0 < len(shared := [column.name for column in columns if column.key in described]) < len(columns):
+        raise Question(
+            f"The data has {quoted_list(shared)} too, and not as features. Say which columns are the coordinates.",
             coordinates=...,
         )
 

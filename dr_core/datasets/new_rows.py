@@ -107,7 +107,7 @@ def _file_rows(file: Any, name: str, like: Dataset, limits: Limits, keep_unlabel
         notes = list(table.notes)
         roles = _roles(table, columns, like, notes)
         if roles.text:
-            X = texts_in(roles.text)
+            X: Any = texts_in(roles.text)
         elif table.matrix is None:
             X = encoder.encode(roles.features, notes, limits)
         else:
@@ -159,7 +159,7 @@ def _read(file: Any, like: Dataset, limits: Limits) -> tuple[Table, list[Column]
     may_have_header = encoder.has_header and not table.has_header and not is_turned and len(table.frame) > 1
     if may_have_header and table.lines is not None and {*map(str, table.frame.iloc[0])} & {*encoder.columns}:
         table = read_table(file, options | {"header": int(table.lines[0])}, limits, like=facts)
-    if is_bare_array(table) and not encoder.has_header and np.shape(table.matrix)[1] == len(encoder.columns):
+    if is_bare_array(table) and not encoder.has_header and np.asarray(table.matrix).shape[1] == len(encoder.columns):
         table = split_array(table, limits)
     own_columns = [each for each in earlier.get("ignore", ()) if each in table.frame.columns]
     turning = {"transpose": True, "ignore": own_columns, "na": earlier.get("na", ())} if is_turned else {}

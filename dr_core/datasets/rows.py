@@ -19,7 +19,8 @@ SAMPLING_INFLATES = (
     "Sampling inflates neighbourhood scores, because k neighbours are a larger share of fewer rows, "
     "so compare them only with scores on as many rows."
 )
-_SUMMARY_NAME = re.compile(r"(.* )?(totals?|sum|mean|average|avg|all|overall)( .*)?")
+_SUMMARY_ROW = re.compile(r"(grand |column )?(totals?|sums?|means?|averages?|avg|all|overall)")
+_MEAN_COLUMN = re.compile(r"(.* )?(mean|average|avg|overall)( .*)?")
 # How far a summary may be from the exact value, in standard deviations. Without a name, luck must be ruled out.
 _NAMED_ROUNDING, _NAMELESS_ROUNDING = 0.25, 0.02
 
@@ -54,8 +55,8 @@ def usable_rows(table: Table, X: Matrix, roles: Roles, options: Mapping[str, Any
         return kept
     is_finite = np.isfinite(X)
     if options.get("missing") == "impute":
-        return _dropped(table, kept, ~is_finite.any(axis=1)[kept], "with no value at all", notes)
-    incomplete = ~is_finite.all(axis=1)[kept]
+        return _dropped(table, kept, ~np.any(is_finite, axis=1)[kept], "with no value at all", notes)
+    incomplete = ~np.all(is_finite, axis=1)[kept]
     if incomplete.sum() > len(kept) / 2:
         worst = max(roles.features, key=lambda column: column.values.isna().sum(), default=None)
         raise Question(
@@ -101,7 +102,7 @@ def ends_in_summary(table: Table, columns: list[Column], answer: str | None) -> 
     if answer == "keep" or table.matrix is not None or len(table.frame) <= 5:
         return False
     words = [simplified(str(column.values.array[-1])) for column in columns if not column.is_numeric]
-    is_named = any(map(_SUMMARY_NAME.fullmatch, words))
+    is_named = any(map(_SUMMARY_ROW.fullmatch, words))
     numeric = [column for column in columns if column.is_numeric and np.isfinite(column.numbers[-1])]
     unused = unmeasured(table, numeric[:2], columns)  # a saved index counts on through the last row
     numeric = [column for column in numeric if column not in unused]
@@ -138,7 +139,7 @@ def mean_column(features: list[Column], answer: str | None) -> Column | None:
     sample = np.array([column.numbers[:: 1 + len(column) // 100] for column in numeric], dtype=float)
     sample = sample[:, np.isfinite(sample).all(axis=0)]
     for at, column in enumerate(numeric if sample.shape[1] > 5 else ()):
-        is_named = bool(_SUMMARY_NAME.fullmatch(column.key))
+        is_named = bool(_MEAN_COLUMN.fullmatch(column.key))
         if is_named or at in (0, len(numeric) - 1):
             error = np.abs(sample[at] - (sample.sum(axis=0) - sample[at]) / (len(numeric) - 1)).max()
             spread = min(sample[at].std(), np.median(sample.std(axis=0)))

@@ -89,6 +89,12 @@ def test_whole_numbers_beside_fractions_are_asked_about(tmp_path):
     assert (main(command), main([*command, "--coordinates", "x,y"])) == (2, 0)
 
 
+def test_a_measurement_that_the_data_leaves_out_is_asked_about():
+    table = study(np.random.default_rng(0), "words")
+    with pytest.raises(Question, match="‘d’"):
+        points(table.drop(columns="c"), load_dataset(table, label="strain", ignore="d"))
+
+
 def test_the_id_can_be_chosen_or_turned_off():
     table = study(np.random.default_rng(0), "codes")
     data, side = load_dataset(table, label="strain"), table[["id", "a", "b"]].rename(columns={"id": "key"})[::-1]

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 import openpyxl
 import pytest
-from dr_core.datasets.readers.formats import Upload, read_table
 
-from dr_core.datasets.readers.table import Dialect, Limits
+from dr_core.datasets.readers.formats import read_table
+from dr_core.datasets.readers.table import Limits, Upload
 from dr_core.errors import DrCoreWarning, note
 from dr_core.experiment.isolation import isolated
 
@@ -51,7 +51,7 @@ def upload(monkeypatch):
             return load(*arguments, **options)
 
         monkeypatch.setattr(openpyxl, "load_workbook", slow_load)
-        read_table(Upload("book.xlsx", file.getvalue()), Dialect(), Limits())
+        read_table(Upload("book.xlsx", file.getvalue()), {}, Limits())
 
     return read
 
