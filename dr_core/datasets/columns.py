@@ -138,7 +138,7 @@ class Column:
 
 def as_word(value: object) -> str:
     """The same text for 7, 7.0 and "7", since one file may hold as numbers what another holds as text."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < _EXACT:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < _EXACT:
         return str(int(value))
     return unicodedata.normalize("NFC", str(value).strip())
 

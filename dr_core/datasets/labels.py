@@ -73,13 +73,15 @@ def _holds_class_numbers(end: Column, columns: list[Column], advice: list[Note])
         return False
     is_last = end is columns[-1]
     others = columns[-2::-1] if is_last else columns[1:]
-    peers = [column for column in others[:: 1 + len(others) // 50] if column.is_numeric]
+    peers = others[:: 1 + len(others) // 50]
     is_even = end.sizes[-1] >= max(2, end.sizes.mean() / 2)
-    has_few_values = end.n_distinct <= 0.6 * np.median([peer.n_distinct for peer in peers] or [0])
+    has_few_values = end.n_distinct <= 0.6 * np.median([peer.n_distinct for peer in peers])
     is_one_of_many_counts = not is_even and len(peers) >= 20 and all(map(_is_count, [end, *peers]))
     if has_few_values and not is_one_of_many_counts:
         if not end.is_named and (is_last or is_even or end.n_distinct <= 3):
             return True  # files without a header keep to this custom
+        if any(peer.is_prose for peer in peers) and not any(peer.is_numeric for peer in peers):
+            return True  # beside documents, it could be no feature
         neighbour = others[0]
         is_like_neighbour = neighbour.is_whole and neighbour.n_distinct <= end.n_distinct + (
             3 if end.n_distinct > 2 else 0
@@ -89,7 +91,7 @@ def _holds_class_numbers(end: Column, columns: list[Column], advice: list[Note])
             return True
         if is_last or (end.n_distinct <= 10 and (is_even or end.n_distinct == 2)):
             raise _label_or_feature(end, f"has only {end.n_distinct} different whole numbers")
-    tops = [np.nanmax(peer.numbers) for peer in peers]
+    tops = [np.nanmax(peer.numbers) for peer in peers if peer.is_numeric]
     if has_few_values or (is_even and tops and np.nanmax(end.numbers) != np.median(tops)):
         text = f"{quoted(end.name)} is used as a feature, but its {end.n_distinct} whole numbers could be classes."
         advice.append(Note("advice", f"{text} If it is the label, say so.", "label"))

@@ -227,3 +227,13 @@ def test_words_with_tags_or_figures_are_documents(text):
 def test_unnamed_barcodes_are_noted_as_the_ids():
     barcodes = ["".join(letters) + "-1" for letters in np.random.default_rng(0).choice(list("ACGT"), (len(FRAME), 32))]
     assert has_note(read(FRAME.set_axis(barcodes), index=True), "Left out as an ID: ‘column 1’")
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("order", [1, -1])
+def test_class_numbers_beside_documents_are_the_label(header, order):
+    table = pd.DataFrame(
+        {"stars": [1, 5, 5] * 10, "post": [f"It rained on day {day} of the trip" for day in range(30)]}
+    )
+    data = read_file(Upload("x.csv", table.iloc[:, ::order].to_csv(index=False, header=header).encode()), {}).data
+    assert (data.kind, data.labels.tolist()) == ("text", [1, 5, 5] * 10)
