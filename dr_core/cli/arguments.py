@@ -16,6 +16,7 @@ from dr_core.datasets.options import (
     Column,
     Line,
     Names,
+    Words,
     flag_words,
     negated,
 )
@@ -30,10 +31,7 @@ _CONDITIONS = ("holdout", "tune", "metric")
 _CANDIDATES = (
     'To tune over your own candidates, list them between bars and in quotes, as in "isomap:n_neighbors=5|15|45".'
 )
-_COLUMNS = (
-    "A column is a name, or a number from 1, where -1 is the last. A list has commas, as in --ignore=-2,-1. "
-    "For names that hold a comma, repeat the flag."
-)
+_COLUMNS = "A column is a name, or a number from 1, where -1 is the last. A list has commas, as in --ignore=-2,-1."
 _EMBEDDING_FILES = 'Give a flag once for all the files, or once for each file in turn, with "" where it is detected.'
 _EMBED = (
     "Fit one reducer and write its coordinates. With the same data options and seed, they are the embedding that a "
@@ -49,15 +47,6 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise DrCoreError(f"{message.rstrip('.')}. See {self.prog} --help.")
-
-
-class _OneOrSeveral(argparse.Action):
-    """A flag that is given once keeps its text, which may be a list with commas. A repeated one gives a list."""
-
-    def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, flag: str | None = None) -> None:
-        earlier = getattr(namespace, self.dest)
-        listed = [earlier] if isinstance(earlier, str) else earlier
-        setattr(namespace, self.dest, [*listed, value] if listed else value)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -168,7 +157,6 @@ def _data_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def _reading_flags(parser: argparse.ArgumentParser, title: str, options: Mapping[str, Option]) -> None:
-    """A flag that is not given leaves its option as None."""
     contents = parser.add_argument_group(title, _COLUMNS)
     dialect = parser.add_argument_group("how the file was saved (detected unless given)")
     for name, option in options.items():
@@ -179,12 +167,24 @@ def _reading_flags(parser: argparse.ArgumentParser, title: str, options: Mapping
         elif isinstance(option, OneOf):
             usual = f" (default: {option.default})" if option.default else ""
             flag(option.flag, choices=option.choices, help=_help(option) + usual)
-        elif isinstance(option, Names):
-            flag(option.flag, action=_OneOrSeveral, metavar=option.metavar, help=_help(option))
+        elif isinstance(option, Words):
+            flag(option.flag, action="append", metavar=option.metavar, help=_help(option))
+        elif isinstance(option, Names) and option.is_split_later:
+            about = f"{_help(option)}; repeat it for names that hold a comma"
+            flag(option.flag, action="append", default=[], metavar=option.metavar, help=about)
         else:
             flag(option.flag, type=partial(_parse_value, option), metavar=option.metavar, help=_help(option))
         if _may_be_absent(option):
             flag(negated(option.flag), action="store_const", const=False, help=f"there is no {option.label.lower()}")
+
+
+def given(flags: argparse.Namespace, options: Mapping[str, Option]) -> dict[str, Any]:
+    """The values of these options. A repeatable flag that is given once may hold a list with commas."""
+    values = {name: getattr(flags, name) for name in options}
+    for name, option in options.items():
+        if isinstance(option, Names) and option.is_split_later and len(values[name]) < 2:
+            values[name] = next(iter(values[name]), None)
+    return values
 
 
 def _embedding_flags(parser: argparse.ArgumentParser) -> None:

@@ -240,7 +240,7 @@ def flag_words(option: Option, value: Any) -> list[str]:
     if value is False:
         return [negated(option.flag)] if isinstance(option, Column | Line) or option.follows_data else []
     texts = [str(item) for item in value] if isinstance(value, list | tuple) else [option.format(value)]
-    if not isinstance(option, Words) and not any("," in text for text in texts):
+    if not isinstance(option, Words) and not (isinstance(option, Names) and option.is_split_later):
         texts = [",".join(texts)]
     # A value that starts with a dash is joined to its flag, or it would be read as another flag.
     return [word for text in texts for word in ([f"{option.flag}={text}"] if text[:1] == "-" else [option.flag, text])]

@@ -60,7 +60,7 @@ def test_too_few_groups_are_named_before_the_run(capsys, command):
     assert run(f"{command} --dims 2") == 0
     printed = capsys.readouterr()
     assert "--no-group-by" in printed.err.splitlines()[0]
-    assert "--no-group-by" in "".join(printed.out.split("\n\n")[0].split())
+    assert "choose no group column" in " ".join(printed.out.split("\n\n")[0].split())
 
 
 @pytest.mark.filterwarnings("ignore:Maximum number of iterations")

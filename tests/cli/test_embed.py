@@ -53,8 +53,9 @@ def test_it_is_the_embedding_that_a_comparison_scored(tmp_path, data, reducer, f
 
 
 def test_each_format_holds_the_same_coordinates_with_ids_and_labels(table, capsys):
-    for ending in ("csv", "parquet", "npy"):
-        assert run("data.csv", "pca", "--dim", 2, "--out", f"y.{ending}") == 0
+    table.dropna().to_csv("whole.csv", index=False)
+    for data, ending in (("data.csv", "csv"), ("data.csv", "parquet"), ("whole.csv", "npy")):
+        assert run(data, "pca", "--dim", 2, "--out", f"y.{ending}") == 0
     csv, parquet, kept = pd.read_csv("y.csv", dtype={"sample id": str}), pd.read_parquet("y.parquet"), table.dropna()
     for written in (csv, parquet):
         assert list(written) == ["sample id", "class", "dim_1", "dim_2"]
@@ -92,6 +93,7 @@ def test_new_rows_are_placed_as_by_a_scikit_learn_pipeline(table):
         ("pca --dim 2 --out ./data.csv", "write over"),
         ("pca --dim 2 --out new.csv --apply new.csv", "write over"),
         ("pca --dim 2 --out absent/y.csv", "Cannot write"),
+        ("pca --dim 2 --out y.npy", "row 4 would be dropped"),
         ("pca --dim 0 --out y.csv", "--dim"),
         ("pca --dim 3 --fit-dim 2 --out y.csv", "--fit-dim"),
         ("tsne --dim 2 --fit-dim 3 --out y.csv", "not nested"),

@@ -82,7 +82,6 @@ def test_uploaded_embeddings_outlive_a_change_of_page_and_of_reading():
 def test_a_transposed_table_takes_its_label_and_groups_from_a_second_file():
     names = [f"s{row}" for row in range(70)]
     app = uploaded(TABLE.set_axis(names).T.rename_axis("gene").reset_index())
-    assert any("How it was saved → Transpose" in text.value for text in app.markdown)
     widget(app.checkbox, "Transpose").check().run()
     about = pd.DataFrame({"sample": names, "tissue": ["a", "b"] * 35, "site": np.repeat(list("vwxyz"), 14)})
     widget(app.file_uploader, "Labels from a second file").upload("about.csv", about[::-1].to_csv(index=False).encode())

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from dr_core.cli.arguments import given
 from dr_core.cli.output import check_destination, deliver
 from dr_core.datasets.options import SCORE_OPTIONS
 from dr_core.datasets.scores.loading import load_scores
@@ -10,6 +11,6 @@ from dr_core.results.own_scores import OwnScores
 
 def run(options: Namespace) -> None:
     check_destination(options.save, [options.file])
-    scores = load_scores(options.file, **{name: getattr(options, name) for name in SCORE_OPTIONS})
+    scores = load_scores(options.file, **given(options, SCORE_OPTIONS))
     result = OwnScores(scores, not options.lower_is_better, options.alternative, options.alpha, options.method)
     deliver(result, lambda: result.summary(options.details), options)

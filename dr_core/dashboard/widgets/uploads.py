@@ -1,8 +1,8 @@
 """A viewer's own files. They live in that viewer's session only, and no path is ever taken from a page."""
 
-from collections import Counter
+import pickle
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import streamlit as st
@@ -15,7 +15,7 @@ from dr_core.dashboard.widgets.text import table
 from dr_core.datasets.options import DIALECT_OPTIONS
 from dr_core.datasets.readers.table import Limits, Upload
 from dr_core.datasets.roles import ColumnRole
-from dr_core.errors import format_list
+from dr_core.errors import DrCoreError, format_list
 from dr_core.report.text.reading import columns_table
 
 T = TypeVar("T")
@@ -45,14 +45,18 @@ class OwnFile:
         return result
 
     def read_once(self, stage: str, inputs: object, read: Callable[[Limits], T]) -> T:
-        """Like ``once``, within what the other files on the page have left of the viewer's budget."""
-        used: dict[str, Counter[str]] = st.session_state["budget"]
-        earlier = sum((spent for identity, spent in used.items() if identity != self.identity), Counter[str]())
-        limits = replace(upload_limits(), spent=earlier.copy())
+        """Like ``once``. All the files on a page may expand to no more than a single one may."""
+        limits, held = upload_limits(), st.session_state["bytes held"]
         result = self.once(stage, inputs, lambda: read(limits))
-        spent = self.once(f"cost of {stage}", inputs, lambda: Counter(limits.spent) - earlier)
-        replace(limits, spent=earlier).check(**spent)  # the other files may have grown since this one was read
-        used[self.identity] = used.get(self.identity, Counter()) | spent
+        size = self.once(f"size of {stage}", inputs, lambda: _bytes_in(result))
+        others = sum(held.values()) - held.get(self.identity, 0)
+        if others and others + size > limits.unpacked_bytes:
+            del self._stages[stage]
+            raise DrCoreError(
+                f"Together, your files expand to {others + size:,} bytes, and the limit is {limits.unpacked_bytes:,}. "
+                "Upload fewer of them, or a part of the data."
+            )
+        held[self.identity] = max(size, held.get(self.identity, 0))
         return result
 
     def latest(self, stage: str) -> Any:
@@ -61,7 +65,14 @@ class OwnFile:
 
 def renew_budget() -> None:
     """The files that a page uses share one budget, which is counted anew each time that the page is drawn."""
-    st.session_state["budget"] = {}
+    st.session_state["bytes held"] = {}
+
+
+def _bytes_in(value: object) -> int:
+    """Pickling reaches every array and text in it. Arrays are only handed to the callback, and are not copied."""
+    arrays: list[pickle.PickleBuffer] = []
+    rest = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
+    return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
 def file_picker(label: str, key: str, **options: Any) -> Any:
