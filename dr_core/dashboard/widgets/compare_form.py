@@ -43,12 +43,14 @@ def ask(state: CompareState, preview_area: Any) -> tuple[Settings, list[Plan], b
     """Returns the form's settings, their plan if they are valid, and whether Run was pressed."""
     form, settings = state.form, state.form_settings
     request_area, test_area, tune_area, warning_area, advice_area, button_area = (st.container() for _ in range(6))
+    # Embeddings are uploaded after the data, so their previews stand above its preview, where they are seen.
+    embeddings_area, data_area = preview_area.container(), preview_area.container()
     with test_area:
         alternative, alpha = controls.pick_test(settings.alternative, settings.alpha, form)
     settings = replace(settings, alternative=alternative, alpha=alpha)
     data, plan, refused = None, None, []
     with request_area, errors_shown():
-        data = _ask_data(state, preview_area)
+        data = _ask_data(state, data_area)
     with advice_area:
         sources = [history_of(data).source or UPLOAD] if data else []
         options = ask_options(comparison_options(), settings.options, form, sources, "Tune both reducers", tune_area)
@@ -58,7 +60,7 @@ def ask(state: CompareState, preview_area: Any) -> tuple[Settings, list[Plan], b
         if data:
             reducers, measures = menus.reducer_menu(data), menus.measure_menu(data)
             refused = reducers.refused + measures.refused
-            settings, embeddings = _ask_request(settings, state, data, reducers, measures, preview_area)
+            settings, embeddings = _ask_request(settings, state, data, reducers, measures, embeddings_area)
             settings, new_rows = replace(settings, options=options.values()), options.held_out.new_rows(data)
             plan = _plan(data, settings, embeddings, new_rows)
             options.show_tuning_time(
