@@ -423,7 +423,7 @@ def test_a_small_file_that_expands_is_refused(name):
 
 def test_json_is_measured_outside_its_strings():
     records = [{"text": 'a \\" ' + "[and, so] " * 35, "b": row} for row in range(3)]
-    assert read(json.dumps(records), "x.json", Limits(rows=3, cells=20)).n_rows == 3
+    assert read(json.dumps(records), "x.json", Limits(rows=3, cells=40)).n_rows == 3
 
 
 def test_a_lack_of_memory_is_a_refusal(monkeypatch):

@@ -1,6 +1,7 @@
 """Documents: one on each line of a file, or one in each file of a folder."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
@@ -66,17 +67,17 @@ def _table(texts: Sequence[str], notes: list[str], **labels: Sequence[str]) -> T
 
 
 def read_lines(text: Text) -> Table:
-    found = {}
+    lines, numbers = [], array("q")
     for number, line in enumerate(text.lines(), 1):
         if document := line.strip().rstrip("\0"):
-            found[number] = document
+            lines.append(document)
+            numbers.append(number)
         if not number % 10_000:
-            text.limits.check(rows=max(len(found), number // 4))
-    text.limits.check(rows=len(found))
+            text.limits.check(rows=max(len(lines), number // 4))
+    text.limits.check(rows=len(lines))
     notes = ["Each line is read as one document."]
-    if n_empty := max(found) - len(found):
+    if n_empty := numbers[-1] - len(lines):
         notes.append(f"{n_empty:,} empty line(s) were skipped.")
-    lines = list(found.values())
     if not all(line.startswith(_FASTTEXT_LABEL) for line in lines):
         table = _table(lines, notes)
     elif any(line.count(_FASTTEXT_LABEL) > 1 for line in lines):
@@ -84,7 +85,7 @@ def read_lines(text: Text) -> Table:
     else:
         labels, _, texts = zip(*(line.removeprefix(_FASTTEXT_LABEL).partition(" ") for line in lines), strict=True)
         table = _table(texts, notes, label=labels)
-    table.lines = np.array(list(found))
+    table.lines = np.array(numbers)
     return table
 
 

@@ -111,8 +111,9 @@ def read_cells(file: File, options: Options, limits: Limits) -> pd.DataFrame:
 
 
 def _as_frame(table: Table, limits: Limits) -> pd.DataFrame:
-    limits.check_shape(*table.matrix.shape)
-    frame = pd.DataFrame(table.matrix.toarray() if sparse.issparse(table.matrix) else table.matrix)
+    matrix: Any = table.matrix
+    limits.check_shape(*matrix.shape)
+    frame = pd.DataFrame(matrix.toarray() if sparse.issparse(matrix) else matrix)
     return frame.rename(columns=lambda at: f"column {at + 1}").join(table.frame)
 
 

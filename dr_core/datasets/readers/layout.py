@@ -71,7 +71,7 @@ def find_layout(rows: Iterator[Row], options: Mapping[str, Any], limits: Limits)
     above = []
     for row in rows if told else ():
         above = [row]
-        if row[0] >= told:
+        if row[0] >= options["header"]:
             break
     top = above + first_rows(rows)
     if not top:

@@ -16,7 +16,7 @@ from dr_core.datasets.readers.table import Limits, Table, parsing
 from dr_core.errors import DrCoreError, quoted
 
 _MOST_LEVELS, _LONGEST_NAME, _MOST_CONTAINERS = 32, 500, 5_000_000
-_CELLS_PER_CONTAINER = 4  # a list or an object in Python takes the memory of several numbers
+_CELLS_PER_CONTAINER = 8  # a list or an object in Python takes the memory of several numbers
 _JSON_ADVICE = "Save a list of records, or one record a line."
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:\{{(.*)\}}|(\w*))", re.IGNORECASE)
