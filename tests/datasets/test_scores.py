@@ -144,7 +144,7 @@ def test_real_tables_of_benchmarks(public_data, tmp_path):
     with tarfile.open(public_data / "real_files.tar.xz") as archive:
         for name in ("accuracy_mean.csv", "time.csv"):
             (tmp_path / name).write_bytes(archive.extractfile(name).read())
-    written = pd.read_csv(tmp_path / "accuracy_mean.csv", index_col=0, float_precision="round_trip")
+    written = pd.read_csv(tmp_path / "accuracy_mean.csv", index_col=0)
     pd.testing.assert_frame_equal(load_scores(tmp_path / "accuracy_mean.csv"), written)
     with pytest.raises(Question, match="‘Outlier Perc’"):
         load_scores(tmp_path / "time.csv")
@@ -341,6 +341,7 @@ QUESTIONS = {
     "a mean and no names": (with_rows(TABLE, x=MEANS).replace("dataset", "", 1), {"methods_in": "columns"}, None),
     "a mean of some": (BOARD.assign(Vision=BOARD.iloc[:, 2:5].mean(axis=1)).to_csv(), {"ignore": "Vision"}, (8, 4)),
     "train and test": (pd.concat(ROWS.assign(split=s) for s in ("train", "test")).to_csv(), {"keep": "split"}, (16, 4)),
+    "a p-value": (PAIR.assign(p=TABLE["elm"] - 0.3).to_csv(), {"ignore": "p"}, (8, 2)),
     "ranks": (with_rows(TABLE, Rango=RANKS.mean()), {"ignore": "Rango"}, (8, 4)),
     "runs of tasks": (pd.concat((BOARD + n).assign(seed=n) for n in range(2)).to_csv(), {"methods_in": "rows"}, (8, 4)),
     "melted by R": (ROWS.set_axis(["Var1", "Var2", "value"], axis=1).to_csv(), {"method_column": "Var2"}, (8, 4)),

@@ -46,7 +46,7 @@ def test_a_saved_test_opens_again(tmp_path, capsys, flags):
     assert main(["test", str(tmp_path / "scores.csv"), *flags.split(), "--save", str(tmp_path / "test.json")]) == 0
     opened = load_result(tmp_path / "test.json")
     assert opened.summary() == capsys.readouterr().out.rstrip()
-    assert "Left out as empty: ‘empty’." in opened.notes
+    assert "Left out: ‘empty’ (empty)." in opened.notes
     opened.save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == (tmp_path / "test.json").read_text()
 

@@ -100,7 +100,8 @@ def _read(file: uploads.OwnFile, place: DeltaGenerator) -> pd.DataFrame:
     dialect = checked(uploads.ask_dialect(form, width="stretch"), SCORE_OPTIONS, "The page")
     sheet = file.once("scores", dialect, lambda: read_sheet(file.upload, dialect, upload_limits()))
     # A question may be about a name that is in no single cell, such as ‘iris / 2’. The controls then offer it too.
-    names = st.session_state.setdefault(f"score names:{hash((file.upload, str(dialect)))}", list(sheet.names))
+    asked = st.session_state.setdefault(f"asked:{hash(file.upload)}", [])
+    names = [*asked, *sheet.names]
     columns = list(sheet.cells.columns)
     choices = file_options.chosen({option.name: option for option in _COLUMN_OPTIONS}, form, columns)
     choices |= file_options.chosen({option.name: option for option in _OTHER_OPTIONS}, form, names)
@@ -108,6 +109,7 @@ def _read(file: uploads.OwnFile, place: DeltaGenerator) -> pd.DataFrame:
         return _ask_methods(file, sheet, dialect | choices, form)
     except Question as question:
         if isinstance(name := question.options.get("keep"), str) and name not in names:
+            asked.append(name)
             names.insert(0, name)
         raise
     finally:

@@ -63,6 +63,8 @@ def _unnamed_extras(
             found[name] = "the mean"
         elif has_groups and any(_is_mean_of_some(line, part) for part in (plain.iloc[:at], plain.iloc[at + 1 :])):
             raise doubt(name, "Its numbers are the mean of some of the others")
+        if (name, at) == ("p", last) and are_columns:
+            raise doubt(name, "It is named like a p-value")
         # Errors differ in size from one data set to the next, so a unit stands out only among even ones.
         is_even = not are_units or others.max(axis=None) <= 20 * others.min(axis=None)
         if len(others) > 1 and (are_columns or at == last) and is_even and _is_unlike(line, others, factor):

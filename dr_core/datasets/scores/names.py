@@ -48,7 +48,7 @@ COUNT = _phrases(  # only of whole numbers, since ‘No reduction’ is a method
     "|classes|epochs|steps|layers|wins?|ties|losses|place|id|index)$"
 )
 DESCRIPTION = _phrases(
-    "^(sd|se|sem|ci|p|significant|gain|delta|ir|density|sparsity)$ ^percent ^((overall|final|borda)_)?rank(s|ing)?$ "
+    "^(sd|se|sem|ci|significant|gain|delta|ir|density|sparsity)$ ^percent ^((overall|final|borda)_)?rank(s|ing)?$ "
     "(time|runtime|duration|seconds|secs?|ms|minutes|hours|latency|speed|throughput|size|length|params?|parameters"
     "|memory|usage|mb|gb|g?flops|cost|price|perc|pct|percentage|ratio|fraction|outliers|anomalies|imbalance)(_[smb])?$"
 )
