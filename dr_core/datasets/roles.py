@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dr_core.datasets.columns import Column, find_column
+from dr_core.datasets.columns import Column, as_word, find_column
 from dr_core.datasets.defaults import can_be_groups, group_columns
 from dr_core.datasets.labels import LABEL_NAMES, SURE_LABEL_NAMES, guess_label, is_among_counts, is_copy, pick_label
 from dr_core.datasets.readers.table import Table
@@ -291,5 +291,7 @@ def is_named_for_a_role(column: Column) -> bool:
 def column_role(column: Column, role: str) -> ColumnRole:
     first = column.classes.array[:3]
     return ColumnRole(
-        column.name, role, tuple("" if gap else str(cell)[:200] for cell, gap in zip(first, first.isna(), strict=True))
+        column.name,
+        role,
+        tuple("" if gap else as_word(cell)[:200] for cell, gap in zip(first, first.isna(), strict=True)),
     )

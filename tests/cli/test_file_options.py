@@ -1,5 +1,6 @@
 """The flags for reading files, in the command, in its messages and in exported code."""
 
+import ast
 import json
 import re
 import shlex
@@ -11,7 +12,7 @@ import pytest
 import dr_core
 from dr_core.cli import main
 from dr_core.cli.arguments import DATA_OPTIONS, build_parser, given
-from dr_core.datasets.options import SCORE_OPTIONS, Column, Mark, Names, Words, checked, flag_words
+from dr_core.datasets.options import READING_OPTIONS, SCORE_OPTIONS, Column, Mark, Names, Words, checked, flag_words
 from dr_core.options import OneOf, Switch, WholeNumber
 from dr_core.report.export.code import command_line, python_code
 from tests.support import ROOT
@@ -62,6 +63,17 @@ def test_only_the_command_spells_the_flags_of_files():
         if "cli" not in path.parts and re.search(rf"--(no-)?({flags})\b", path.read_text(encoding="utf-8"))
     ]
     assert spelling == []
+
+
+def test_questions_name_declared_options_only():
+    trees = [
+        ast.parse(source)
+        for path in (ROOT / "dr_core").rglob("*.py")
+        if "Question(" in (source := path.read_text("utf-8"))
+    ]
+    calls = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    named = {word.arg for call in calls if getattr(call.func, "id", "") == "Question" for word in call.keywords}
+    assert {"label", "coordinates"} <= named - {None} <= READING_OPTIONS.keys()
 
 
 def test_a_question_and_advice_name_flags(capsys):

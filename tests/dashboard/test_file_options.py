@@ -11,6 +11,7 @@ from dr_core.errors import Question
 from dr_core.report.export.code import command_line
 from tests.dashboard.test_own_files import TABLE, npy, run, uploaded
 from tests.pages import choose, list_all, open_page, widget
+from tests.support import CASES
 
 DIALECT = {"header": 1, "separator": "comma", "decimal": "point", "encoding": "utf-8", "sheet": "1", "na": ["-9"]}
 ANSWERS = DIALECT | {
@@ -70,6 +71,13 @@ def test_an_anndata_without_x_asks_for_a_matrix_and_then_offers_all(tmp_path):
     for name, part, width in (("layer", "layer:few", 6), ("obsm", "obsm:flat", 3)):
         control(app, FILE_OPTIONS[name]).set_value(part).run()
         assert any(f"70 rows, {width} features" in text.value for text in app.markdown)
+
+
+def test_a_cell_ranger_file_is_accepted():
+    pytest.importorskip("anndata")
+    app = choose(open_page(), Data_set="file")
+    app.file_uploader(key="data").upload("cells.h5", (CASES / "cellranger_v3.h5").read_bytes()).run()
+    assert any("30 rows, 12 features" in text.value for text in app.markdown)
 
 
 def test_every_option_of_scores_has_a_control_while_a_question_is_open():
