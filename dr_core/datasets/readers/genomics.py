@@ -5,7 +5,6 @@ import io
 import math
 import re
 import sys
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -18,8 +17,8 @@ from dr_core.arrays import Matrix
 from dr_core.datasets.readers import files, frames, matrices
 from dr_core.datasets.readers.delimited import read_delimited
 from dr_core.datasets.readers.files import Contents, File, Text
-from dr_core.datasets.readers.table import Limits, Table, Upload, parsing
-from dr_core.errors import DrCoreError, Question, format_list, library_warnings_dropped, unknown
+from dr_core.datasets.readers.table import Limits, Options, Table, Upload, parsing
+from dr_core.errors import DrCoreError, Question, format_list, library_warnings_dropped
 from dr_core.notes import Note
 
 _STRING_BYTES = 64  # about what Python needs for a short string
@@ -31,7 +30,7 @@ def is_anndata(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("anndata"), "AnnData", ()))
 
 
-def read_hdf5(file: File, options: Mapping[str, Any], limits: Limits) -> Table:
+def read_hdf5(file: File, options: Options, limits: Limits) -> Table:
     try:
         import anndata
         import h5py
@@ -39,7 +38,7 @@ def read_hdf5(file: File, options: Mapping[str, Any], limits: Limits) -> Table:
         raise DrCoreError(
             'Reading .h5ad or .h5 needs the anndata library. Run pip install ".[anndata]" in the dr-core folder.'
         ) from error
-    copy = io.BytesIO(files.first_bytes(file, files.size_of(file)))
+    copy = io.BytesIO(files.first_bytes(file))
     # The warnings are about older layouts, which are read all the same.
     with parsing("AnnData or Cell Ranger's HDF5"), library_warnings_dropped():
         with h5py.File(copy, "r+") as stored:
@@ -70,7 +69,7 @@ def _unpacked_bytes(item: Any, seen: set[Any]) -> int:
     return each * max(int(item.size or 0), math.prod(item.chunks or ()))
 
 
-def from_anndata(annotated: Any, options: Mapping[str, Any], limits: Limits) -> Table:
+def from_anndata(annotated: Any, options: Options, limits: Limits) -> Table:
     if not annotated.n_obs:
         raise DrCoreError("The AnnData has no rows. Check the filters that made it.")
     parts = {"X": annotated.X, "layer:raw": None if annotated.raw is None else annotated.raw.X}
@@ -101,24 +100,16 @@ def _chosen_part(keys: list[str], layer: str | None, obsm: str | None) -> tuple[
     if layer and obsm:
         raise Question("The data is either a layer or an obsm entry. Choose one of them.", layer=..., obsm=...)
     key = f"layer:{layer}" if layer else f"obsm:{obsm}" if obsm else "X"
-    choices: dict[str, list[str]] = {}
-    for option, _, name in (each.partition(":") for each in keys if each != "X"):
-        choices.setdefault(option, []).append(name)
-    nouns = {"layer": "a layer", "obsm": "an obsm entry"}
-    offers = {option: f"{nouns[option]} ({format_list(names)})" for option, names in choices.items()}
-    if key in keys:
-        advice = [Note("advice", f"The data could also be {offer}.", option) for option, offer in offers.items()]
-        return key, [Note("data", f"The data is {key}."), *(advice if key == "X" else [])]
-    option, _, name = key.partition(":")
-    if option in choices:
-        raise unknown("layer" if layer else "obsm entry", name, choices[option])
-    if not choices:
-        raise DrCoreError(f"The AnnData has no {key}. Check the data.")
-    first = {option: names[0] for option, names in choices.items()}
-    raise Question(f"The AnnData has no {key}. Choose {' or '.join(offers.values())}.", **first)
+    if key not in keys:
+        raise Question(f"The AnnData has no {key}. Its parts are: {format_list(keys)}.", layer=..., obsm=...)
+    notes = [Note("data", f"The data is {key}.")]
+    for option in ("layer", "obsm") if key == "X" else ():
+        if others := [each for each in keys if each.startswith(option)]:
+            notes.append(Note("advice", f"The data could also be {format_list(others)}.", option))
+    return key, notes
 
 
-def _read_cell_ranger(stored: Any, options: Mapping[str, Any], limits: Limits) -> Table:
+def _read_cell_ranger(stored: Any, options: Options, limits: Limits) -> Table:
     """Version 3 has one group called matrix, and version 2 has one for each genome."""
     groups = [group for group in stored.values() if hasattr(group, "keys") and {"barcodes", "indptr"} <= set(group)]
     if len(groups) != 1:
@@ -137,7 +128,7 @@ def _read_cell_ranger(stored: Any, options: Mapping[str, Any], limits: Limits) -
     return _cells_by_genes(matrix, words("barcodes"), genes, kinds, options, limits)
 
 
-def read_10x(contents: Contents, options: Mapping[str, Any], limits: Limits) -> Table | None:
+def read_10x(contents: Contents, options: Options, limits: Limits) -> Table | None:
     """A Matrix Market file beside its barcodes, or None if there is no such pair."""
     found, barcodes, features = (
         [path for path in contents if re.search(rf"{pattern}(\.gz)?$", path.name.lower())]
@@ -145,10 +136,9 @@ def read_10x(contents: Contents, options: Mapping[str, Any], limits: Limits) -> 
     )
     if not found or not (barcodes or features):
         return None
-    if len(found) > 1 or len(barcodes) > 1:
-        raise DrCoreError(f"It holds several 10x runs: {format_list(found + barcodes)}. Give the files of one.")
-    if not barcodes:
-        raise DrCoreError(f"{found[0]} has no barcodes.tsv beside it. Add that file.")
+    if len(found) > 1 or len(barcodes) != 1:
+        listed = format_list(found + barcodes)
+        raise DrCoreError(f"It holds several 10x runs, or no barcodes.tsv: {listed}. Give all the files of one run.")
 
     def text_of(path: PurePosixPath) -> Text:
         return files.as_text(files.without_gzip(contents[path](), limits), options.get("encoding"), limits)
@@ -165,12 +155,7 @@ def read_10x(contents: Contents, options: Mapping[str, Any], limits: Limits) -> 
 
 
 def _cells_by_genes(
-    matrix: Matrix,
-    barcodes: list[str],
-    genes: list[str],
-    kinds: Sequence[str],
-    options: Mapping[str, Any],
-    limits: Limits,
+    matrix: Matrix, barcodes: list[str], genes: list[str], kinds: list[str], options: Options, limits: Limits
 ) -> Table:
     if len(barcodes) != matrix.shape[0] or len(genes) not in (0, matrix.shape[1]):
         raise DrCoreError(
@@ -178,14 +163,13 @@ def _cells_by_genes(
             f"barcodes and {len(genes):,} features are listed. Use the files of one run, with no header line."
         )
     table = matrices.matrix_table(matrix, [("barcode", barcodes)], options, limits)
-    notes = ["It is read as 10x Genomics data, with a row for each cell and a column for each feature."]
+    table.note("It is read as 10x Genomics data, with a row for each cell and a column for each feature.")
     if len(set(kinds)) > 1:
-        notes.append(f"Features of several types are used together: {format_list(sorted(set(kinds)))}.")
-    table.notes += [Note("data", text) for text in notes]
+        table.note(f"Features of several types are used together: {format_list(sorted(set(kinds)))}.")
     return replace(table, row_id="barcode", holds_cells=True, matrix_names=tuple(genes))
 
 
-def read_geo(text: Text, options: Mapping[str, Any]) -> Table:
+def read_geo(text: Text, options: Options) -> Table:
     above, *rest = re.split(r'"?!series_matrix_table_(?:begin|end)[^\r\n]*', text.whole(), maxsplit=2)
     if len(rest) < 2:
         raise DrCoreError("This GEO file has no whole table below its ! lines. Download the series matrix again.")

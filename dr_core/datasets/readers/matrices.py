@@ -12,18 +12,15 @@ from scipy import sparse
 from dr_core.arrays import Array, Matrix
 from dr_core.datasets.readers import files, frames
 from dr_core.datasets.readers.files import File, Text
-from dr_core.datasets.readers.table import Limits, Table, parsing
+from dr_core.datasets.readers.table import Limits, Options, Table, parsing
 from dr_core.errors import DrCoreError, format_list
-from dr_core.notes import Note
 
 _LABEL_NAMES = ("y", "label", "labels", "class", "classes", "target")
 _SPARSE_PARTS = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets", "_is_array")
 _STRAY = re.compile(rb"(?:\s*+%[^\n]*+)*+[-+.eE\d\s]*+.", re.DOTALL)
 
 
-def matrix_table(
-    matrix: Matrix, beside: Iterable[tuple[str, Any]], options: Mapping[str, Any], limits: Limits
-) -> Table:
+def matrix_table(matrix: Matrix, beside: Iterable[tuple[str, Any]], options: Options, limits: Limits) -> Table:
     """A matrix of features, and the columns that describe its rows."""
     table = frames.from_columns(beside, matrix.shape[0], options, limits)
     table.matrix = as_floats(matrix, limits)
@@ -49,26 +46,23 @@ def as_floats(matrix: Matrix, limits: Limits) -> Matrix:
     return rows
 
 
-def read_npy(file: File, options: Mapping[str, Any], limits: Limits) -> Table:
+def read_npy(file: File, options: Options, limits: Limits) -> Table:
     return read_arrays({"array": file}, options, limits)
 
 
 def _load_array(file: File, limits: Limits) -> Array:
     with files.opened(file) as stream, parsing("a NumPy array"):
         is_old = np.lib.format.read_magic(stream) == (1, 0)
-        shape, _, dtype = (np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0)(
-            stream
-        )
+        read_header = np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
         if dtype.hasobject:
             raise DrCoreError("The array holds Python objects, which are never unpickled. Save numbers or strings.")
-        limits.check(cells=math.prod(shape))
-        if math.prod(shape) * dtype.itemsize > files.size_of(file) - stream.tell():
-            raise DrCoreError(f"The file is too short for its array of shape {shape}. Save it again.")
+        limits.check(cells=math.prod(shape), unpacked_bytes=math.prod(shape) * dtype.itemsize)
         stream.seek(0)
         return np.load(stream, allow_pickle=False)
 
 
-def read_arrays(named: Mapping[str, File], options: Mapping[str, Any], limits: Limits) -> Table:
+def read_arrays(named: Mapping[str, File], options: Options, limits: Limits) -> Table:
     """The data is X, or else the largest array. Arrays with one value for each of its rows describe them."""
     arrays = {name: _load_array(file, limits) for name, file in named.items()}
     if {"format", "shape", "data"} <= arrays.keys():
@@ -95,9 +89,9 @@ def read_arrays(named: Mapping[str, File], options: Mapping[str, Any], limits: L
         others = [key for key in beside if key in table.frame]
         table.label = next((key for key in others if key.lower() in _LABEL_NAMES or len(others) == 1), None)
     if main.ndim > 2:
-        table.notes.append(Note("data", f"Each item of shape {main.shape[1:]} was flattened into one row."))
+        table.note(f"Each item of shape {main.shape[1:]} was flattened into one row.")
     if unused := [key for key in arrays if key not in beside]:
-        table.notes.append(Note("data", f"The data is {name}. These arrays are not used: {format_list(unused)}."))
+        table.note(f"The data is {name}. These arrays are not used: {format_list(unused)}.")
     return table
 
 
@@ -119,7 +113,7 @@ def _take_sparse(arrays: dict[str, Array], limits: Limits) -> Matrix:
         return sparse.load_npz(own)
 
 
-def read_libsvm(text: Text, options: Mapping[str, Any]) -> Table:
+def read_libsvm(text: Text, options: Options) -> Table:
     """The format stores neither its width nor its first index, so new rows take both from the data."""
     from sklearn.datasets import load_svmlight_file
 
@@ -144,13 +138,9 @@ def read_libsvm(text: Text, options: Mapping[str, Any]) -> Table:
     return table
 
 
-def read_matrix_market(text: Text, options: Mapping[str, Any]) -> Table:
+def read_matrix_market(text: Text, options: Options) -> Table:
     table = matrix_table(load_matrix_market(text), (), options, text.limits)
-    text_of_note = (
-        "The matrix is read with its rows as stored. 10x Genomics stores cells as columns: "
-        "for such data, give the folder or zip that also holds the barcodes."
-    )
-    table.notes.append(Note("data", text_of_note))
+    table.note("The matrix keeps its rows as stored. For 10x Genomics data, give the folder that has the barcodes.")
     return table
 
 
@@ -161,10 +151,8 @@ def load_matrix_market(text: Text) -> Matrix:
     with parsing("Matrix Market"):
         n_rows, n_columns, n_entries, form, kind, _ = mminfo(io.BytesIO(content))
     text.limits.check(cells=n_rows * n_columns if form == "array" else n_entries)
-    if kind == "complex":
-        raise DrCoreError("The matrix holds complex numbers. Save it as real numbers.")
-    if not n_rows or not n_columns or n_entries > len(content):
-        raise DrCoreError("The matrix is empty, or the file is too short for the size in its header. Save it again.")
+    if kind == "complex" or not n_rows or not n_columns or n_entries > len(content):
+        raise DrCoreError("The matrix is empty or complex, or the file is too short for its header. Save it again.")
     # The parser stops at a stray character without a word, and would read 1,5 as 1.
     if stray := _STRAY.match(content):
         line = content.count(b"\n", 0, stray.end() - 1) + 1

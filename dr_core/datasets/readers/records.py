@@ -1,19 +1,21 @@
-"""Formats that name and type their fields: Parquet, JSON and ARFF."""
+"""Formats that store the types of their values: Excel, Parquet, JSON and ARFF."""
 
+import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dr_core.datasets.readers import files, frames
+from dr_core.datasets.readers import files, frames, layout
 from dr_core.datasets.readers.files import File, Text
-from dr_core.datasets.readers.table import Limits, Table, parsing
-from dr_core.errors import DrCoreError, quoted
+from dr_core.datasets.readers.table import Limits, Options, Table, parsing
+from dr_core.errors import DrCoreError, format_list, library_warnings_dropped, quoted, unknown
+from dr_core.notes import Note
 
 _MOST_LEVELS, _LONGEST_NAME, _MOST_CONTAINERS = 32, 500, 5_000_000
 _CELLS_PER_CONTAINER = 8  # a list or an object in Python takes the memory of several numbers
@@ -25,33 +27,80 @@ _ARFF_TYPES = {"integer": "numeric", "date": "string"}  # the parser would cut o
 _CLASS_NAMES = ("class", "label", "target")
 
 
-def read_parquet(file: File, options: Mapping[str, Any], limits: Limits) -> Table:
+def read_workbook(file: File, options: Options, limits: Limits) -> Table:
+    stored, notes = chosen_sheet(file, options, limits)
+    shown = ((line, list(map(frames.as_text, row))) for line, row in stored.items())
+    table = layout.read_rows(shown, options, limits, stored)
+    table.notes[:0] = notes
+    return table
+
+
+def chosen_sheet(file: File, options: Options, limits: Limits) -> tuple[dict[int, Sequence[Any]], list[Note]]:
+    """The rows, by their numbers, of the sheet that is named or else of the first visible one that holds a table."""
+    wanted, rows, width, n_characters = options.get("sheet"), {}, 0, 0
+    with library_warnings_dropped(), parsing("an Excel workbook"):  # the warnings are about styles
+        sheets, hidden = _sheets(files.first_bytes(file))
+        known = {str(number): name for number, name in enumerate(sheets, 1)} | {name: name for name in sheets}
+        if wanted is not None and str(wanted) not in known:
+            raise unknown("sheet", wanted, sheets)
+        names = [name for name in sheets if name not in hidden] if wanted is None else [known[str(wanted)]]
+        tops = {name: list(islice(sheets[name], 30)) for name in names}
+        sizes = {name: sum(len(row) - row.count(None) for row in top) for name, top in tops.items()}
+        chosen = next(name for name, size in sizes.items() if 4 * size >= max(sizes.values()))
+        for line, row in enumerate(chain(tops[chosen], sheets[chosen]), 1):
+            # Cells that hold only a format come as None, and may reach to the edge of the sheet.
+            rows[line] = row[: max((end for end, value in enumerate(row, 1) if value is not None), default=0)]
+            width = max(width, len(rows[line]))
+            n_characters += sum(len(value) for value in row if isinstance(value, str))  # a repeated one is stored once
+            Limits().check(rows=line // 2)
+            limits.check(unpacked_bytes=n_characters, cells=(line - 1) * width if rows[line] else 0)
+    others = [f"{name} (hidden)" if name in hidden else name for name in sheets if name != chosen]
+    note = Note("data", f"The sheet {chosen} is read. The others are: {format_list(others)}.", "sheet")
+    padded = {line: (*row, *[None] * (width - len(row))) if row else () for line, row in rows.items()}
+    return padded, [note] if others else []
+
+
+def _sheets(content: bytes) -> tuple[dict[str, Any], list[str]]:
+    """An iterator over the rows of each sheet, and the names of the hidden sheets."""
+    import openpyxl
+    import xlrd
+
+    def value(cell: Any) -> object:
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            return xlrd.xldate_as_datetime(cell.value, book.datemode)
+        others = {xlrd.XL_CELL_ERROR: "#VALUE!", xlrd.XL_CELL_EMPTY: None, xlrd.XL_CELL_BOOLEAN: bool(cell.value)}
+        return others.get(cell.ctype, cell.value)
+
+    if not content.startswith(files.ZIP):
+        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), ragged_rows=True)
+        rows = {sheet.name: (list(map(value, row)) for row in sheet.get_rows()) for sheet in book.sheets()}
+        return rows, [sheet.name for sheet in book.sheets() if sheet.visibility]
+    sheets = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
+    for sheet in sheets:
+        sheet.reset_dimensions()  # some programs write wrong ones
+    hidden = [sheet.title for sheet in sheets if sheet.sheet_state != "visible"]
+    return {sheet.title: iter(sheet.iter_rows(values_only=True)) for sheet in sheets}, hidden
+
+
+def read_parquet(file: File, options: Options, limits: Limits) -> Table:
     from pyarrow import parquet
 
     with files.opened(file) as stream, parsing("Parquet"):
         stored = parquet.ParquetFile(stream)
-        groups = [stored.metadata.row_group(number) for number in range(stored.metadata.num_row_groups)]
+        groups = [stored.metadata.row_group(number) for number in range(stored.num_row_groups)]
         chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
-        limits.check_shape(stored.metadata.num_rows, stored.metadata.num_columns)
+        limits.check_shape(n_rows := stored.metadata.num_rows, stored.metadata.num_columns)
         size = sum(chunk.total_uncompressed_size for chunk in chunks)
+        size = max(size, n_rows * sum(column.length or 0 for column in stored.schema))
         limits.check(unpacked_bytes=size, cells=sum(chunk.num_values for chunk in chunks))
         # Repeated strings are stored once, so they are measured as codes before they are written out.
-        categories = {field.name for field in stored.schema_arrow if pa.types.is_dictionary(field.type)}
         strings = [chunk for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"]
-        coded = sorted({chunk.path_in_schema for chunk in strings if chunk.has_dictionary_page} - categories)
-        for batch in parquet.ParquetFile(stream, read_dictionary=coded).iter_batches(columns=coded) if coded else ():
-            size += sum(map(_bytes_when_decoded, batch.columns))
-            limits.check(unpacked_bytes=size / 2)  # strings that do not repeat were counted twice
-        limits.check(unpacked_bytes=stored.metadata.num_rows * sum(column.length or 0 for column in stored.schema))
-        # A string can also be stored as its difference from the one before. Then few are read at a time.
-        longest = max(
-            (each.total_uncompressed_size for each in strings if "DELTA_BYTE_ARRAY" in each.encodings), default=1
-        )
-        batches, size = [], 0
-        for batch in stored.iter_batches(min(65_536, 1 + limits.unpacked_bytes // longest), use_threads=False):
-            batches.append(batch)
-            limits.check(unpacked_bytes=(size := size + batch.nbytes))
-        whole = pa.Table.from_batches(batches, stored.schema_arrow)
+        if any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in strings):
+            raise DrCoreError("Its strings are stored as differences, which hides their size. Save it with pandas.")
+        coded = sorted({chunk.path_in_schema for chunk in strings if chunk.has_dictionary_page})
+        batches = parquet.ParquetFile(stream, read_dictionary=coded).iter_batches(columns=coded) if coded else ()
+        limits.check(unpacked_bytes=sum(_bytes_when_decoded(each) for batch in batches for each in batch.columns))
+        whole = stored.read(use_threads=False)
         whole.validate(full=True)
         # An image or a sound is a struct of its bytes and a path, which is no document.
         while any(pa.types.is_struct(kind) and kind.get_field_index("bytes") < 0 for kind in whole.schema.types):
@@ -68,11 +117,12 @@ def _bytes_when_decoded(values: Any) -> int:
     return _bytes_when_decoded(values.values) if pa.types.is_nested(values.type) else 0
 
 
-def read_json(text: Text, options: Mapping[str, Any]) -> Table:
+def read_json(text: Text, options: Options) -> Table:
     limits = text.limits
     _check_json_size(whole := text.whole(), limits)
     is_list = whole.lstrip().startswith("[") and not re.search(r"\][ \t]*[\r\n]\s*\[", whole)
-    records = _decoded(whole, 1) if is_list else _json_lines(text)
+    lines = (_decoded(line.rstrip(), number) for number, line in enumerate(text.lines(), 1) if line.strip())
+    records = _decoded(whole, 1) if is_list else lines
     del whole
     rows: list[dict[str, Any]] = []
     names: dict[str, None] = {}
@@ -98,10 +148,6 @@ def _check_json_size(text: str, limits: Limits) -> None:
     limits.check(cells=max(bare.count(b","), _CELLS_PER_CONTAINER * n_containers))
 
 
-def _json_lines(text: Text) -> Iterator[Any]:
-    return (_decoded(line.rstrip(), number) for number, line in enumerate(text.lines(), 1) if line.strip())
-
-
 def _decoded(text: str, first_line: int) -> Any:
     try:
         return json.loads(text)
@@ -113,10 +159,7 @@ def _decoded(text: str, first_line: int) -> Any:
 def _fields(name: str, value: Any, level: int = 0) -> Iterator[tuple[str, Any]]:
     """The fields of a record under dotted names. A vector or a list of words stays whole."""
     if level > _MOST_LEVELS or len(name) > _LONGEST_NAME:
-        raise DrCoreError(
-            f"{quoted(name)} is nested more than {_MOST_LEVELS} levels deep, or has a name of more than "
-            f"{_LONGEST_NAME} characters. Save flatter records."
-        )
+        raise DrCoreError(f"{quoted(name)} is too long, or more than {_MOST_LEVELS} levels deep. Save flatter records.")
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _fields(f"{name}.{key}" if name else key, item, level + 1)
@@ -127,7 +170,7 @@ def _fields(name: str, value: Any, level: int = 0) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def read_arff(text: Text, options: Mapping[str, Any]) -> Table:
+def read_arff(text: Text, options: Options) -> Table:
     import arff
 
     limits = text.limits
@@ -165,10 +208,7 @@ def read_arff(text: Text, options: Mapping[str, Any]) -> Table:
     for name, kind in attributes:
         values = next(strings if kind == "STRING" else numbers)
         if isinstance(kind, list) and not (are_flags and kind == ["0", "1"]):
-            merged, distinct = pd.factorize(np.array(kind, object))
-            values = pd.Categorical.from_codes(
-                np.append(merged, -1)[np.nan_to_num(values, nan=-1).astype(int)], distinct
-            )
+            values = frames.categories(np.nan_to_num(values, nan=-1).astype(int), kind)
         named.append((name, values))
     table = frames.from_columns(named, len(rows), options, limits, lines=np.array(row_lines))
     # Weka takes the last attribute as the class, unless told otherwise.

@@ -1,6 +1,6 @@
 """What every reader gives, and the limits within which it works."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +10,8 @@ import pandas as pd
 from dr_core.arrays import Array, Matrix
 from dr_core.errors import DrCoreError
 from dr_core.notes import Note
+
+Options = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,8 @@ class Limits:
         """Every reader calls this with what a file will expand to, before it is expanded."""
         for name, size in sizes.items():
             if size > (limit := getattr(self, name)):
-                what = name.replace("_", " ")
-                raise DrCoreError(
-                    f"The file has at least {int(size):,} {what}, and the limit is {limit:,}. Save a part of it."
-                )
+                amount = f"{int(size):,} {name.replace('_', ' ')}"
+                raise DrCoreError(f"The file has at least {amount}, and the limit is {limit:,}. Save a part of it.")
 
     def check_shape(self, rows: int, columns: int) -> None:
         self.check(rows=rows, columns=columns, cells=rows * columns)
@@ -77,6 +77,9 @@ class Table:
     parts: dict[str, Any] = field(default_factory=dict)  # AnnData's "X", "layer:NAME" and "obsm:NAME"
     column_annotations: pd.DataFrame | None = None  # GEO's sample characteristics, by column name
     index_base: int | None = None  # LIBSVM's first index, which new rows must share
+
+    def note(self, text: str, option: str | None = None) -> None:
+        self.notes.append(Note("data", text, option))
 
 
 @contextmanager
