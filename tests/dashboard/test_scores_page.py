@@ -45,7 +45,7 @@ def test_a_summary_stays_out_until_it_is_kept():
 def test_a_row_that_may_be_an_average_can_be_left_out(keys, last, name):
     sides = ["a,x,", "a,y,", "b,x,", "b,y,"] if keys else ["a,", "b,", "c,", "d,"]
     rows = zip([*sides, last], ["0.61,0.72", "0.93,0.95", "0.52,0.64", "0.74,0.89", "0.70,0.80"], strict=True)
-    app = pasted(text=f"dataset,{'variant,' if keys else ''}pca,umap\n" + "\n".join(map("".join, rows)))
+    app = pasted(text=f"dataset,{'task,' if keys else ''}pca,umap\n" + "\n".join(map("".join, rows)))
     assert f"“Leave out: {name}”" in app.error[0].value
     control(app.multiselect, "Leave out").select(name).run()
     assert not app.error

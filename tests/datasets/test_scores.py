@@ -69,12 +69,11 @@ def markdown(table):
         WIDE.reset_index().to_csv(),
         WIDE.T.rename_axis("method").add_prefix("d").to_csv(),
         LONG.to_csv(index=False),
-        LONG.set_axis(["size", "who", "f1"], axis=1).assign(year=2024).to_csv(),
+        WIDE.reset_index().melt("d").to_csv(),
         WIDE.to_csv() + "Mean,1,1,1\nStd,0,0,0\n",
         WIDE.T.add_prefix("d").assign(Avg=1).rename_axis("model").to_csv(),
-        WIDE.set_axis(range(90, 10, -10)).rename_axis("width").reset_index().to_csv(),
         WIDE.to_csv(sep=" ", decimal=",", index=False),
-        WIDE.T.rename_axis(columns=None).to_csv(),
+        WIDE.T.rename_axis("Reducer").to_csv(),
         LONG.assign(d=LONG["d"].map("set {}".format)).set_axis(["dataset", "approach", "f1"], axis=1).to_csv(),
         WIDE.assign(diff=0.1, best_std=0.01).to_csv(),
     ],
@@ -85,10 +84,9 @@ def markdown(table):
         "saved index",
         "one row per method",
         "long",
-        "long, other names",
+        "melted",
         "summary rows",
         "summary column",
-        "falling units",
         "spaces",
         "dimensions on top",
         "long, units first",
@@ -106,7 +104,7 @@ def test_every_layout_gives_the_same_scores(tmp_path, text):
     ("table", "message"),
     [
         (LONG.drop(columns="d"), "one score for each unit"),
-        (LONG.drop(columns="method"), "one row per score"),
+        (LONG.drop(columns="method"), "Names repeat"),
         (LONG.rename(columns={"score": "acc"}).assign(time=np.arange(24) ** 2), "is the score"),
     ],
 )
@@ -131,7 +129,7 @@ def test_columns_that_are_no_scores(tmp_path):
     assert list(read(failed, methods=["worst", "best"])) == ["worst", "best"]
     with pytest.raises(DrCoreError, match="different units"):
         read(WIDE.assign(mid=WIDE["mid"].map("{:.1%}".format)).to_csv())
-    with pytest.raises(DrCoreError, match="one number, unlike"):
+    with pytest.raises(DrCoreError, match="one number in each cell"):
         read(WIDE.map("{0} / {0}".format).to_csv())
 
 
@@ -173,7 +171,14 @@ def test_the_verdicts_on_the_cases(capsys):
         ("noise_levels.csv", {}, "pca umap", [0.91, 0.95], 5, "units in ‘noise’"),
         ("dimensions_as_columns.csv", {}, "pca umap", [0.71, 0.9], 5, "one row per method"),
         ("count_column.csv", {}, "pca umap isomap", [61, 70.5, 66], 4, "‘#’"),
-        ("methods_named_mean_max.csv", {}, "mean max cls", [0.61, 0.55, 0.58], 5, "one column per method"),
+        (
+            "methods_named_mean_max.csv",
+            {"keep": "mean"},
+            "mean max cls",
+            [0.61, 0.55, 0.58],
+            5,
+            "one column per method",
+        ),
         ("percent_column_as_method.csv", {"ignore": "Outlier Perc"}, "PCA Isomap UMAP", [8.34, 8.72, 9.17], 8, "#Samp"),
         ("cells_plus_minus.csv", {}, "pca umap isomap", [0.81, 0.88, 0.85], 7, "is read as 0.81"),
         ("scores_markdown.md", {}, "pca umap", [0.813, 0.881], 7, "units in ‘dataset’"),
@@ -191,7 +196,8 @@ def test_the_cases(name, options, methods, first_scores, n_units, announced):
         ("long_repeated_runs.csv", "--score-column"),
         ("long_two_metrics.csv", "--score-column"),
         ("percent_column_as_method.csv", "--ignore 'Outlier Perc'"),
-        ("scores_latex.tex", "LaTeX"),
+        ("scores_latex.tex", "Save it as CSV"),
+        ("methods_named_mean_max.csv", "--keep mean"),
     ],
 )
 def test_the_cases_that_are_not_guessed(capsys, name, words):
@@ -208,7 +214,7 @@ def test_linked_names_are_methods():
     ("name", "options", "guesses"),
     [
         ("leaderboard_rows.csv", [], ["methods in rows", "left out: ‘Rank’, ‘Max Tokens’, ‘Average’"]),
-        ("methods_named_mean_max.csv", [], ["methods in columns", "‘mean’ is no summary"]),
+        ("count_column.csv", [], ["methods in columns", "left out: ‘#’"]),
         ("long_repeated_runs.csv", ["--score-column", "recall"], ["‘recall’ by ‘reducer_name’", "runs averaged"]),
     ],
 )
@@ -230,10 +236,11 @@ PUBLISHED = {
     "margins": (ROWS.pivot_table("score", "dataset", "method", margins=True).to_csv(), "All"),
     "a source below": (TABLE.to_csv() + "Source: our own runs,,,,\n", "Source"),
     "a section's title": (TABLE.T.rename_axis("Model").to_csv().replace("cedar", "Ours\ncedar"), "Ours"),
+    "no corner": (TABLE.rename_axis(None).to_csv(), "one column per method"),
+    "units over one column": (TABLE.to_csv().replace("\n", "\n,%,-,-,-\n", 1), "%"),
     "row names from R": (TABLE.reset_index().set_axis(range(1, 9)).to_csv(quoting=2), "dataset"),
     "printed by pandas": (TABLE.to_string(), "dataset"),
     "means of groups": (RUNS.groupby(["dataset", "method"])["score"].agg(["mean", "std"]).to_csv(), "std"),
-    "long with a total": (ROWS.to_csv(index=False) + "Mean,,0.777\n", "Mean"),
     "describe": (pd.concat([TABLE, TABLE.describe()]).rename_axis("dataset").to_csv(), "25%"),
     "a mean of the methods": (TABLE.assign(Avg=TABLE.mean(axis=1).round(3)).to_csv(), "Avg"),
     "the best method": (TABLE.assign(Best=TABLE.max(axis=1), Winner=TABLE.idxmax(axis=1)).to_csv(), "Best"),
@@ -288,7 +295,7 @@ def test_a_leaderboard_gives_its_tasks_only(read, methods):
         "Params": ["335M", "7B", "109M", "33M"],
         "Embedding Dimensions": [1024, 4096, 768, 384],
         "Year": [2021, 2024, 2023, 2023],
-        "Score": BOARD.mean(axis=1),
+        "Average": BOARD.mean(axis=1),
         "Retrieval Average": BOARD.iloc[:, :3].mean(axis=1),
         "Clustering Average (2 datasets)": BOARD.iloc[:, [3, 6]].mean(axis=1),
     }
@@ -297,15 +304,12 @@ def test_a_leaderboard_gives_its_tasks_only(read, methods):
     assert all(name in notes_of(scores) for name in beside)
 
 
-@pytest.mark.parametrize(
-    "name", ["median", "mean", "max", "Max", "min", "count", "No reduction", "all-MiniLM", "low-rank", "sum"]
-)
+@pytest.mark.parametrize("name", ["median", "max", "Max", "min", "No reduction", "all-MiniLM", "low-rank", "sum"])
 def test_real_scores_stay_whatever_their_name(read, name):
     as_method = TABLE.rename(columns={"elm": name})
     for text in (as_method.to_csv(), as_method.T.rename_axis("method").to_csv()):
         np.testing.assert_array_equal(read(text), TABLE)
-    if name != "mean":
-        np.testing.assert_array_equal(read(TABLE.rename(index={"yeast": name}).to_csv()), TABLE)
+    np.testing.assert_array_equal(read(TABLE.rename(index={"yeast": name}).to_csv()), TABLE)
 
 
 def test_plain_tables_lose_nothing(read):
@@ -324,8 +328,14 @@ REDUCERS = TABLE.set_axis(["PCA", "UMAP", "cedar", "elm"], axis=1)
 QUESTIONS = {
     "odd numbers": (TABLE.assign(Zeilen=[90, 12, 40, 7] * 2).to_csv(), {"ignore": "Zeilen"}, (8, 4)),
     "an odd name": (TABLE.assign(time=invented(1)["elm"]).to_csv(), {"keep": "time"}, (8, 5)),
-    "a setting": (TABLE.set_axis(pd.Index(np.arange(8) / 10, name="p")).to_csv(), {"unit_column": "p"}, (8, 4)),
-    "no corner": (TABLE.rename_axis(None).to_csv(), {"methods_in": "columns"}, (8, 4)),
+    "a setting": (TABLE.set_axis(pd.Index(np.arange(8) / 10, name="sigma")).to_csv(), {"ignore": "sigma"}, (8, 4)),
+    "falling units": (TABLE.set_axis(pd.Index(range(90, 10, -10), name="width")).to_csv(), {"ignore": "width"}, (8, 4)),
+    "a method called mean": (TABLE.rename(columns={"elm": "mean"}).to_csv(), {"keep": "mean"}, (8, 4)),
+    "a leaderboard's score": (BOARD.assign(Score=BOARD.mean(axis=1)).to_csv(), {"ignore": "Score"}, (8, 4)),
+    "long with a total": (ROWS.to_csv(index=False) + "Mean,,0.777\n", {"ignore": "line 34"}, (8, 4)),
+    "long, other names": (ROWS.set_axis(["task", "who", "f1"], axis=1).to_csv(), {"method_column": "who"}, (8, 4)),
+    "a unit twice": (pd.concat([TABLE, TABLE]).to_csv(), {"unit_column": "dataset"}, (8, 4)),
+    "two short headings": ("Reducer,2,4\npca,0.71,0.82\numap,0.9,0.93\n", {"ignore": "Reducer"}, (2, 2)),
     "no corner, turned": (BOARD.rename_axis(None).to_csv(), {"methods_in": "rows"}, (8, 4)),
     "a corner for both": (BOARD.rename_axis("Method \\ Dataset").to_csv(), {"methods_in": "rows"}, (8, 4)),
     "a corner that misleads": (REDUCERS.rename_axis("Classifier").to_csv(), {"methods_in": "columns"}, (8, 4)),
@@ -333,13 +343,12 @@ QUESTIONS = {
     "a misspelt unit": (ROWS.to_csv(index=False).replace("adult", "Adult", 1), {"keep": "Adult"}, (9, 4)),
     "metrics": (pd.concat([ROWS.assign(metric="f1"), ROWS.assign(metric="auc")]).to_csv(), {"keep": "metric"}, (16, 4)),
     "a setting of runs": (pd.concat([ROWS.assign(lr=0.1), ROWS.assign(lr=0.01)]).to_csv(), {"ignore": "lr"}, (8, 4)),
-    "a heading twice": (pd.concat([TABLE, RANKS["elm"]], axis=1).to_csv(), {"ignore": ["elm (column 6)"]}, (8, 4)),
+    "a heading twice": (pd.concat([TABLE, RANKS["elm"]], axis=1).to_csv(), {"ignore": "elm (column 6)"}, (8, 4)),
     "a mean row": (with_rows(PAIR, Snitt=MEANS[:2]), {"ignore": "Snitt"}, (8, 2)),
     "a mean column": (TABLE.assign(Snitt=TABLE.mean(axis=1).round(3)).to_csv(), {"ignore": "Snitt"}, (8, 4)),
     "a mean above a spread": (with_rows(TABLE, Moyenne=MEANS, Écart=TABLE.std()), {"keep": "Moyenne"}, None),
     "a mean with no name": (with_rows(TABLE, **{"": MEANS}), {"ignore": "line 10"}, (8, 4)),
-    "a mean and no names": (with_rows(TABLE, x=MEANS).replace("dataset", "", 1), {"methods_in": "columns"}, None),
-    "a mean of some": (BOARD.assign(Vision=BOARD.iloc[:, 2:5].mean(axis=1)).to_csv(), {"ignore": "Vision"}, (8, 4)),
+    "a mean and no names": (with_rows(TABLE, x=MEANS).replace("dataset", "", 1), {"ignore": "x"}, (8, 4)),
     "train and test": (pd.concat(ROWS.assign(split=s) for s in ("train", "test")).to_csv(), {"keep": "split"}, (16, 4)),
     "a p-value": (PAIR.assign(p=TABLE["elm"] - 0.3).to_csv(), {"ignore": "p"}, (8, 2)),
     "ranks": (with_rows(TABLE, Rango=RANKS.mean()), {"ignore": "Rango"}, (8, 4)),
@@ -385,6 +394,11 @@ def test_means_beside_their_spreads_are_the_scores(read):
     np.testing.assert_array_equal(read(text), TABLE)
 
 
+@pytest.mark.parametrize("has_units", [True, False])
+def test_a_table_without_a_header(read, has_units):
+    np.testing.assert_array_equal(read(WIDE.to_csv(header=False, index=has_units)), WIDE)
+
+
 def test_scores_that_recur_are_no_units(read):
     scores = read("dataset,seed,a,b\nx,1,0.5,0.6\nx,2,0.5,0.7\ny,1,0.4,0.6\ny,2,0.3,0.7\n")
     np.testing.assert_allclose(scores[["a", "b"]], [[0.5, 0.65], [0.35, 0.65]])
@@ -410,16 +424,15 @@ def test_a_misspelt_name_is_named(read, text, option):
         read(text, **{option: "elm,cedra"})
 
 
-def test_one_of_several_markdown_tables_is_picked_by_its_line(read):
+def test_several_markdown_tables_are_refused(read):
     text = f"{markdown(TABLE)}\n{markdown(TABLE.head(3))}"
-    with pytest.raises(DrCoreError, match="2 tables, on lines 1, 12"):
+    with pytest.raises(DrCoreError, match="2 Markdown tables"):
         read(text)
-    np.testing.assert_array_equal(read(text, header=12), TABLE.head(3))
 
 
 @pytest.mark.parametrize("on_top", ["method", "dataset"])
 def test_a_table_that_pandas_unstacked(tmp_path, on_top):
-    index = pd.MultiIndex.from_product([list("uvwxyz"), list("pqr")], names=["dataset", "method"])
+    index = pd.MultiIndex.from_product([list("uvwxyz"), list("qrs")], names=["dataset", "method"])
     long = pd.DataFrame({"acc": np.random.default_rng(0).uniform(0.5, 1, 18)}, index)
     long.unstack(on_top).to_csv(tmp_path / "x.csv")
     np.testing.assert_allclose(load_scores(tmp_path / "x.csv"), long["acc"].unstack("method"))

@@ -1,11 +1,12 @@
-"""The names that give a row or a column of a score table its role."""
+"""The names that give a row or a column of a score table its role, and the check of its numbers against its name."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Collection, Iterable
 
+import numpy as np
 import pandas as pd
+
+from dr_core.errors import Question, quoted
 
 
 def _phrases(patterns: str) -> re.Pattern[str]:
@@ -13,84 +14,110 @@ def _phrases(patterns: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(patterns.split()).replace('_', ' ')})\b")
 
 
-# The columns that say whose score a row holds.
 METHOD = _phrases(
-    "(method|model|reducer|algorithm|algo|classifier|system|technique|approach|estimator|learner|embedder)s?"
-    "(_name|_id|_type)?$ ^variable$"
+    "(method|model|reducer|algorithm|classifier|system|technique|approach|estimator)s?(_name)?$ ^variable$"
 )
 UNIT = _phrases(
-    "(^d|^k|dims?|dimensions?|dimensionality|components|data_?sets?|^data|tasks?|benchmark|corpus|problem|subject"
-    "|participant|patient|pair|unit|language|noise|snr|size|level)(_name|_id|_number|_type|_level|_rate)?$"
+    "(^d|^k|dims?|dimensions?|dimensionality|components|data_?sets?|^data|tasks?|benchmark|corpus|subject|student"
+    "|pair|unit|language|noise|size|level)(_name|_id)?$"
 )
-RUN = _phrases(
-    "(seeds?|runs?|folds?|split|iter|iteration|rep|repeat|repetition|replicate|trial|random_state|resamples?)(_id)?$"
-)
-ROW_NUMBER = _phrases(r"^(id|index|idx|row|rownames|no|unnamed_\d+)$")
-METRIC_COLUMN = _phrases("^(metrics?|measures?|stat|statistic)$")
-
-# The columns that hold the scores of a long table.
+RUN = _phrases("(seeds?|runs?|folds?|split|iteration|rep|repeat|repetition|replicate|trial|random_state)(_id)?$")
+INDEX = _phrases("^(id|index|unnamed_0)$")
 SCORE = _phrases("^(score|value|quality|result)$")
-METRIC = _phrases(
-    "scores? acc accuracy error loss f1 auc auroc precision recall rmse mse mae r2 ndcg mrr trustworthiness "
-    "continuity stress silhouette ari nmi bleu"
-)
-
-# The rows and columns that stand beside the scores.
-_AVERAGE = "(mean|average|avg|totals?|overall|geomean|mittelwert|summe|gesamt)"
-AVERAGE, ONLY_AVERAGE = _phrases(_AVERAGE), _phrases(f"^(grand_)?{_AVERAGE}$")
-STATISTIC = _phrases("^(mean|median|min|minimum|max|maximum|sum|best|worst|oracle|all)$")
+KNOWN_METHOD = _phrases(r"k?pca umap t_?sne isomap lle mds lsa lda nmf ica svd svm knn \w*bert\w* ours baseline")
+AVERAGE = _phrases("mean average avg totals? overall geomean")
+SUMMARY = _phrases(f"{AVERAGE.pattern} ^(median|min|minimum|max|maximum|sum|best|worst|all)$")
 DERIVED = _phrases(
-    r"\w+_(sd|se|sem|ci|ci95)$ (std|stdev|stddev|stderr|variance|deviation)$ ^std (avg|average|mean)_rank(s|ing)?$ "
-    "^(b_a|diff|difference|δ|improvement|p_?val(ue)?|w_t_l|win_tie_loss|(25|50|75)_percent)$"
+    r"\w+_(sd|se|sem|ci)$ (std|stdev|stddev|stderr|variance|deviation)$ ^std (avg|average|mean)_rank(s|ing)?$ "
+    "^(b_a|diff|difference|δ|improvement|p_?val(ue)?|w_t_l|(25|50|75)_percent)$"
 )
-COUNT = _phrases(  # only of whole numbers, since ‘No reduction’ is a method
-    "^(n|no|nr|num|number) (count|year|tokens|dims?|dimensions?|samples|instances|examples|rows|features|attributes"
-    "|classes|epochs|steps|layers|wins?|ties|losses|place|id|index)$"
-)
-DESCRIPTION = _phrases(
-    "^(sd|se|sem|ci|significant|gain|delta|ir|density|sparsity)$ ^percent ^((overall|final|borda)_)?rank(s|ing)?$ "
-    "(time|runtime|duration|seconds|secs?|ms|minutes|hours|latency|speed|throughput|size|length|params?|parameters"
-    "|memory|usage|mb|gb|g?flops|cost|price|perc|pct|percentage|ratio|fraction|outliers|anomalies|imbalance)(_[smb])?$"
-)
-EXTRAS = (AVERAGE, STATISTIC, DERIVED, COUNT, DESCRIPTION)
-
-# The names that show which way round a table is.
-KNOWN_METHOD = _phrases(
-    r"k?pca umap t_?sne isomap lle mds lsa lda nmf ica svd pacmap trimap phate doc2vec autoencoder vae sv[mc] k_?nn "
-    r"rf forest tree bayes regression projection xgboost lightgbm mlp cnn lstm \w*bert\w* resnet\d* gpt\w* llama\w* "
-    r"ours baseline proposed (method|model|algorithm|algo|system)_?\w{1,2}"
-)
-KNOWN_UNIT = _phrases(
-    r"iris wine digits \w*mnist cifar\w* imagenet 20_?news\w* cola sst_?2 mrpc mnli qnli mmlu "
-    r"(task|set|dataset|data|fold|seed|run)_?(\d+|\w)"
+AMOUNT = _phrases(
+    "^(n|num|number|percent) ^(id|p|sd|se|sem|ci|gain|delta|(overall_)?rank(s|ing)?)$ (count|year|tokens|dims?"
+    "|dimensions?|samples|instances|features|classes|epochs|wins|ties|losses|time|runtime|duration|seconds|latency"
+    "|speed|size|length|params|parameters|memory|usage|flops|cost|perc|pct|percentage|ratio|fraction)$"
 )
 _DIMENSION = "(d|k|rank|(n_|num_)?(dims?|dimensions?|components)|dimensionality)"
 _DIMENSION_COLUMN = _phrases(f"^{_DIMENSION}$ (dims?|dimensions?)$")
 DIMENSION_VALUE = _phrases(rf"^{_DIMENSION}_?\d+$ ^\d+_?(d|dims?|dimensions?|components)$")
-
-
-def simplified(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
-
-
-@lru_cache(maxsize=4096)
-def _forms(name: str) -> set[str]:
-    """A remark in brackets, as in ‘Average (56 tasks)’, may be left off, and ‘fitTime’ may be two words."""
-    name = name[:200].replace("#", " number ").replace("%", " percent ")
-    return set(map(simplified, (name, re.sub(r"[(\[].*", "", name), re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name))))
+_OTHER_SCALE = 3  # the factor by which a line must lie outside all other numbers
 
 
 def is_named(name: object, *kinds: re.Pattern[str]) -> bool:
-    return any(kind.search(form) for kind in kinds for form in _forms(str(name)))
+    """Case and punctuation do not count, nor does a remark in brackets, as in ‘Average (56 tasks)’."""
+    text = re.sub(r"(?<=.)[(\[].*", "", str(name)[:200]).replace("#", " number ").replace("%", " percent ")
+    words = re.sub(r"[\W_]+", " ", text.casefold()).strip()
+    return any(kind.search(words) for kind in kinds)
 
 
-def share_named(labels: Iterable[object], *kinds: re.Pattern[str]) -> float:
-    found = [is_named(label, *kinds) for label in labels]
-    return sum(found) / max(len(found), 1)
+def any_named(labels: Iterable[object], *kinds: re.Pattern[str]) -> bool:
+    return any(is_named(label, *kinds) for label in labels)
 
 
 def are_dimensions(units: pd.Index) -> bool:
     """Their column is named like a dimension, or each is written like ‘d=2’. Joined keys count if one of them does."""
-    return any(is_named(key, _DIMENSION_COLUMN) for key in str(units.name).split(" / ")) or all(
-        any(is_named(key, DIMENSION_VALUE) for key in str(unit).split(" / ")) for unit in units
-    )
+    is_heading = any_named(str(units.name).split(" / "), _DIMENSION_COLUMN)
+    return is_heading or all(any_named(str(unit).split(" / "), DIMENSION_VALUE) for unit in units)
+
+
+def doubt(name: str, why: str) -> Question:
+    return Question(f"Does {quoted(name)} hold scores? {why}. Keep it, or leave it out.", keep=name, ignore=name)
+
+
+def find_extras(lines: pd.DataFrame, keep: Collection[str], *, are_units: bool, are_columns: bool) -> dict[str, str]:
+    """The lines whose name and numbers agree that they hold no scores, each with the reason. Doubts are asked about.
+
+    A line is a row or a column of the file. Either way, it is a column of ``lines``.
+    """
+    only_means = all(is_named(name, DERIVED, AVERAGE) for name in lines)  # such as pca_mean and umap_mean
+    named = [name for name in lines if is_named(name, DERIVED) or (is_named(name, SUMMARY, AMOUNT) and not only_means)]
+    plain = lines.drop(columns=named)
+    extras = {name: why for name in named if name not in keep and (why := _reason(lines[name], plain, are_units))}
+    plain = lines.drop(columns=[name for name in named if name in extras or name in keep])
+    # Extra columns may stand anywhere, but extra rows stand first or among the last.
+    for name in [*plain.columns[: 100 if are_columns else 1], *plain.columns[-3:]]:
+        if plain.shape[1] > 2 and name not in keep and not is_named(name, KNOWN_METHOD, DIMENSION_VALUE):
+            line, others, before = plain[name], plain.drop(columns=name), plain.loc[:, :name].iloc[:, :-1]
+            if _is_summary(line, others if before.empty else before, "mean"):
+                raise doubt(name, "Its numbers are the mean of the others")
+            # Errors differ in size from one data set to the next, so a unit stands out only among similar ones.
+            is_comparable = not are_units or others.max(axis=None) <= 10 * others.min(axis=None)
+            if is_comparable and _is_unlike(line, others):
+                raise doubt(name, "Its numbers are unlike the others")
+    return extras
+
+
+def _reason(line: pd.Series, plain: pd.DataFrame, are_units: bool) -> str:
+    if is_named(line.name, DERIVED):
+        return "a spread, a difference or a rank"
+    for statistic in ("mean", "median", "min", "max", "sum"):
+        if is_named(line.name, SUMMARY) and _is_summary(line, plain, statistic):
+            return f"the {statistic}"
+    if are_units and is_named(line.name, AVERAGE):
+        return "an average by its name"
+    if is_named(line.name, AMOUNT) and not plain.empty and _is_unlike(line, plain):
+        return "a count, a size, a rank or a time"
+    if is_named(line.name, AVERAGE, AMOUNT):
+        raise doubt(str(line.name), "It is named like an average, a count or a size, but its numbers do not show it")
+    return ""  # a method may be called max or best
+
+
+def _is_summary(line: pd.Series, others: pd.DataFrame, statistic: str) -> bool:
+    """To within the rounding of both. Lines that are all but equal are each other's mean, and that says nothing."""
+    rounding = 0.501 * (10.0 ** -max(decimals(line), 1) + 10.0 ** -decimals(others))
+    do_differ = (others.max(axis=1) - others.min(axis=1)).max() > 2 * rounding
+    return bool(do_differ and line.count() > 1 and (line - others.agg(statistic, axis=1)).abs().max() <= rounding)
+
+
+def _is_unlike(line: pd.Series, others: pd.DataFrame) -> bool:
+    """The numbers have another size, or they are rounder than the others and look like a count or a setting."""
+    size, least, most = line.abs().median(), others.min(axis=None), others.abs().max(axis=None)
+    is_far = size > _OTHER_SCALE * most or size < least / _OTHER_SCALE or most <= 1 < size
+    is_setting = line.nunique() > 3 and (line.is_monotonic_increasing or line.is_monotonic_decreasing)
+    is_count = line.nunique() > 1 and decimals(line) == 0
+    return bool(is_far or ((is_count or is_setting) and decimals(line) < decimals(others)))
+
+
+def decimals(numbers: pd.Series | pd.DataFrame) -> int:
+    """How many digits after the point the numbers have, up to six."""
+    values = np.nan_to_num(numbers.to_numpy(float)).clip(-1e100, 1e100)
+    return next((n for n in range(6) if np.allclose(values, values.round(n), rtol=1e-12, atol=0)), 6)
