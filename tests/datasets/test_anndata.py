@@ -115,7 +115,7 @@ def test_new_rows_are_matched_by_gene(cells):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"layer": "lgo"}, "'log'"),
+        ({"layer": "lgo"}, "layer:log"),
         ({"obsm": "umap"}, "X_umap"),
         ({"layer": "log", "obsm": "X_pca"}, "Choose one"),
         ({"transpose": True}, "cannot be transposed"),
@@ -130,7 +130,7 @@ def test_errors_name_the_choices(cells, options, message):
 def test_without_x_the_user_chooses(cells, path):
     del cells.X
     cells.write_h5ad(path)
-    with pytest.raises(DrCoreError, match=r"no X.*layer \(log.*obsm entry .*X_pca"):
+    with pytest.raises(DrCoreError, match=r"no X.*layer:log.*obsm:X_pca"):
         load_dataset(path)
     assert load_dataset(path, obsm="X_pca").n_features == 5
 

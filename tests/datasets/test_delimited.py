@@ -192,7 +192,26 @@ def test_further_scripts_are_read_and_named(encoding, towns):
 def test_numbers_that_are_aligned_by_a_further_tab():
     lines = ["\t".join(map(str, row)) for row in VALUES]
     lines[5] = lines[5].replace("\t", "\t\t", 1)
-    np.testing.assert_array_equal(read("\n".join(lines), "seeds.txt").X, VALUES)
+    with pytest.raises(Question, match="Line 6 has 4 fields") as asked:
+        read("\n".join(lines), "seeds.txt")
+    assert "separator" in asked.value.options
+    np.testing.assert_array_equal(read("\n".join(lines), "seeds.txt", separator="space").X, VALUES)
+
+
+def test_negative_numbers_in_brackets_are_no_vectors():
+    frame = FRAME.assign(loss=[f"({value})" for value in VALUES[:, 0]])
+    np.testing.assert_array_equal(read(frame.to_csv(index=False)).X, VALUES)
+
+
+def test_a_remark_below_documents_is_no_document():
+    texts = tuple(f"it rained on day {day} of the trip" for day in range(12))
+    text = pd.DataFrame({"label": KINDS, "text": texts, "user": list("abcdefghijkl")}).to_csv(index=False)
+    assert texts == read(text + "\nSource: the lab\n").X
+
+
+def test_a_column_with_one_remark_in_a_long_file_is_words():
+    lines = ["a,b,note", *(f"{row}.5,{row % 97}.25,{'checked' * (row == 301)}" for row in range(900))]
+    assert read("\n".join(lines), label=False).X.shape == (900, 2)
 
 
 def test_lines_of_a_log_are_documents():

@@ -196,7 +196,7 @@ def test_columns_that_hold_neither_numbers_nor_words_are_named():
     }
     data = read(as_parquet(vector=VALUES.tolist(), **others), "x.parquet")
     np.testing.assert_array_equal(data.X, VALUES)
-    assert has_note(data, "binary", "blob", "image") and has_note(data, "unequal length", "tokens")
+    assert all(has_note(data, *words) for words in (("binary", "blob"), ("binary", "image"), ("unequal", "tokens")))
     with pytest.raises(DrCoreError, match="binary data: ‘blob’"):
         read(as_parquet(blob=blobs, kind=KINDS), "x.parquet")
 
@@ -230,7 +230,7 @@ def test_other_files_are_told_by_their_content(kind):
         read(NOT_DOCUMENTS[kind], "x.txt")
     data = read(zipped({"a/1.txt": "one word", "b/2.txt": "two words", "b/3.txt": NOT_DOCUMENTS[kind]}), "x.zip")
     assert data.X == ("one word", "two words")
-    assert has_note(data, kind, "b/3.txt")
+    assert has_note(data, "not plain text", "b/3.txt")
 
 
 @pytest.mark.parametrize(
@@ -382,7 +382,11 @@ MTX = "%%MatrixMarket matrix coordinate real general\n"
         (zipped(ten_x() | {"barcodes.tsv": "A\nB\n"}), "2 barcodes"),
         (zipped(ten_x("raw/") | ten_x("filtered/")), "several 10x runs"),
         (zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "Word"),
-        (b"\xd0\xcf\x11\xe0" + "WordDocument".encode("utf-16-le"), "Word"),
+        (b"\xd0\xcf\x11\xe0" + "WordDocument".encode("utf-16-le"), "cannot be read as an Excel workbook"),
+        ("__label__a it rained all day\n__label__b and then it stopped\n", "fastText"),
+        (written(lambda file: np.save(file, np.array(KINDS))), "more than real numbers"),
+        (written(lambda file: np.save(file, np.zeros(5, "f8,f8"))), "more than real numbers"),
+        (zipped(ten_x() | {"matrix.mtx.gz": matrix_market(sparse.coo_matrix(COUNTS))}), "12 barcodes"),
         (json.dumps(RECORDS)[:-1], "not valid JSON"),
         ('{"a":' * 40 + "1" + "}" * 40, "32 levels deep"),
         (gzip.compress(b"word " * 4_400_000, 1), "A line has more than"),

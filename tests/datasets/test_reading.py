@@ -278,7 +278,6 @@ def test_a_numeric_label_stays_out_of_the_features(others, names):
         ("x.txt", "", "{text}", False),
         ("x.csv", "text\n", "{text}", False),
         ("x.txt", "", "{text};{kind}", True),
-        ("x.txt", "", "__label__{kind} {text}", True),
     ],
 )
 def test_documents_keep_their_commas_and_lose_their_labels(name, header, line, is_labelled):
@@ -409,7 +408,10 @@ def test_labels_that_look_like_numbers_keep_their_classes(labels):
 
 def test_numbers_in_other_conventions():
     assert read("a;b\n1,080;2,500\n3,920;1,125\n").X.tolist() == [[1.08, 2.5], [3.92, 1.125]]
-    assert read("a,b,code\n$5,1,0a\n-$7,2,1b\n$6,#NV,2a\n$1,4,3b\n").X.tolist() == [[5, 1], [-7, 2], [1, 4]]
+    text = "a,b,code\n$5,1,0a\n-$7,2,1b\n$6,#NV,2a\n$1,4,3b\n"
+    with pytest.raises(Question, match="‘1b’ on line 3"):
+        read(text)
+    assert read(text, ignore="code").X.tolist() == [[5, 1], [-7, 2], [1, 4]]
 
 
 def test_a_column_of_an_array_can_be_the_label():

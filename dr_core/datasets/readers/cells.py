@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,11 +27,11 @@ _THOUSANDS = {".": "[,' ’]", ",": "[.' ’]"}  # by the decimal mark
 _NUMBERS = {
     mark: re.compile(
         rf"(?P<sign>[+-]?)(?P<currency>[$€£¥]?)(?P<digits>[+-]?(?=[{mark}]?\d)([1-9]\d{{0,2}}({gap}\d{{3}})+|\d*)"
-        rf"([{mark}]\d+|\.(?!\d))?([eE][+-]?\d+)?|[iI]nf(inity)?) ?(?P<unit>([^\d\s.,+-][^\d\s]{{0,7}})?)"
+        rf"([{mark}]\d+|\.(?!\d))?([eE][+-]?\d+)?|[iI]nf(inity)?) ?(?P<unit>([^\d\s.,;|+-][^\d\s;|]{{0,7}})?)"
     )
     for mark, gap in _THOUSANDS.items()
 }
-_SAMPLE, _LONGEST_NUMBER, _PROSE_LENGTH = 40, 60, 20
+_SAMPLE, _LONGEST_NUMBER, _PROSE_LENGTH = 60, 60, 20
 
 
 class Number(NamedTuple):
@@ -69,14 +70,6 @@ def marks_shown(cells: Collection[str]) -> set[str]:
     """The decimal marks that these cells leave in no doubt. 1,234 and 1.234 show neither."""
     marks = {mark for found in map(number, cells) if found and len(found.values) == 1 for mark in found.values}
     return marks if are_numbers(cells) else set()
-
-
-def plain_numbers(strings: Any, mark: str, na: Collection[str]) -> Array:
-    """Converts Arrow's strings at once. Raises ArrowInvalid if any has a word, a unit or a thousands mark."""
-    strings = pc.if_else(pc.is_in(strings, pa.array([*MISSING_WORDS, *na])), None, strings)
-    if mark == ",":
-        strings = pc.replace_substring(pc.replace_substring(strings, ".", "point"), ",", ".")
-    return strings.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def distinct_names(names: Iterable[object]) -> list[str]:
@@ -151,12 +144,14 @@ class _Strings:
 
     def read(self, mark: str | None, likely: str | None) -> Any:
         """Numbers, if most cells are numbers. Their spelling is kept if it tells more, as in 007 or 1.10 beside 1.1."""
-        first = [self.cells[code].strip() for code in self.codes[:: 1 + len(self.codes) // (5 * _SAMPLE)]]
-        if {cell.lower() for cell in self.cells if not is_missing(cell, self.na)} == {"true", "false"}:
+        is_known = np.array([not is_missing(cell, self.na) for cell in self.cells])
+        known = self.codes[is_known[self.codes]]
+        sample = [self.cells[code] for code in known[:: 1 + len(known) // _SAMPLE]]
+        if sample and all(cell.strip().lower() in ("true", "false") for cell in compress(self.cells, is_known)):
             self.table.note(f"In {quoted(self.name)}, true is read as 1 and false as 0.")
             self.table.spellings[self.name] = words = self.words()
             return words.str.lower().map({"true": 1.0, "false": 0.0}).to_numpy(float)
-        if not are_numbers(first, self.na) and not all(is_missing(cell, self.na) for cell in first):
+        if sample and not are_numbers(sample):
             return self.words()
         mark = mark or _only(marks_shown([cell for cell in self.cells if "." in cell or "," in cell]))
         if not mark and (doubt := next((cell for cell in self.cells if _is_ambiguous(cell)), None)):
@@ -167,18 +162,15 @@ class _Strings:
                 return self.refuse(doubt, f"may have a decimal {sign} or a thousands {sign}")
             if mark == ",":
                 self.table.note(f"In {quoted(self.name)}, the comma is read as a decimal mark.", "decimal")
-        try:
-            values = plain_numbers(self.distinct, mark or ".", self.na)
-        except pa.ArrowInvalid:
-            return self.written_by_hand(mark or ".")
-        return self.numbers(values)
+        if mark != ",":
+            with suppress(ValueError):  # a column of plain numbers is converted at once
+                return self.numbers(pc.if_else(is_known, self.distinct, "nan").cast(pa.float64()).to_numpy())
+        return self.written_by_hand(mark or ".")
 
     def written_by_hand(self, mark: str) -> Any:
-        """Numbers may have thousands marks, and one unit that all of them share."""
+        """Numbers may be missing, and may have thousands marks and one unit that all of them share."""
         known = {cell: number(cell) for cell in self.cells if not is_missing(cell, self.na)}
         units = [found.unit for found in known.values() if found]
-        if known and not units:
-            return self.words()
         values = {}
         for cell, found in known.items():
             if not found or found.unit != units[0] or mark not in found.values:

@@ -43,19 +43,15 @@ def _table(texts: Sequence[str], **labels: Sequence[str]) -> Table:
 
 
 def read_lines(text: Text) -> Table:
-    """Each line is a document, which may start with a label as fastText writes it."""
+    """Each line that is not empty is a document."""
     n_lines = sum(1 for _ in text.lines())
     text.limits.check(rows=n_lines // 2)  # every other line may be empty
     lines = [line.strip().rstrip("\0") for line in text.lines()]
     texts = list(filter(None, lines))
     text.limits.check(rows=len(texts))
-    if not all(line.startswith("__label__") for line in texts):
-        table = _table(texts)
-    elif any(line.count("__label__") > 1 for line in texts):
-        raise DrCoreError("Some lines have several labels. Keep one label a line.")
-    else:
-        parts = [line.removeprefix("__label__").partition(" ") for line in texts]
-        table = _table([rest for _, _, rest in parts], label=[label for label, _, _ in parts])
+    if texts[0].startswith("__label__"):
+        raise DrCoreError("Its lines start with fastText's labels. Put a tab between each label and its text.")
+    table = _table(texts)
     table.lines = np.flatnonzero(list(map(bool, lines))) + 1
     table.note("Each line is read as one document.")
     if n_empty := table.lines[-1] - len(texts):

@@ -88,8 +88,8 @@ def read_cells(file: File, options: Options, limits: Limits) -> pd.DataFrame:
             stored, notes = records.chosen_sheet(file, options, limits)
             return _cells_frame(stored.items(), limits, notes=notes)
         if contents is None and not read_binary and not _text_reader(text := _as_text(file, options, limits)):
-            rows, separator = delimited.written_rows(text, options)
-            return _cells_frame(rows, limits, separator=separator)
+            separator = delimited.find_separator(text, options) or delimited.NO_SEPARATOR
+            return _cells_frame(delimited.rows_of(text, separator), limits, separator=separator)
         table = _read(file, contents, options, limits)
         frame = table.frame.assign(**table.spellings)
         if table.matrix is not None:
@@ -194,6 +194,8 @@ def _text_reader(text: Text) -> Callable[[Text, Options], Table] | None:
 
 def _as_text(file: File, options: Options, limits: Limits) -> Text:
     """Refuses the formats that are not read, so that none passes for documents."""
+    if re.match(rb"\x80[\x02-\x05]", files.first_bytes(file, 2)):
+        raise DrCoreError("It is a pickle, which could run code and is never opened. Save it as Parquet or CSV.")
     if ending := documents.OTHER_ENDINGS.search(file.name):
         raise DrCoreError(f"A {ending[0]} file is not read. {_ADVICE}")
     text = files.as_text(file, options.get("encoding"), limits)

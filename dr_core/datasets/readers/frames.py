@@ -13,7 +13,7 @@ from dr_core.errors import DrCoreError, quoted
 
 # A number after a bracket, or else two fractions or eight whole numbers, since fewer may be a date or a telephone.
 VECTOR = re.compile(
-    r"\s*(?:(?:array|tensor)?[\[({]+\s*(?:np\.\w+\()?[+-]?\.?\d[\d.e+-]*+\)?(?:[\s,;]+(?:[+\-.\d]|n[ap])|$)"
+    r"\s*(?:(?:array|tensor)?[\[({]+\s*(?:np\.\w+\()?[+-]?\.?\d[\d.e+-]*+\)?(?:[\s,;]+(?:[+\-.\d]|n[ap])|(?<!\))$)"
     r"|(?:(?:[+-]?\d++\.[\de+-]*+(?:[\s,;]+|$)){2}|(?:[+-]?\d[\d.]*+(?:[\s,;]+|$)){8})[\s\d.,;e+-]*+$)"
 )
 _WRAPPING = re.compile(r"^\s*(array|tensor)|dtype=[\w.]+|np\.\w+|[\[\](){},;]")

@@ -1,6 +1,5 @@
 """The formats of genomics: AnnData, 10x Genomics and GEO. The libraries for HDF5 are an extra."""
 
-import csv
 import io
 import math
 import re
@@ -35,9 +34,7 @@ def read_hdf5(file: File, options: Options, limits: Limits) -> Table:
         import anndata
         import h5py
     except ImportError as error:
-        raise DrCoreError(
-            'Reading .h5ad or .h5 needs the anndata library. Run pip install ".[anndata]" in the dr-core folder.'
-        ) from error
+        raise DrCoreError('HDF5 needs an extra. Run pip install ".[anndata]" in the dr-core folder.') from error
     copy = io.BytesIO(files.first_bytes(file))
     # The warnings are about older layouts, which are read all the same.
     with parsing("AnnData or Cell Ranger's HDF5"), library_warnings_dropped():
@@ -113,19 +110,14 @@ def _read_cell_ranger(stored: Any, options: Options, limits: Limits) -> Table:
     """Version 3 has one group called matrix, and version 2 has one for each genome."""
     groups = [group for group in stored.values() if hasattr(group, "keys") and {"barcodes", "indptr"} <= set(group)]
     if len(groups) != 1:
-        raise DrCoreError(
-            "It is an HDF5 file, but neither AnnData nor one matrix from Cell Ranger. Save it as .h5ad, CSV or Parquet."
-        )
+        raise DrCoreError("It is HDF5, but neither AnnData nor one matrix from Cell Ranger. Save it as .h5ad or CSV.")
     group = groups[0]
     n_features, n_cells = group["shape"][:].tolist()
     limits.check_sparse_shape(n_cells, n_features)
     matrix = sparse.csr_matrix((group["data"][:], group["indices"][:], group["indptr"][:]), (n_cells, n_features))
-
-    def words(*paths: str) -> list[str]:
-        return [frames.as_text(word) for path in paths if path in group for word in group[path][:].tolist()]
-
-    genes, kinds = words("features/id", "genes"), words("features/feature_type")
-    return _cells_by_genes(matrix, words("barcodes"), genes, kinds, options, limits)
+    names = "genes" if "genes" in group else "features/id"
+    barcodes, genes = (group[path][:].astype(str).tolist() for path in ("barcodes", names))
+    return _cells_by_genes(matrix, barcodes, genes, options, limits)
 
 
 def read_10x(contents: Contents, options: Options, limits: Limits) -> Table | None:
@@ -143,29 +135,23 @@ def read_10x(contents: Contents, options: Options, limits: Limits) -> Table | No
     def text_of(path: PurePosixPath) -> Text:
         return files.as_text(files.without_gzip(contents[path](), limits), options.get("encoding"), limits)
 
-    def field(paths: list[PurePosixPath], position: int) -> list[str]:
+    def first_column(paths: list[PurePosixPath]) -> list[str]:
         whole = text_of(paths[0]).whole().strip() if paths else ""
         limits.check_sparse_shape(0, whole.count("\n") + whole.count("\r"))
-        return [value for line in whole.splitlines() for value in line.split("\t", 3)[position : position + 1]]
+        return [line.partition("\t")[0] for line in whole.splitlines()]
 
-    matrix, ids = matrices.load_matrix_market(text_of(found[0])), field(barcodes, 0)
-    has_cells_in_rows = matrix.shape[0] == len(ids) != matrix.shape[1]
-    matrix = matrix if has_cells_in_rows else matrix.T
-    return _cells_by_genes(matrix, ids, field(features, 0), field(features, 2), options, limits)
+    matrix = matrices.load_matrix_market(text_of(found[0])).T
+    return _cells_by_genes(matrix, first_column(barcodes), first_column(features), options, limits)
 
 
-def _cells_by_genes(
-    matrix: Matrix, barcodes: list[str], genes: list[str], kinds: list[str], options: Options, limits: Limits
-) -> Table:
+def _cells_by_genes(matrix: Matrix, barcodes: list[str], genes: list[str], options: Options, limits: Limits) -> Table:
     if len(barcodes) != matrix.shape[0] or len(genes) not in (0, matrix.shape[1]):
         raise DrCoreError(
             f"The matrix has {matrix.shape[0]:,} cells and {matrix.shape[1]:,} features, but {len(barcodes):,} "
             f"barcodes and {len(genes):,} features are listed. Use the files of one run, with no header line."
         )
     table = matrices.matrix_table(matrix, [("barcode", barcodes)], options, limits)
-    table.note("It is read as 10x Genomics data, with a row for each cell and a column for each feature.")
-    if len(set(kinds)) > 1:
-        table.note(f"Features of several types are used together: {format_list(sorted(set(kinds)))}.")
+    table.note("It is read as 10x Genomics data, with a row for each cell and a column for each feature of any type.")
     return replace(table, row_id="barcode", holds_cells=True, matrix_names=tuple(genes))
 
 
@@ -173,34 +159,21 @@ def read_geo(text: Text, options: Options) -> Table:
     above, *rest = re.split(r'"?!series_matrix_table_(?:begin|end)[^\r\n]*', text.whole(), maxsplit=2)
     if len(rest) < 2:
         raise DrCoreError("This GEO file has no whole table below its ! lines. Download the series matrix again.")
-    body = rest[0].strip("\r\n")
-    if not re.search(r"[\r\n]\s*\S", body):
-        raise DrCoreError(
-            "The table of this GEO series matrix has no rows, as is usual for sequencing data. "
-            "Use the table of counts among the series' supplementary files."
-        )
+    if not re.search(r"[\r\n]\s*\S", body := rest[0].strip("\r\n")):
+        raise DrCoreError("This GEO table has no rows, as is usual for sequencing. Use the supplementary counts.")
     n_above = above.count("\n") + 1  # they are kept as empty lines, so that messages give the file's line numbers
     alone = Text(Upload("table", ("\n" * n_above + body).encode()), "utf-8", text.limits)
     table = read_delimited(alone, {**options, "header": n_above + 1})
     table.row_id, samples = table.frame.columns[0], table.frame.columns[1:]
-    if traits := _sample_characteristics(above, len(samples), text.limits):
-        annotations = frames.from_columns(traits.items(), len(samples), options, text.limits)
+    # A characteristic is written "tissue: liver", and one line may hold different ones for different samples.
+    traits: dict[str, dict[str, str]] = {}
+    for line in re.findall(r"!Sample_characteristics\w*\"?\t([^\r\n]*)", above):
+        for sample, cell in zip(samples, line.split("\t"), strict=False):
+            if characteristic := cell.strip('"'):
+                trait, value = characteristic.split(":", 1) if ":" in cell else ("characteristics", characteristic)
+                traits.setdefault(trait.strip(), {})[sample] = value.strip()
+    if traits:
+        named = ((trait, [values.get(sample) for sample in samples]) for trait, values in traits.items())
+        annotations = frames.from_columns(named, len(samples), options, text.limits)
         table.column_annotations = annotations.frame.set_axis(samples)
     return table
-
-
-def _sample_characteristics(header: str, n_samples: int, limits: Limits) -> dict[str, list[str | None]]:
-    """Each cell is written "tissue: liver", and one line may hold different characteristics for different samples."""
-    traits: dict[str, list[str | None]] = {}
-    for line in re.finditer(r'^"?!Sample_characteristics[^\r\n]*', header, re.MULTILINE):
-        with parsing("a GEO series matrix"):
-            name, *cells = next(csv.reader([line[0]], delimiter="\t"))
-        for sample, cell in enumerate(cells[:n_samples]):
-            trait, colon, value = cell.partition(":")
-            if cell:
-                key = trait.strip() if colon else name.removeprefix("!Sample_")
-                if key not in traits:
-                    limits.check_shape(n_samples, len(traits) + 1)
-                    traits[key] = [None] * n_samples
-                traits[key][sample] = value.strip() if colon else cell
-    return traits

@@ -1,4 +1,4 @@
-"""Finding the table in the rows of a text file or a sheet: titles above, the header, empty rows and remarks below."""
+"""Finding the table in the rows of a text file or a sheet: titles above it, its header, and remarks below it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,13 +6,11 @@ from itertools import chain, islice, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
 from dr_core.datasets.readers import frames
-from dr_core.datasets.readers.cells import are_numbers, distinct_names, is_missing, marks_shown, number, plain_numbers
+from dr_core.datasets.readers.cells import are_numbers, distinct_names, is_missing, number
 from dr_core.datasets.readers.table import Limits, Options, Table
-from dr_core.errors import DrCoreError, Question, format_list, quoted
+from dr_core.errors import DrCoreError, Question, quoted
 from dr_core.notes import Note
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
@@ -23,7 +21,7 @@ COLUMN_NAMES = TEXT_NAMES | {
     "sentiment", "group", "cluster", "type", "y", "id", "name", "sample", "title", "model", "method", "dataset", "task",
 }  # fmt: skip
 _SUMMARY_NAMES = ("total", "grand total", "sum", "gesamt", "mean", "average", "avg", "median", "st", "sd", "min", "max")
-_SAMPLE_ROWS, _SAMPLE_COLUMNS, _BATCH_CELLS, _MOST_TITLES, _MOST_REMARKS = 120, 60, 100_000, 40, 8
+_SAMPLE_ROWS, _SAMPLE_COLUMNS, _SAMPLE_CELLS, _MOST_TITLES, _MOST_DETAILS = 120, 60, 100_000, 40, 8
 
 
 class Layout(NamedTuple):
@@ -31,6 +29,7 @@ class Layout(NamedTuple):
     has_header: bool
     sample: list[Row]  # the first rows of data
     notes: list[Note]
+    numeric: list[int]  # the positions of the columns of numbers, among the first columns
 
 
 def filled_rows(rows: Iterable[Row], empty: list[int]) -> Iterator[Row]:
@@ -47,7 +46,7 @@ def first_rows(rows: Iterator[Row], most: int = _SAMPLE_ROWS) -> list[Row]:
     """The next rows, of which there are fewer if they are very wide."""
     first = list(islice(rows, 10))
     width = max((len(cells) for _, cells in first), default=1)
-    return first + list(islice(rows, min(most, _BATCH_CELLS // width)))
+    return first + list(islice(rows, min(most, _SAMPLE_CELLS // width)))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -66,7 +65,7 @@ def find_layout(rows: Iterator[Row], options: Options, limits: Limits) -> Layout
     sample = _Sample(top, options.get("na", ()))
     start, has_header = sample.find_start() if told is None else (0, bool(told))
     body = start + has_header
-    while has_header and body < len(top) and sample.n_numbers(body) == 0 and sample.n_words(body) > 1:  # units
+    while has_header and body < len(top) and sample.are_units(body):
         body += 1
     if body == len(top):
         raise DrCoreError("The file has a header but no rows of data. Check that the export finished.")
@@ -81,7 +80,21 @@ def find_layout(rows: Iterator[Row], options: Options, limits: Limits) -> Layout
         notes.append(Note("data", text, "header"))
     elif (told or 0) > 1 or not (told or sample.n_words(start) > sample.n_numbers(start) or sample.is_known(start)):
         notes.append(Note("data", f"Line {top[start][0]:,} is read as the column names.", "header"))
-    return Layout(distinct_names(names), has_header, top[body:], notes)
+    return Layout(distinct_names(names), has_header, top[body:], notes, sample.numeric)
+
+
+def rows_of_data(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
+    """Leaves out last rows that are a remark alone in its row, or have a word such as Total in place of a number."""
+    held = []
+    for line, cells in chain(layout.sample, rows):
+        held.append((line, cells))
+        column, word = next((at, cell.strip()) for at, cell in enumerate(cells) if cell.strip())
+        is_alone = len(layout.names) > 2 and not any(cells[column + 1 :])
+        is_summary = column in layout.numeric and word.lower().startswith(_SUMMARY_NAMES)
+        if not (is_alone or is_summary) or number(word) or len(held) > _MOST_DETAILS or line == layout.sample[0][0]:
+            yield from held
+            held.clear()
+    layout.notes.extend(_skipped(*row) for row in held)
 
 
 def _skipped(line: int, cells: Iterable[str]) -> Note:
@@ -97,8 +110,8 @@ class _Sample:
         self.judged = sorted({*range(min(self.width, _SAMPLE_COLUMNS)), self.width - 1})
         self.numeric = [column for column in self.judged if are_numbers(self.column(column, len(rows) // 3), na)]
 
-    def column(self, column: int, start: int, end: int | None = None) -> list[str]:
-        return [row[column] if column < len(row) else "" for row in self.rows[start:end]]
+    def column(self, column: int, start: int) -> list[str]:
+        return [row[column] if column < len(row) else "" for row in self.rows[start:]]
 
     def over(self, at: int, columns: list[int]) -> list[tuple[str, list[str]]]:
         """The row's cells in these columns, unless they are missing, each with the cells below it."""
@@ -112,6 +125,11 @@ class _Sample:
         """How many words the row has in the columns of numbers."""
         return len(self.over(at, self.numeric)) - self.n_numbers(at)
 
+    def are_units(self, at: int) -> bool:
+        """Whether the columns of numbers have only words here. One word may be a mistake, unless it stands alone."""
+        is_alone = len(self.over(at, self.judged)) == 1 < self.width
+        return not self.n_numbers(at) and (self.n_words(at) > 1 or (self.n_words(at) == 1 and is_alone))
+
     def find_start(self) -> tuple[int, bool]:
         """The table's first row, and whether it is a header. A title fills at most half of the usual cells."""
         filled = [sum(map(bool, row)) for row in self.rows]
@@ -119,7 +137,7 @@ class _Sample:
         full = [at for at, count in enumerate(filled[:_MOST_TITLES]) if 2 * count > usual] or [0]
         data = [at for at in full if self.n_numbers(at) > self.n_words(at)]
         # Details of the export may be as wide as a narrow table. They end at an empty line above the header.
-        early = [at for at in full[:_MOST_REMARKS] if sum(row < at for row in data) <= 2]
+        early = [at for at in full[:_MOST_DETAILS] if sum(row < at for row in data) <= 2]
         starts = [at for at in early[1:] if self.lines[at] - self.lines[at - 1] > 1 and self.is_header(at)]
         full = full[full.index(starts[-1]) :] if starts else full
         if headers := list(takewhile(self.is_header, full)):  # group names and units repeat or leave gaps
@@ -137,7 +155,7 @@ class _Sample:
         if self.numeric or any(cell in below or len(cell) > 30 or len(cell.split()) > 3 for cell, below in cells):
             return False
         has_classes = any(1 < len(set(below)) <= len(below) / 5 for _, below in cells)
-        return has_classes or all(sum(text.count(" ") > 2 for text in below) > 0.9 * len(below) for _, below in cells)
+        return has_classes or all(sum(text.count(" ") > 2 for text in below) >= 0.9 * len(below) for _, below in cells)
 
     def is_known(self, at: int) -> bool:
         words = [(cell, below) for cell, below in self.over(at, self.judged) if not number(cell)]
@@ -167,77 +185,8 @@ def _is_unlike(cell: str, below: list[str]) -> bool:
     return len(others) > 4 and max(min(others) - value, value - max(others)) > 3 * (max(others) - min(others))
 
 
-def read_rows(rows: Iterable[Row], options: Options, limits: Limits, stored: Any = None, **hints: Any) -> Table:
-    """``stored`` has a sheet's values by their rows, so that its numbers are not read from their text."""
-    empty: list[int] = []
-    rows = filled_rows(rows, empty)
-    layout = find_layout(rows, options, limits)
-    mark, measured = _measured(layout, options.get("decimal")) if hints.pop("is_quick", False) else (".", [])
-    columns, lines, short = _gather(chain(layout.sample, rows), len(layout.names), measured, mark, options, limits)
-    remarks = _remarks(columns, lines)
-    lines = lines[: len(lines) - len(remarks)]
-    for at in range(len(columns)) if stored else ():
-        values = [stored[line][at] if at < len(stored[line]) else None for line in lines]
-        if all(map(frames.is_stored_number, values)):
-            columns[at] = np.array(values, float)
-    named = zip(layout.names, (column[: len(lines)] for column in columns), strict=True)
-    options = {**options, "usual": mark} if measured else options
+def as_table(layout: Layout, columns: Any, lines: list[int], options: Options, limits: Limits, **hints: Any) -> Table:
+    named = zip(layout.names, columns, strict=True)
     table = frames.from_columns(named, len(lines), options, limits, lines=np.array(lines), **hints)
-    table.has_header, table.notes = layout.has_header, [*layout.notes, *remarks, *table.notes]
-    if short := [line for line in short if line <= lines[-1]]:
-        table.note(f"{len(short):,} line(s) end early, and their last cells count as missing: {format_list(short)}.")
-    if empty := [line for line in empty if lines[0] < line < lines[-1]]:
-        table.note(f"{len(empty):,} empty row(s) were skipped, at line {format_list(empty)}.")
+    table.has_header, table.notes = layout.has_header, [*layout.notes, *table.notes]
     return table
-
-
-def _measured(layout: Layout, decimal: str | None) -> tuple[str, list[int]]:
-    """A decimal mark and the columns of fractions that show it. Their text, which is large, need not be kept."""
-    sample = [cells for _, cells in layout.sample[:20] if len(cells) == len(layout.names)]
-    # Classes repeat, and their spelling may matter, since section 1.10 is not section 1.1.
-    marks = [marks_shown(cells) if 2 * len(set(cells)) > len(cells) else set() for cells in zip(*sample, strict=True)]
-    mark = decimal or ("," if {","} in marks else ".")
-    return mark, [at for at, shown in enumerate(marks) if shown == {mark}]
-
-
-def _gather(
-    rows: Iterator[Row], width: int, measured: list[int], mark: str, options: Options, limits: Limits
-) -> tuple[list[Any], list[int], list[int]]:
-    """The columns, as numbers if they are ``measured`` and otherwise as strings, the lines, and the short lines."""
-    chunks: dict[int, list[Any]] = {at: [] for at in set(range(width)) - set(measured)}
-    numbers, short = bytearray(), []
-    lines: list[int] = []
-    while batch := first_rows(rows, _BATCH_CELLS // 10):
-        limits.check_shape(len(lines) + len(batch), width)
-        for line, cells in batch:
-            if any(map(str.strip, cells[width:])):
-                text = f"Line {line:,} has {len(cells)} fields where the table has {width}. Put quotes around"
-                raise Question(f"{text} each field that holds the separator, or name the separator.", separator=...)
-            lines.append(line)
-            short += [line] * (len(cells) < width)
-            cells[width:] = [""] * (width - len(cells))
-        strings = pa.array([cells for _, cells in batch], pa.list_(pa.large_string())).values
-        positions = np.arange(len(strings)).reshape(-1, width)
-        numbers += plain_numbers(strings.take(positions[:, measured].ravel()), mark, options.get("na", ())).data
-        for at, chunk in chunks.items():
-            chunk.append(strings.take(positions[:, at]))
-    columns = dict(zip(measured, np.frombuffer(numbers).reshape(len(lines), len(measured)).T.copy(), strict=True))
-    columns |= {at: pd.arrays.ArrowExtensionArray(pa.chunked_array(chunk)) for at, chunk in chunks.items()}
-    return [columns[at] for at in range(width)], lines, short
-
-
-def _remarks(columns: list[Any], lines: list[int]) -> list[Note]:
-    """The last rows that cannot be data: a remark alone in its row, or a word such as Total in place of a number."""
-    ends = zip(*(column[-30:] for column in columns[:200]), strict=True)
-    tail = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in ends]
-    notes: list[Note] = []
-    while len(tail) > 2 and len(notes) < _MOST_REMARKS:
-        cells = tail.pop()
-        column, word = next(((at, cell) for at, cell in enumerate(cells) if cell), (0, ""))
-        above = [row[column] for row in tail]
-        is_alone = len(cells) > 2 and sum(map(bool, cells)) == 1
-        is_summary = word.lower().startswith(_SUMMARY_NAMES) and are_numbers(above)
-        if number(word) or is_missing(word) or word in above or not (is_alone or is_summary):
-            break
-        notes.insert(0, _skipped(lines[-1 - len(notes)], cells))
-    return notes

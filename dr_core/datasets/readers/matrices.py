@@ -23,11 +23,11 @@ _STRAY = re.compile(rb"(?:\s*+%[^\n]*+)*+[-+.eE\d\s]*+.", re.DOTALL)
 def matrix_table(matrix: Matrix, beside: Iterable[tuple[str, Any]], options: Options, limits: Limits) -> Table:
     """A matrix of features, and the columns that describe its rows."""
     table = frames.from_columns(beside, matrix.shape[0], options, limits)
-    table.matrix = as_floats(matrix, limits)
+    table.matrix = _as_floats(matrix, limits)
     return table
 
 
-def as_floats(matrix: Matrix, limits: Limits) -> Matrix:
+def _as_floats(matrix: Matrix, limits: Limits) -> Matrix:
     """A dense or CSR matrix. Single precision is kept, because coordinates are written as the data was stored."""
     dtype = np.float32 if matrix.dtype in (np.float16, np.float32) else float
     if not sparse.issparse(matrix):
@@ -71,33 +71,18 @@ def read_arrays(named: Mapping[str, File], options: Options, limits: Limits) -> 
         largest = max(arrays, key=lambda key: (key.lower() not in _LABEL_NAMES, arrays[key].size, arrays[key].nbytes))
         name = next((key for key in ("X", "x", "data") if key in arrays), largest)
         main = arrays.pop(name)
-    if main.ndim == 0 or 0 in main.shape:
-        raise DrCoreError("The array has no rows or no columns. Save one with a row for each point.")
+    if main.ndim == 0 or 0 in main.shape or main.dtype.kind not in "biuf":
+        raise DrCoreError("The array is empty, or holds more than real numbers. Save floats, with a row a point.")
     n_rows = main.shape[0]
-    arrays |= {field: main[field] for field in main.dtype.names or ()}
-    beside = {key: _as_column(each) for key, each in arrays.items() if each.shape in ((n_rows,), (n_rows, 1))}
-    if main.dtype.names:
-        table = frames.from_columns(beside.items(), n_rows, options, limits)
-    elif main.dtype.kind in "US" and main.ndim == 1:
-        table = frames.from_columns([(name, main.tolist()), *beside.items()], n_rows, options, limits)
-        table.text = name if name in table.frame else None
-    elif main.dtype.kind in "biuf":
-        table = matrix_table(main if main.ndim == 2 else main.reshape(n_rows, -1), beside.items(), options, limits)
-    else:
-        raise DrCoreError(f"The array holds {main.dtype.name}, not real numbers. Save it as floats.")
-    if not main.dtype.names:
-        others = [key for key in beside if key in table.frame]
-        table.label = next((key for key in others if key.lower() in _LABEL_NAMES or len(others) == 1), None)
+    with parsing("a NumPy array"):
+        beside = {key: each.ravel().tolist() for key, each in arrays.items() if each.shape in ((n_rows,), (n_rows, 1))}
+    table = matrix_table(main if main.ndim == 2 else main.reshape(n_rows, -1), beside.items(), options, limits)
+    table.label = next((key for key in table.frame if key.lower() in _LABEL_NAMES or len(beside) == 1), None)
     if main.ndim > 2:
         table.note(f"Each item of shape {main.shape[1:]} was flattened into one row.")
     if unused := [key for key in arrays if key not in beside]:
         table.note(f"The data is {name}. These arrays are not used: {format_list(unused)}.")
     return table
-
-
-def _as_column(values: Array) -> Any:
-    with parsing("a NumPy array"):
-        return values.ravel().astype(float) if values.dtype.kind in "bf" else values.ravel().tolist()
 
 
 def _take_sparse(arrays: dict[str, Array], limits: Limits) -> Matrix:

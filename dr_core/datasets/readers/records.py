@@ -29,8 +29,11 @@ _CLASS_NAMES = ("class", "label", "target")
 
 def read_workbook(file: File, options: Options, limits: Limits) -> Table:
     stored, notes = chosen_sheet(file, options, limits)
-    shown = ((line, list(map(frames.as_text, row))) for line, row in stored.items())
-    table = layout.read_rows(shown, options, limits, stored)
+    rows = layout.filled_rows(((line, list(map(frames.as_text, row))) for line, row in stored.items()), [])
+    found = layout.find_layout(rows, options, limits)  # it judges the cells as they look
+    lines = [line for line, _ in layout.rows_of_data(rows, found)]
+    columns = [list(column) for column in zip(*(stored[line] for line in lines), strict=True)]
+    table = layout.as_table(found, columns, lines, options, limits)
     table.notes[:0] = notes
     return table
 
@@ -38,7 +41,7 @@ def read_workbook(file: File, options: Options, limits: Limits) -> Table:
 def chosen_sheet(file: File, options: Options, limits: Limits) -> tuple[dict[int, Sequence[Any]], list[Note]]:
     """The rows, by their numbers, of the sheet that is named or else of the first visible one that holds a table."""
     wanted, rows, width, n_characters = options.get("sheet"), {}, 0, 0
-    with library_warnings_dropped(), parsing("an Excel workbook"):  # the warnings are about styles
+    with library_warnings_dropped(), parsing("an Excel workbook without a password"):  # the warnings are about styles
         sheets, hidden = _sheets(files.first_bytes(file))
         known = {str(number): name for number, name in enumerate(sheets, 1)} | {name: name for name in sheets}
         if wanted is not None and str(wanted) not in known:
@@ -186,12 +189,10 @@ def read_arff(text: Text, options: Options) -> Table:
     try:
         parsed = arff.load(lines(), encode_nominal=True, return_type=arff.DENSE_GEN)
         attributes = parsed["attributes"]
-        is_string = np.array([kind == "STRING" for _, kind in attributes])
         for values in parsed["data"]:
+            rows.append(values)
             row_lines.append(number)
-            limits.check_shape(len(row_lines), len(attributes))
-            row = np.array(values, object)
-            rows.append((row[~is_string].astype(float), row[is_string]))
+            limits.check_shape(len(rows), len(attributes))
     except DrCoreError:
         raise
     except Exception as error:  # the parser lets errors of many kinds through
@@ -199,14 +200,11 @@ def read_arff(text: Text, options: Options) -> Table:
             f"Line {number:,} is not valid ARFF, or does not fit the attributes above it: {quoted(line)}. Separate the "
             "values by commas, and give a comment its own line. Relational attributes and row weights are not read."
         ) from error
-    if not rows:
-        raise DrCoreError("It has no rows of data. Check that the export finished.")
-    numbers, strings = (iter(np.array(part).T) for part in zip(*rows, strict=True))
     # If every attribute is {0,1}, they say which words or items a row has, and are no categories.
     are_flags = all(kind == ["0", "1"] for _, kind in attributes[:-1])
     named = []
-    for name, kind in attributes:
-        values = next(strings if kind == "STRING" else numbers)
+    for (name, kind), column in zip(attributes, zip(*rows, strict=True), strict=False):
+        values: Any = np.array(column, object if kind == "STRING" else float)
         if isinstance(kind, list) and not (are_flags and kind == ["0", "1"]):
             values = frames.categories(np.nan_to_num(values, nan=-1).astype(int), kind)
         named.append((name, values))
