@@ -1,25 +1,28 @@
-"""A table with one row per point and all that describes the points: transposing, and labels from a second file."""
+"""A table with one row per point and all that describes the points: transposing, labels from a file, and summaries."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from dr_core.datasets.columns import Column, columns_of, is_bare_array, n_rows_of, simplified, split_array
-from dr_core.datasets.joins import RowKeys, holds_the_ids, ids_in, match_rows
-from dr_core.datasets.labels import LABEL_NAMES
+from dr_core.arrays import Array
+from dr_core.datasets.columns import Column, columns_of, n_rows_of, simplified, split_array
+from dr_core.datasets.joins import RowKeys, match_rows, possible_ids
 from dr_core.datasets.readers.cells import typed
 from dr_core.datasets.readers.formats import existing_path, read_table
 from dr_core.datasets.readers.table import Limits, Table, Upload
-from dr_core.datasets.roles import id_columns, unmeasured
-from dr_core.errors import DrCoreError, quoted, quoted_list, taking_no_options
+from dr_core.datasets.roles import LABEL_NAMES, unmeasured
+from dr_core.errors import DrCoreError, Question, format_list, quoted, quoted_list, taking_no_options
 from dr_core.notes import Note
 
 _SAMPLE = "sample"  # the column that holds the header of a transposed table
+_SUMMARY_ROW = re.compile(r"(grand |column )?(totals?|sums?|means?|averages?|avg|all|overall)")
+_MEAN_COLUMN = re.compile(r"(.* )?(mean|average|avg|overall)( .*)?")
+_Check = tuple[Any, Any, Array]  # what was found, its exact value, and the column whose range gives the scale
 
 
 def arrange(table: Table, options: Mapping[str, Any], limits: Limits) -> tuple[Table, list[Column]]:
@@ -28,145 +31,135 @@ def arrange(table: Table, options: Mapping[str, Any], limits: Limits) -> tuple[T
     about: list[Column] = []
     if options.get("transpose"):
         table, about = _transposed(table, options, limits)
-    names_a_column = any(options.get(name) for name in ("label", "group_by", "ignore", "features"))
-    if is_bare_array(table) and names_a_column and "labels_from" not in options:
+    if any(options.get(name) for name in ("label", "group_by", "ignore", "features")) and "labels_from" not in options:
         table = split_array(table, limits)
-    columns = _indicators_as_numbers(table, columns_of(table))
+    columns = columns_of(table)
     if file := options.get("labels_from"):
         about, note = _label_file(file if isinstance(file, Upload) else existing_path(file), table, columns, limits)
         table = replace(table, notes=[*table.notes, note])
-    taken = {column.name for column in columns}
     for column in about:
-        while column.name in taken:
-            column.name += " (second)"
-        columns.append(replace(column, is_annotation=True, is_added=bool(file)))
+        name = f"{column.name} (second)" if column.name in table.frame else column.name
+        columns.append(replace(column, name=name, is_annotation=True, is_added=bool(file)))
     return table, columns
-
-
-def _indicators_as_numbers(table: Table, columns: list[Column]) -> list[Column]:
-    """A table of nothing but the categories 0 and 1, such as one of the words in documents, is encoded already."""
-    others = [column for column in columns if column.name not in (table.label, table.row_id)]
-    if table.matrix is not None or not all(
-        isinstance(kind := column.values.dtype, pd.CategoricalDtype) and set(map(str, kind.categories)) == {"0", "1"}
-        for column in others
-    ):
-        return columns
-    for column in others:
-        column.values = column.values.astype(float)
-    return columns
 
 
 def _transposed(table: Table, options: Mapping[str, Any], limits: Limits) -> tuple[Table, list[Column]]:
     """The header becomes the IDs, and the ID column the header. Also gives what the file says about its columns."""
     if table.text or table.parts:
-        what = "Documents" if table.text else "AnnData, whose rows are always its observations,"
-        raise DrCoreError(f"{what} cannot be transposed. Turn that off.")
-    columns = columns_of(table)
-    points = [] if table.matrix is not None else _point_columns(table, columns, options.get("ignore", ()))
-    unused = sorted(set(columns) - set(points), key=columns.index)
-    heading = next(iter(_ids(table, unused, columns) or [each for each in unused if not each.is_numeric]), None)
+        raise DrCoreError("Documents and AnnData cannot be transposed, as their rows are the points. Turn that off.")
     notes = [*table.notes, Note("data", "The table was transposed: each of the file's columns is a row here.")]
-    if names := [column.name for column in unused if column is not heading]:
-        notes.append(Note("data", f"Left out before transposing: {quoted_list(names)}."))
-    features = list(heading.words()) if heading else []
-    about = None
     if table.matrix is not None:
-        ids, matrix = list(table.matrix_names), table.matrix.T
-        limits.check(rows=matrix.shape[0])
-        matrix = sparse.csr_matrix(matrix) if sparse.issparse(matrix) else matrix
-        turned = Table(pd.DataFrame(index=range(matrix.shape[0])), matrix=matrix, matrix_names=tuple(features))
-    else:
-        limits.check_shape(len(points), n_rows_of(table))
-        ids = [column.name for column in points] if table.has_header else []
-        turned = _rows_as_columns(points, _distinct(features or [""] * n_rows_of(table), bool(ids)), table, options)
-        turned.has_header = bool(heading)
-        if table.column_annotations is not None:
-            about = Table(table.column_annotations.reindex(ids).reset_index(drop=True))
-    if ids:
-        turned.frame = pd.concat([pd.DataFrame({_SAMPLE: ids}), turned.frame], axis=1)
-        turned.row_id = _SAMPLE
-    return replace(turned, notes=notes + turned.notes), columns_of(about) if about else []
-
-
-def _point_columns(table: Table, columns: list[Column], ignore: Sequence[object]) -> list[Column]:
-    """``ignore`` may name the file's own columns."""
-    points = [
-        column
-        for column in columns
-        if (column.is_numeric or column.problem) and not column.is_empty and column.name not in (*ignore, table.row_id)
-    ]
-    unused = unmeasured(table, points, columns)
-    if points and points[-1] not in unused:  # otherwise the points have names such as ID_7
-        points = [column for column in points if column not in unused]
+        limits.check(rows=table.matrix.shape[1])
+        frame = pd.DataFrame({_SAMPLE: table.matrix_names} if table.matrix_names else {})
+        return Table(frame, notes=notes, matrix=table.matrix.T), []
+    columns = columns_of(table)
+    ignored = (*options.get("ignore", ()), table.row_id)
+    points = [each for each in columns if (each.is_numeric or each.problem) and each.name not in ignored]
+    unused = unmeasured(table, [each for each in points if not each.is_empty], columns)
+    are_named_as_ids = bool(points) and points[-1] in unused  # the points may have names such as ID_7
+    points = [each for each in points if not each.is_empty and (are_named_as_ids or each not in unused)]
     if not points:
         raise DrCoreError("It has no column of numbers, so it cannot be transposed. Turn that off.")
-    return points
-
-
-def _distinct(names: Sequence[str], has_ids: bool) -> list[str]:
-    distinct = dict.fromkeys([_SAMPLE] * has_ids)
-    for number, name in enumerate(names, 1 + has_ids):
-        name = name or f"column {number}"
-        while name in distinct:
-            name = f"{name} (column {number})"
-        distinct[name] = None
-    return list(distinct)[has_ids:]
-
-
-def _rows_as_columns(points: list[Column], names: list[str], table: Table, options: Mapping[str, Any]) -> Table:
+    limits.check_shape(len(points), len(table.frame))
+    others = sorted(set(columns) - set(points), key=columns.index)
+    heading = next(iter(possible_ids(table, others, columns) or [each for each in others if not each.is_numeric]), None)
+    if left_out := [column.name for column in others if column is not heading]:
+        notes.append(Note("data", f"Left out before transposing: {quoted_list(left_out)}."))
+    names = dict.fromkeys([_SAMPLE])
+    for number, name in enumerate(heading.words() if heading else [""] * len(table.frame), 1 + table.has_header):
+        names[f"{name} (column {number})" if name in names else name or f"column {number}"] = None
     if all(column.is_numeric for column in points):
-        return Table(pd.DataFrame(np.array([column.numbers for column in points]), columns=names, copy=False))
-    # A row of words, such as the samples' classes, made every column words, so the cells are read again.
-    mark = table.decimal or "."
-    cells = [
-        [word.replace(".", mark) for word in column.words()] if column.is_numeric else column.words()
-        for column in points
-    ]
-    turned = typed(pd.DataFrame(cells, columns=names), mark, options.get("na", ()), np.arange(1, len(points) + 1))
-    return replace(turned, lines=None)
-
-
-def _ids(table: Table, candidates: list[Column], columns: list[Column]) -> list[Column]:
-    words = {column: "" for column in candidates if not column.is_numeric}
-    return id_columns(table, words | unmeasured(table, candidates, columns))
+        turned = Table(pd.DataFrame(np.array([each.numbers for each in points]), columns=[*names][1:], copy=False))
+    else:  # a row of words, such as the samples' classes, made every column words, so the cells are read again
+        mark = table.decimal or "."
+        rows = [[word.replace(".", mark) if each.is_numeric else word for word in each.words()] for each in points]
+        turned = typed(
+            pd.DataFrame(rows, columns=[*names][1:]), mark, options.get("na", ()), np.arange(1, len(points) + 1)
+        )
+    ids, about = [column.name for column in points], table.column_annotations
+    if table.has_header:
+        turned.frame, turned.row_id = pd.concat([pd.DataFrame({_SAMPLE: ids}), turned.frame], axis=1), _SAMPLE
+    turned = replace(turned, has_header=bool(heading), lines=None, notes=notes + turned.notes)
+    return turned, [] if about is None else columns_of(Table(about.reindex(ids).reset_index(drop=True)))
 
 
 def _label_file(file: Path | Upload, table: Table, columns: list[Column], limits: Limits) -> tuple[list[Column], Note]:
     """The file's columns in the order of the table's rows, and a note on how they were matched."""
-    everything = np.arange(n_rows_of(table))
-    keys = RowKeys(everything, len(everything), tuple(ids_in(ids, everything) for ids in _ids(table, columns, columns)))
-    second = _read_label_file(file, keys, limits)
-    added = columns_of(second)
-    offered = _ids(second, added, added) if len(added) > 1 else []
-    offered += [column for column in added if len(added) > 1 and column not in offered and holds_the_ids(column, keys)]
-    match = match_rows(len(second.frame), offered, keys, file.name)
-    if len(added) == 1 and not added[0].is_named:
+    keys = RowKeys.of(possible_ids(table, columns, columns), np.arange(n_rows_of(table)), n_rows_of(table))
+    second = _read_label_file(file, keys.n_source_rows, limits)
+    if not (added := columns_of(second)):
+        raise DrCoreError(f"{file.name} has no column that could hold labels. Give a table with one row per point.")
+    if len(added) == 1 and not added[0].key:
         added[0].name = Path(file.name).name
-    how = f"by the IDs in {quoted(match.column.name)}" if match.column else "by their order, as they share no IDs"
+    offered = possible_ids(second, added, added, keys.id_columns) if len(added) > 1 else []
+    rows, ids, _ = match_rows(len(second.frame), offered, keys, file.name)
+    how = f"by the IDs in {quoted(ids.name)}" if ids else "by their order, as they share no IDs"
     note = Note("data", f"The rows of {file.name} were matched to the data's {how}.")
-    return [column.take(match.rows) for column in added if column is not match.column], note
+    return [column.take(rows) for column in added if column is not ids], note
 
 
 @taking_no_options()
-def _read_label_file(file: Path | Upload, keys: RowKeys, limits: Limits) -> Table:
-    """Words alone do not show a header. As in Embedding Projector, several columns have one and one column has none."""
-    dialect: dict[str, Any] = {"separator": "\t"} if ".tsv" in file.name.lower() else {}
-    table = read_table(file, dialect, limits)
-    if is_bare_array(table):
-        return split_array(table, limits)
-    if not len(table.frame.columns):
-        raise DrCoreError(f"{file.name} has no column that could hold labels. Give a table with one row per point.")
+def _read_label_file(file: Path | Upload, n_rows: int, limits: Limits) -> Table:
+    """Several columns have a header. A single one has none, unless a line is spare or a label's name is on top."""
+    table = split_array(read_table(file, {"separator": "\t"} if ".tsv" in file.name.lower() else {}, limits), limits)
     is_single = len(table.frame.columns) == 1
     if table.lines is None or (table.has_header and not is_single):
         return table
-    dialect = {"separator": "\t"} if is_single else dialect
+    dialect = {"separator": "\t"} if is_single or ".tsv" in file.name.lower() else {}
     table = read_table(file, dialect | {"header": 0}, limits)
-    if is_single:
-        first, *rest = columns_of(table)[0].words()
-        has_header = first not in rest and (len(rest) == keys.n_source_rows or simplified(first) in LABEL_NAMES)
-    else:
-        first_row = [column.words(slice(1))[0] for column in columns_of(table)]
-        has_header = not any(ids.astype(str).isin(first_row).any() for ids in keys.id_columns)
-        has_header = has_header and len(table.frame) != keys.n_source_rows
+    first, *rest = columns_of(table)[-1].words()
+    has_header = first not in rest and (len(rest) == n_rows or simplified(first) in LABEL_NAMES or not is_single)
     line = 1 if table.lines is None else int(table.lines[0])
     return read_table(file, dialect | {"header": line}, limits) if has_header else table
+
+
+def places(table: Table, rows: Array) -> str:
+    word, numbers = ("row", rows + 1) if table.lines is None else ("line", table.lines[rows])
+    return f"{word} {format_list(numbers.tolist())}"
+
+
+def without_summary_row(table: Table, columns: list[Column], answer: str | None) -> tuple[Table, list[Column]]:
+    """Drops a last row that is the sum or the mean of the rows above it."""
+    if table.matrix is not None or (last := len(table.frame) - 1) < 5:
+        return table, columns
+    words = [simplified(str(column.values.array[-1])) for column in columns if not column.is_numeric]
+    is_named, place = any(map(_SUMMARY_ROW.fullmatch, words)), places(table, np.array([last]))
+    unused = unmeasured(table, columns[:2], columns)  # a saved index counts on through the last row
+    numeric = [each.numbers for each in columns if each.is_numeric and each not in unused]
+    numeric = [values for values in numeric if np.isfinite(values[-1]) and np.isfinite(values[:-1]).any()]
+    for summary, compute in (("sum", np.nansum), ("mean", np.nanmean)):
+        checks = ((values[-1], compute(values[:-1], dtype=float), values[:-1]) for values in numeric)
+        claim = f"The last row, at {place}, holds the {summary}"
+        if _is_dropped(claim, checks, 2 if is_named else 3, is_named, answer):
+            note = Note("data", f"The last row, at {place}, sums up the others and was dropped.")
+            shorter = replace(table, frame=table.frame.iloc[:last], notes=[*table.notes, note])
+            return shorter, [column.take(slice(last)) for column in columns]
+    return table, columns
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def mean_column(features: list[Column], answer: str | None) -> Column | None:
+    """The feature to drop as the mean of the others: the first, the last, or one whose name says so."""
+    numeric = [column for column in features if column.is_numeric]
+    sample = np.array([column.numbers[:: 1 + len(column) // 100] for column in numeric], dtype=float, ndmin=2)
+    sample = sample[:, np.isfinite(sample).all(axis=0)]
+    for at, column in enumerate(numeric if len(numeric) > 2 and sample.shape[1] > 5 else ()):
+        if (is_named := bool(_MEAN_COLUMN.fullmatch(column.key))) or at in (0, len(numeric) - 1):
+            checks = [(sample[at], np.delete(sample, at, axis=0).mean(axis=0), sample[at])]
+            if _is_dropped(f"Column {quoted(column.name)} holds the mean", checks, 1, is_named, answer):
+                return column
+    return None
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _is_dropped(claim: str, checks: Iterable[_Check], least: int, is_named: bool, answer: str | None) -> bool:
+    """A summary is within rounding of its exact value in every check, and at least ``least`` of the columns vary."""
+    tolerance = 0.08 if is_named else 0.006  # without a name, luck must be ruled out
+    for found, exact, column in checks:
+        spread = np.ptp(np.nanquantile(column[np.isfinite(column)][:1000].astype(float), [0.05, 0.95]))
+        if not np.all(np.abs(found - exact) <= tolerance * spread + 1e-12 * np.abs(exact)):
+            return False
+        least -= np.nanmax(column) > np.nanmin(column)
+    if least <= 0 and answer is None and not is_named:
+        raise Question(f"{claim} of the others. Say whether to drop it or keep it.", summaries=...)
+    return bool(least <= 0 and answer != "keep")

@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dr_core.arrays import Array, Matrix
-from dr_core.datasets.columns import Column, columns_of, find_column, n_rows_of, simplified, split_array
+from dr_core.arrays import Array
+from dr_core.datasets.columns import EXACT, Column, columns_of, find_column, n_rows_of, simplified, split_array
 from dr_core.datasets.dataset import Dataset, history_of
+from dr_core.datasets.defaults import group_columns
 from dr_core.datasets.encoder import Encoder
 from dr_core.datasets.extreme_values import extreme_value_notes
-from dr_core.datasets.joins import Match, holds_the_ids, match_rows
-from dr_core.datasets.labels import LABEL_NAMES
+from dr_core.datasets.joins import match_rows, possible_ids
 from dr_core.datasets.options import EMBEDDING_OPTIONS, checked
 from dr_core.datasets.readers.formats import members, read_table
 from dr_core.datasets.readers.table import Limits, Table, Upload
-from dr_core.datasets.roles import ColumnRole, column_role, id_columns, is_named_for_a_role, unmeasured
+from dr_core.datasets.roles import ID_NAME, LABEL_NAMES, ColumnRole, column_role
 from dr_core.datasets.values import as_matrix
 from dr_core.errors import DrCoreError, Question, explained, quoted, quoted_list, taking_no_options, unknown
 from dr_core.notes import Note
@@ -79,16 +79,13 @@ class Embedding:
 
 def stored_embedding(entry: str, data: Dataset, limits: Limits) -> Embeddings:
     """An entry of AnnData's ``obsm``."""
-    stored = history_of(data).embeddings
-    if not stored:
-        raise DrCoreError(
-            f"{data.name} holds no embeddings, so there is no {STORED}{entry}. They come from the obsm of AnnData, "
-            "such as an .h5ad file."
-        )
+    if not (stored := history_of(data).embeddings):
+        cause = f"{data.name} holds no embeddings, so there is no {STORED}{entry}."
+        raise DrCoreError(f"{cause} They come from the obsm of AnnData, such as an .h5ad file.")
     if entry not in stored:
         raise unknown("obsm entry", entry, stored)
     limits.check_shape(*stored[entry].shape)  # small integers grow eightfold as floats
-    values = _dense(stored[entry], f"{STORED}{entry}", limits)
+    values = np.asarray(as_matrix(stored[entry], f"{STORED}{entry}", is_shared=False))
     return {values.shape[1]: values}, extreme_value_notes(values)
 
 
@@ -96,68 +93,45 @@ def given_embeddings(
     given: Mapping[Any, Any] | Iterable[Any], data: Dataset, limits: Limits, id: Any = None, coordinates: Any = None
 ) -> Embeddings:
     """Arrays or DataFrames, in a list or by their width."""
-    arrays, notes = [], []
+    found: Embeddings = {}, []
     for dim, values in given.items() if isinstance(given, Mapping) else [(None, values) for values in given]:
         if isinstance(values, pd.DataFrame):
             table = read_table(values, {}, limits)
         else:
-            matrix = as_matrix(values, "An embedding")
-            table = Table(pd.DataFrame(index=range(matrix.shape[0])), matrix=matrix)
+            table = Table(pd.DataFrame(), matrix=as_matrix(values, "An embedding"))
         what = "the embedding" if dim is None else f"the embedding at d = {dim}"
-        points, found = _points(table, data, _options(id, coordinates), what, limits)
-        width = points.shape[1]
+        width = _add(found, table, data, _options(id, coordinates), what, limits)
         if isinstance(dim, int | np.integer) and dim != width:
-            raise DrCoreError(
-                f"The embedding given for d = {dim} has {width} columns. Give it {dim}, or declare a wide one as "
-                "dr_core.Embedding(values, nested=True)."
-            )
-        arrays.append(points)
-        notes += [*found, *(note.prefixed(f"At d = {width}: ") for note in extreme_value_notes(points))]
-    return _by_width(arrays), notes
+            fix = f"Give it {dim}, or declare a wide one as dr_core.Embedding(values, nested=True)."
+            raise DrCoreError(f"The embedding given for d = {dim} has {width} columns. {fix}")
+    return _in_order(found)
 
 
 def read_embeddings(
     files: Iterable[Path | Upload], data: Dataset, limits: Limits, id: Any = None, coordinates: Any = None
 ) -> Embeddings:
     """The arrays in these files, folders, zips or .npz archives."""
-    arrays: list[Array] = []
-    notes: list[Note] = []
+    found: Embeddings = {}, []
     for file in files:
-        inside = members(file, limits)
-        for member in [file] if inside is None else inside:
-            table = None if inside and _is_named_as_labels(member) else _read(member, data, limits)
-            if table is None or (inside and _holds_only_labels(table, data)):
-                notes.append(Note("data", f"{member.name} was left out, as labels and no embedding."))
-                continue
-            points, found = _points(table, data, _options(id, coordinates), member.name, limits)
-            arrays.append(points)
-            limits.check(cells=sum(each.size for each in arrays))
+        for member in members(file, limits) or [file]:
+            table = _read(member, data, limits)
             # An embedding's file takes no reading options, and its separator and column names do not matter.
-            reading = [
-                note for note in table.notes if note.kind != "advice" and note.option not in ("separator", "header")
-            ]
-            notes += [*(note.prefixed(f"{member.name}: ") for note in reading + extreme_value_notes(points)), *found]
-    return _by_width(arrays), notes
+            notes = [note for note in table.notes if note.option not in ("separator", "header")]
+            found[1].extend(note.prefixed(f"{member.name}: ") for note in notes if note.kind != "advice")
+            _add(found, table, data, _options(id, coordinates), member.name, limits)
+    return _in_order(found)
 
 
 def describe_embedding(
     file: Path | Upload, data: Dataset, limits: Limits, id: Any = None, coordinates: Any = None
 ) -> list[ColumnRole]:
     """The role of each column of a file, or of the first in an archive. An array has no columns to describe."""
-    first = next((member for member in members(file, limits) or [file] if not _is_named_as_labels(member)), file)
-    table = _read(first, data, limits)
-    columns = columns_of(table)
-    used: list[Column] = []
-    row_id = None
+    table = _read((members(file, limits) or [file])[0], data, limits)
+    columns, roles = columns_of(table), {}
     with suppress(DrCoreError):  # the columns are most needed when the options are wrong
-        offered, used = _roles(table, columns, data, options := _options(id, coordinates))
-        row_id = next(iter(offered), None)
-        match = _match(table, offered, data, options, first.name)
-        row_id, used = match.column, used if coordinates else _without_copies(used, match.rows, data)
-    return [
-        column_role(column, "id" if column is row_id else "coordinate" if column in used else "left out")
-        for column in columns
-    ]
+        offered, used = _roles(table, columns, data, _options(id, coordinates))
+        roles = dict.fromkeys(used, "coordinate") | dict.fromkeys(offered, "id")
+    return [column_role(column, roles.get(column, "left out")) for column in columns]
 
 
 def _options(id: Any, coordinates: Any) -> dict[str, Any]:
@@ -173,152 +147,76 @@ def _read(file: Path | Upload, data: Dataset, limits: Limits) -> Table:
     return table
 
 
-def _points(
-    table: Table, data: Dataset, options: Mapping[str, Any], what: str, limits: Limits
-) -> tuple[Array, list[Note]]:
-    """The coordinates of the data's rows, and notes on how they were found."""
+def _add(found: Embeddings, table: Table, data: Dataset, options: Mapping[str, Any], what: str, limits: Limits) -> int:
+    """Adds the table's coordinates, in the order of the data's rows, and gives their width."""
+    arrays, notes = found
     if not n_rows_of(table):
         raise DrCoreError(f"There are no rows in {what}. Give a row for each row of the data.")
-    if isinstance(table.matrix, np.ndarray) and not len(table.frame.columns) and any(options.values()):
-        table = split_array(table, limits)
-    columns = columns_of(table)
+    if any(options.values()) or (table.matrix is not None and table.matrix.shape[1] == 1):
+        table = split_array(table, limits)  # a single column may be the labels
+    columns, values = columns_of(table), table.matrix
     with explained(f"In {what}:"):
         offered, used = _roles(table, columns, data, options)
-    match = _match(table, offered, data, options, what)
-    if table.matrix is not None:
-        matrix = sparse.csr_matrix(table.matrix) if sparse.issparse(table.matrix) else table.matrix
-        return _dense(matrix[match.rows], f"The array of {what}", limits), match.notes
-    with explained(f"In {what}:"):
-        if "coordinates" not in options:
-            used = _without_copies(used, match.rows, data)
-            _ask_if_in_doubt(used, data)
-        if not used:
-            raise Question("No column of numbers is left. Choose the coordinates.", coordinates=...)
-        if wrong := next((column for column in used if not column.is_numeric), None):
-            raise DrCoreError(wrong.problem or f"{quoted(wrong.name)} holds words, so it is no coordinate.")
-        points = Encoder().encode(used, [], Limits())[match.rows]
-        if not np.isfinite(points).all():
-            raise DrCoreError("It has missing values. An embedding needs every row.")
+        if values is None:
+            _check_coordinates(used, data, is_sure="coordinates" in options)
+            values = Encoder().encode(used, [], Limits())
+    rows, _, matching = match_rows(n_rows_of(table), offered, history_of(data).keys, what, bool(options.get("id")))
+    limits.check(cells=len(rows) * values.shape[1] + sum(each.size for each in arrays.values()))
+    values = sparse.csr_matrix(values)[rows].toarray() if sparse.issparse(values) else values[rows]
+    if (width := values.shape[1]) in arrays:
+        raise DrCoreError(f"Two embeddings have {width} columns. Give one for each dimension.")
+    arrays[width] = np.asarray(as_matrix(values, f"The array of {what}", is_shared=False))
+    notes += [] if options.get("id") is False else matching
     taken = {*used, *offered}
-    unused = [column.name for column in columns if column not in taken]
-    note = Note("data", f"Left out of {what}, as no coordinates: {quoted_list(unused)}.")
-    return _dense(points, f"The table of {what}", limits), match.notes + [note] * bool(unused)
+    if unused := [column.name for column in columns if column not in taken]:
+        notes.append(Note("data", f"Left out of {what}, as no coordinates: {quoted_list(unused)}."))
+    notes += [note.prefixed(f"In {what}: ") for note in extreme_value_notes(arrays[width])]
+    return int(width)
 
 
 def _roles(
     table: Table, columns: list[Column], data: Dataset, options: Mapping[str, Any]
 ) -> tuple[list[Column], list[Column]]:
-    """The columns that may hold IDs, and those that may be coordinates."""
+    """The columns that may hold IDs, and the coordinates: those listed, our own, or all numbers with no other role."""
     history = history_of(data)
     listed = [find_column(columns, name) for name in options.get("coordinates", ())]
     listed = listed or [column for column in columns if _OUR_COORDINATE.fullmatch(column.name)]
-    chosen = set(listed)
-    others = [column for column in columns if column not in chosen]
-    has_fractions = any(column.is_fractional for column in columns)
-    # On a grid of whole numbers, the first axis may well count the rows.
-    left_out = unmeasured(table, [column for column in others if has_fractions or column.key not in _AXES], columns)
-    left_out |= {column: "" for column in others if not column.is_numeric and column not in left_out}
-    id_names = {simplified(str(ids.name)) for ids in history.keys.id_columns if ids.name is not None}
-    offered = id_columns(table, left_out) + [
-        column
-        for column in others
-        if not column.is_fractional
-        and (
-            column.key in id_names or ((has_fractions or not column.is_numeric) and holds_the_ids(column, history.keys))
-        )
-    ]
+    others = [column for column in columns if column not in listed and column.key not in _AXES]
+    offered = possible_ids(table, others, columns, history.keys.id_columns)
+    names = {*LABEL_NAMES, *(simplified(name) for name in (history.label_name, history.group_name) if name)}
+    names |= _unused_names(data) & {column.key for column in others if not column.is_fractional}
+    left_out = {each for each in others if each.key in names or ID_NAME.fullmatch(each.key)} | {*offered}
+    left_out |= {each for each in others if group_columns([each.key])}
+    left_out |= {each for each in columns if each.is_empty or not (each.is_numeric or each.problem)}
     if "id" in options:
-        left_out |= dict.fromkeys(offered, "")
         offered = [] if options["id"] is False else [find_column(columns, options["id"])]
-    described = _other_columns(data)
-    sure = {simplified(name) for name in (history.label_name, history.group_name) if name}
-
-    def is_coordinate(column: Column) -> bool:
-        if column in offered or (column in left_out and not column.problem):
-            return False
-        has_role = column.key in sure or (column.key in described and not column.is_fractional)
-        return column.key in _AXES or not (has_role or is_named_for_a_role(column))
-
-    return list(dict.fromkeys(offered)), listed or list(filter(is_coordinate, others))
+    return offered, listed or [column for column in columns if column not in left_out and column not in offered]
 
 
-def _other_columns(data: Dataset) -> set[str]:
+def _unused_names(data: Dataset) -> set[str]:
     """The simplified names of the data's columns that are no features."""
     encoder = history_of(data).encoder
     return {simplified(name) for name in {*encoder.columns} - {*encoder.features}} - {*_AXES}
 
 
-def _match(table: Table, offered: list[Column], data: Dataset, options: Mapping[str, Any], what: str) -> Match:
-    match = match_rows(n_rows_of(table), offered, history_of(data).keys, what, is_chosen="id" in options)
-    return match._replace(notes=[]) if options.get("id") is False else match
+def _check_coordinates(columns: list[Column], data: Dataset, is_sure: bool) -> None:
+    """Asks about a column that could be a label or an ID. Whole numbers pass only as a grid, such as x and y."""
+    if not columns:
+        raise Question("No column of numbers is left. Choose the coordinates.", coordinates=...)
+    if wrong := next((column for column in columns if not column.is_numeric), None):
+        raise DrCoreError(wrong.problem or f"{quoted(wrong.name)} holds words, so it is no coordinate.")
+    if is_sure or _OUR_COORDINATE.fullmatch(columns[0].name):
+        return
+    whole = [column for column in columns if column.is_whole and 0 < np.nanmax(np.abs(column.numbers)) < EXACT]
+    is_grid = len(whole) == len(columns) > 1 and (len(whole) == 2 or all(each.key in _AXES for each in whole))
+    labels, names = None if data.labels is None else set(data.labels), _unused_names(data)
+    known = [each for each in columns if each.key in names or (labels and set(each.numbers) == labels)]
+    if doubtful := [column.name for column in dict.fromkeys(known if is_grid else whole + known)]:
+        cause = f"{quoted_list(doubtful)} could be a label or an ID, as whole numbers or as a column of the data."
+        raise Question(f"{cause} Take it out, or say which columns are the coordinates.", coordinates=...)
 
 
-def _without_copies(columns: list[Column], rows: Array, data: Dataset) -> list[Column]:
-    """Leaves out the data's labels and groups, under any name. A supervised reducer may well set classes apart."""
-    return [
-        column
-        for column in columns
-        if _OUR_COORDINATE.fullmatch(column.name)
-        or not (column.is_numeric and any(_is_copy(column.numbers[rows], of) for of in (data.labels, data.group_by)))
-    ]
-
-
-def _is_copy(values: Array, original: Array | None) -> bool:
-    if original is None or (original.dtype != object and np.array_equal(values, original)):
-        return original is not None
-    if (values[:100] != np.rint(values[:100])).any():
-        return False
-    codes = pd.factorize(values)[0]
-    return bool(codes.max() < len(codes) / 2 and np.array_equal(codes, pd.factorize(original)[0]))
-
-
-def _ask_if_in_doubt(columns: list[Column], data: Dataset) -> None:
-    whole = [
-        column.name
-        for column in columns
-        if column.is_whole
-        and 0 < np.nanmax(np.abs(column.numbers)) < 2**53
-        and not _OUR_COORDINATE.fullmatch(column.name)
-    ]
-    if whole and any(column.is_fractional for column in columns):
-        raise Question(
-            f"There are whole numbers in {quoted_list(whole)} and fractions in the other columns. Whole numbers may be "
-            "a label or an ID. Say which columns are the coordinates.",
-            coordinates=...,
-        )
-    described = _other_columns(data)
-    if 0 < len(shared := [column.name for column in columns if column.key in described]) < len(columns):
-        raise Question(
-            f"The data has {quoted_list(shared)} too, and not as features. Say which columns are the coordinates.",
-            coordinates=...,
-        )
-
-
-def _is_named_as_labels(file: Path | Upload) -> bool:
-    stem = Path(file.name).stem.lower()
-    return stem in LABEL_NAMES and stem not in _AXES
-
-
-def _holds_only_labels(table: Table, data: Dataset) -> bool:
-    values = table.frame.to_numpy() if table.matrix is None else table.matrix
-    if data.labels is None or sparse.issparse(values) or values.shape != (data.n_rows, 1):
-        return False
-    return bool(np.array_equal(pd.factorize(values[:, 0])[0], pd.factorize(data.labels)[0]))
-
-
-def _dense(values: Matrix, what: str, limits: Limits) -> Array:
-    if sparse.issparse(values):
-        limits.check_shape(*values.shape)
-        values = values.toarray()
-    return np.asarray(as_matrix(values, what, is_shared=False))
-
-
-def _by_width(arrays: list[Array]) -> dict[int, Array]:
-    embeddings: dict[int, Array] = {}
-    for values in arrays:
-        if (width := values.shape[1]) in embeddings:
-            raise DrCoreError(f"Two embeddings have {width} columns. Give one for each dimension.")
-        embeddings[width] = values
-    if not embeddings:
+def _in_order(found: Embeddings) -> Embeddings:
+    if not found[0]:
         raise DrCoreError("No embedding was found. Give one array or file for each dimension.")
-    return dict(sorted(embeddings.items()))
+    return dict(sorted(found[0].items())), found[1]

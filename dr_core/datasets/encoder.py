@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from dr_core.arrays import Array, Matrix
+from dr_core.arrays import Array
 from dr_core.datasets.columns import Column
-from dr_core.datasets.joins import match_columns
 from dr_core.datasets.readers.table import Limits, Table
 from dr_core.datasets.roles import Roles
 from dr_core.errors import Question, quoted, quoted_list
@@ -29,32 +27,23 @@ class Encoder:
     label: str | None = None
     text: str | None = None
     group: str | None = None
-    row_id: str | None = None
     decimal: str | None = None  # the decimal mark that the file showed
     index_base: int | None = None  # LIBSVM's first index
     is_float32: bool = False  # the values were stored in single precision
 
     @classmethod
     def fit(cls, table: Table, columns: Sequence[Column], roles: Roles) -> "Encoder":
-        label, text, group, row_id = (
-            column.name if column else None
-            for column in (roles.label, roles.text, roles.group, next(iter(roles.ids), None))
-        )
+        categorical = [column for column in roles.features if not column.is_numeric and not column.problem]
         numeric = [column.values for column in roles.features if column.is_numeric]
         stored = numeric if table.matrix is None else [table.matrix]
         return cls(
             columns=tuple(column.name for column in columns if table.matrix is not None or not column.is_annotation),
             features=table.matrix_names or tuple(column.name for column in roles.features),
             has_header=table.has_header and bool(columns) if table.matrix is None else bool(table.matrix_names),
-            categories={
-                column.name: tuple(sorted(set(column.words()) - {""}))
-                for column in roles.features
-                if not column.is_numeric and not column.problem
-            },
-            label=label,
-            text=text,
-            group=group,
-            row_id=row_id,
+            categories={column.name: tuple(sorted(set(column.words()) - {""})) for column in categorical},
+            label=roles.label.name if roles.label else None,
+            text=roles.text.name if roles.text else None,
+            group=roles.group.name if roles.group else None,
             decimal=table.decimal,
             index_base=table.index_base,
             is_float32=bool(stored) and all(values.dtype == np.float32 for values in stored),
@@ -62,21 +51,14 @@ class Encoder:
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> "Encoder":
-        if frame.columns.equals(pd.RangeIndex(frame.shape[1])):
-            return cls()
         names = tuple(map(str, frame.columns))
-        return cls(names, names, has_header=True)
+        return cls() if frame.columns.equals(pd.RangeIndex(len(names))) else cls(names, names, has_header=True)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
         """A name for each column of ``X``, as in ``island=Dream`` where it is one-hot. Empty if there are none."""
-        return tuple(
-            name
-            for feature in self.features
-            for name in (
-                [f"{feature}={word}" for word in self.categories[feature]] if feature in self.categories else [feature]
-            )
-        )
+        one_hot = {name: [f"{name}={word}" for word in words] for name, words in self.categories.items()}
+        return tuple(name for feature in self.features for name in one_hot.get(feature, [feature]))
 
     def name_of(self, position: int) -> str:
         return self.feature_names[position] if self.features else f"column {position + 1}"
@@ -95,34 +77,13 @@ class Encoder:
             elif column.is_numeric or column.is_empty:
                 parts.append(column.numbers if column.is_numeric else np.full(n_rows, np.nan))
             else:
-                problem = (
-                    column.problem or f"Column {quoted(column.name)} holds words, and in the data it holds numbers."
-                )
-                raise Question(
-                    f"{problem} Correct it, say how it is to be read, or leave it out.", na=..., decimal=..., ignore=...
-                )
-        notes += _unseen_notes(unseen)
+                cause = column.problem or f"Column {quoted(column.name)} holds words, and it should hold numbers."
+                fix = "Correct it, say how it is to be read, or leave it out."
+                raise Question(f"{cause} {fix}", na=..., decimal=..., ignore=...)
+        if unseen:
+            text = f"These categories are not in the data, and are encoded as all zeros: {quoted_list(unseen)}."
+            notes.append(Note("data", text))
         X = np.empty((n_rows, width))
         for start in range(0, n_rows, _BLOCK):
             X[start : start + _BLOCK] = np.array([part[start : start + _BLOCK] for part in parts], dtype=float).T
         return X
-
-    def align(self, X: Matrix, own: "Encoder", notes: list[Note]) -> Matrix:
-        """The values that another encoder made, in this one's columns if both sides have names."""
-        if not (self.has_header and own.has_header and self.features) or own.feature_names == self.feature_names:
-            return X
-        names, wanted = own.feature_names, self.feature_names
-        one_hot = tuple(f"{feature}=" for feature in own.categories.keys() & self.categories.keys())
-        absent, unseen = (
-            sorted(name for name in {*these} - {*those} if name.startswith(one_hot))
-            for these, those in ((wanted, names), (names, wanted))
-        )
-        notes += _unseen_notes(unseen)
-        if absent and not sparse.issparse(X):
-            X, names = np.hstack([X, np.zeros((len(X), len(absent)))]), (*names, *absent)
-        return X[:, match_columns(names, wanted, may_be_extra=unseen)]
-
-
-def _unseen_notes(names: Sequence[str]) -> list[Note]:
-    text = f"These categories are not in the data, and are encoded as all zeros: {quoted_list(names)}."
-    return [Note("data", text)] if names else []

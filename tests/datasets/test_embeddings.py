@@ -91,11 +91,34 @@ def test_ids_on_one_side_only_give_a_note(tmp_path):
     assert not has_note(run(from_r, numbered), "matched by")
 
 
+def test_ids_that_count_from_another_number_are_refused():
+    data = load_dataset(cells(None).assign(id=range(1, 81)))
+    with pytest.raises(DrCoreError, match=r"1 only in the data .‘1’"):
+        run(data, picture(None).assign(id=range(2, 82)))
+
+
 def test_a_shuffled_index_is_matched_or_refused(tmp_path):
     shuffled = picture(None).sample(frac=1, random_state=0)
     with pytest.raises(DrCoreError, match="shuffled"):
         run(X, shuffled)
     assert score_of(run(saved(cells(pd.RangeIndex(80, name="id")), tmp_path / "cells.csv"), shuffled)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("coordinates", "labels"),
+    [(PCS[:, :2], [0, 1]), (PCS[:, :2], [0.5, 7.5]), (PCS[:, :2].round(), [0, 1])],
+    ids=["whole", "fractional", "beside a grid"],
+)
+def test_the_labels_under_another_name_are_asked_about(coordinates, labels):
+    side = pd.DataFrame(coordinates, columns=["x", "y"]).assign(colour=labels * 40)
+    with pytest.raises(DrCoreError, match=r"‘colour’.*coordinates="):
+        run(Dataset(X, labels * 40), side)
+
+
+def test_labels_in_an_archive_are_no_embedding(tmp_path):
+    np.savez(tmp_path / "all.npz", two=PCS[:, :2], labels=np.arange(80) % 2)
+    with pytest.raises(DrCoreError, match=r"labels\.npy.*could be a label"):
+        run(X, tmp_path / "all.npz")
 
 
 def test_a_nested_embedding_serves_each_dimension():

@@ -80,15 +80,16 @@ def test_a_decimal_mark_that_few_rows_leave_open_is_the_datas(load):
     assert load_new_rows(Upload("new.csv", b"a;b\n1.234;7\n"), data).X.tolist() == [[1234, 7]]
 
 
-@pytest.mark.parametrize("form", ["file", "frame", "dataset"])
+@pytest.mark.parametrize("form", ["file", "frame"])
 def test_one_hot_columns_are_the_datas(load, form):
     data = load(animals(30, 0, 0), categorical="one_hot", standardize=False)
     new = animals(4, 1, 0).assign(island=["c", "c", "z", "b"])
-    source = {"file": upload(new), "frame": new, "dataset": load(new, categorical="one_hot")}[form]
-    found = load_new_rows(source, data)
+    found = load_new_rows(upload(new) if form == "file" else new, data)
     assert history_of(data).encoder.feature_names[3:] == ("island=a", "island=b", "island=c")
     assert found.X[:, 3:].tolist() == [[0, 0, 1], [0, 0, 1], [0, 0, 0], [0, 1, 0]]
     assert "island=z" in " ".join(found.notes)
+    with pytest.raises(DrCoreError, match="lack ‘island=a’, and have ‘island=z’"):
+        load_new_rows(load(new, categorical="one_hot"), data)
 
 
 def test_the_row_limit_does_not_apply_and_dropped_rows_are_noted(load):

@@ -99,10 +99,9 @@ def test_real_files_that_once_misled(real):
 @pytest.mark.parametrize("mean", [0.1, 0.5, 1, 3])
 def test_a_low_count_at_the_end_is_never_taken_for_the_label(mean):
     counts = np.random.default_rng(0).poisson([50] * 39 + [mean], (100, 40))
-    data = read(pd.DataFrame(counts).add_prefix("g"))
-    assert (data.n_features, data.labels, "label" in advice(data)) == (40, None, True)
     with pytest.raises(Question, match="‘g39’"):
-        read(pd.DataFrame(counts).add_prefix("g").iloc[:, -12:])
+        read(pd.DataFrame(counts).add_prefix("g"))
+    assert read(pd.DataFrame(counts).add_prefix("g"), label=False).n_features == 40
 
 
 @pytest.mark.parametrize("classes", [[0, 0, 0, 0, 1], [1, 2, 3, 4, 5], [-1, 1, 1, 1, -1]])
@@ -150,8 +149,15 @@ def test_answers_on_one_scale_raise_no_question():
     assert not advice(read(pd.DataFrame(RNG.integers(1, 6, (200, 6))).add_prefix("q")))
 
 
-def test_a_guess_between_columns_names_the_other():
-    assert has_note(read(FRAME.assign(sex=list("mf") * 30, site=list("xyz") * 20)), "guessed", "‘sex’")
+def test_of_several_columns_of_words_the_last_is_the_label_and_is_shown_as_a_guess():
+    data = read(FRAME.assign(sex=list("mf") * 30, site=list("xyz") * 20))
+    assert history_of(data).guesses == {"label": ["site"], "left_out": ["sex"]}
+
+
+@pytest.mark.parametrize("name", ["policy_no", "isbn", "part number"])
+def test_distinct_whole_numbers_under_a_rarer_name_are_asked_about(name):
+    with pytest.raises(Question, match=name):
+        read(FRAME.assign(**{name: UNIQUE}))
 
 
 @pytest.mark.parametrize("name", ["userid", "userId", "USERID", "customer_no", "CustomerNo", "barcode", "movieid"])

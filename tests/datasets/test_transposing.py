@@ -46,6 +46,11 @@ def test_a_row_of_classes_is_the_label_and_either_side_can_be_left_out(tmp_path)
     assert data.labels.tolist() == (["ALL", "AML"] * 15)[1:]
 
 
+def test_a_second_column_of_ids_is_no_point(tmp_path):
+    GENES.assign(entrez_id=np.arange(80) ** 2)[["entrez_id", *GENES]].to_csv(tmp_path / "x.csv")
+    np.testing.assert_array_equal(load_dataset(tmp_path / "x.csv", transpose=True).X, GENES.T)
+
+
 def test_new_rows_are_transposed_and_matched_by_gene(tmp_path):
     GENES.iloc[::-1, :2].to_csv(tmp_path / "new.csv")
     new = load_new_rows(tmp_path / "new.csv", load_dataset(PATH, transpose=True))
