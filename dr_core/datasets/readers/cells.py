@@ -103,7 +103,7 @@ def typed(
         if column.dtype.kind not in "biuf" and column.dtype != "category"
     }
     marks = {name: marks_shown(cells[:: 1 + len(cells) // _SAMPLE].to_pylist()) for name, cells in strings.items()}
-    in_file = set().union(*marks.values()) or {usual}
+    in_file: set[Any] = set().union(*marks.values()) or {usual}
     table = Table(frame, lines=lines, decimal=decimal or _only(in_file))
     codes = [float(word.replace(",", ".")) for word in na if re.fullmatch(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?", word)]
     read: dict[str, Any] = {}
@@ -183,7 +183,7 @@ class _Strings:
     def numbers(self, values: Array, has_unit: bool = False) -> Array:
         known = values[np.isfinite(values)]
         if (known == np.rint(known)).all():
-            is_spelled = any(re.match(r" *0\d", cell) for cell in self.cells) or (np.abs(known) >= 2**53).any()
+            is_spelled = any(re.match(r" *0\d", cell) for cell in self.cells) or any(np.abs(known) >= 2**53)
         else:
             is_spelled = len(pd.unique(known)) < len(known)
         if is_spelled or has_unit or "none" in self.cells:
@@ -199,4 +199,5 @@ class _Strings:
 
 
 def _is_ambiguous(cell: str) -> bool:
-    return ("." in cell or "," in cell) and bool(found := number(cell)) and len(set(found.values.values())) > 1
+    found = number(cell) if "." in cell or "," in cell else None
+    return found is not None and len(set(found.values.values())) > 1

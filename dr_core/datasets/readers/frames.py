@@ -124,7 +124,7 @@ def _are_vectors(name: str, sample: Iterable[Any]) -> bool:
 def _vectors(name: str, values: list[Any], limits: Limits) -> list[Any]:
     """Lists of numbers, stored or printed, give a column for each position. Lists of words give one of documents."""
     rows = {row: value for row, value in enumerate(values) if value is not None}
-    first = next((value for value in rows.values() if not hasattr(value, "__len__") or len(value)), [])
+    first: Any = next((value for value in rows.values() if not hasattr(value, "__len__") or len(value)), [])
     if isinstance(first, str) and first.count("[") > first.count("]"):
         raise DrCoreError(f"The vectors that start in {quoted(name)} are split. Put quotes around each vector.")
     if isinstance(first, list | np.ndarray) and len(first) and isinstance(first[0], str):

@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -38,7 +38,7 @@ def read_workbook(file: File, options: Options, limits: Limits) -> Table:
     return table
 
 
-def chosen_sheet(file: File, options: Options, limits: Limits) -> tuple[dict[int, Sequence[Any]], list[Note]]:
+def chosen_sheet(file: File, options: Options, limits: Limits) -> tuple[dict[int, Any], list[Note]]:
     """The rows, by their numbers, of the sheet that is named or else of the first visible one that holds a table."""
     wanted, rows, width, n_characters = options.get("sheet"), {}, 0, 0
     with library_warnings_dropped(), parsing("an Excel workbook without a password"):  # the warnings are about styles
@@ -204,7 +204,7 @@ def read_arff(text: Text, options: Options) -> Table:
     are_flags = all(kind == ["0", "1"] for _, kind in attributes[:-1])
     named = []
     for (name, kind), column in zip(attributes, zip(*rows, strict=True), strict=False):
-        values: Any = np.array(column, object if kind == "STRING" else float)
+        values = np.array(column, object if kind == "STRING" else float)
         if isinstance(kind, list) and not (are_flags and kind == ["0", "1"]):
             values = frames.categories(np.nan_to_num(values, nan=-1).astype(int), kind)
         named.append((name, values))

@@ -78,7 +78,7 @@ class Table:
     column_annotations: pd.DataFrame | None = None  # GEO's sample characteristics, by column name
     index_base: int | None = None  # LIBSVM's first index, which new rows must share
 
-    def note(self, text: str, option: str | None = None) -> None:
+    def note(self, text: str, option: str = "") -> None:
         self.notes.append(Note("data", text, option))
 
 
