@@ -1,241 +1,194 @@
-"""What each column of a file holds."""
+"""A table's columns, and the plain facts about them from which their roles follow."""
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from dr_core.arrays import Array
-from dr_core.datasets.readers.cells import numbers
-from dr_core.datasets.readers.cells.numbers import MARK_NAMES
-from dr_core.datasets.readers.table import Dialect, Table, format_list, quoted
+from dr_core.datasets.readers.table import Limits, Table
 from dr_core.errors import DrCoreError, unknown
 
-_SAMPLE = 300
-_TRUTH = {"true": 1.0, "false": 0.0}
+_EXACT = 2**53  # every float from here on is whole, and has lost digits
+_MARKUP = re.compile(r'<[^<>]*>|"\w+":')  # tags, and the keys of JSON
+_TOKEN = re.compile(r"[\w+/=]+")
+_WORD = re.compile(r"([A-Za-z_/]++\d*+){1,2}")  # such as "rain", "mp3" or "h2o"
 
 
 @dataclass(eq=False)
 class Column:
     name: str
-    position: int
-    cells: Any
-    was_named: bool
-    na: Sequence[str]
-    numbers: Array | None = None  # NaN where missing
-    problem: str = ""  # why a column of mostly numbers cannot be used as it is
-    remark: str = ""
-    unit: str = ""
-    decimal: str | None = None  # the decimal mark that it was read with, if one was settled
+    values: pd.Series
+    is_named: bool = True
+    spelling: pd.Series | None = None
+    problem: str = ""  # why a column of mostly numbers is none
+    is_index: bool = False  # it was a DataFrame's index, so a number never names it
+    is_annotation: bool = False  # it describes the rows, as AnnData's obs does, and is never a feature
+    is_added: bool = False  # it comes from a file of labels
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Array | slice) -> "Column":
+        spelling = None if self.spelling is None else self.spelling.iloc[rows]
+        return replace(self, values=self.values.iloc[rows], spelling=spelling)
 
     @cached_property
-    def strings(self) -> Array:
-        """The cells as written."""
-        if isinstance(self.cells, np.ndarray):
-            return np.array(["" if np.isnan(value) else f"{value:.15g}" for value in self.cells], dtype=object)
-        return np.asarray(self.cells.to_numpy(zero_copy_only=False), dtype=object)
+    def key(self) -> str:
+        return simplified(self.name) if self.is_named else ""
 
     @cached_property
-    def categories(self) -> Array:
-        """The cells as classes: numbers if they all are, otherwise tidied words; NaN or None where missing."""
-        if self.numbers is None or self.remark or self.problem:
-            return self.words
-        has_lost_digits = not isinstance(self.cells, np.ndarray) and (np.abs(self.numbers) >= 2**53).any()
-        return self.words if has_lost_digits else self.numbers
+    def is_numeric(self) -> bool:
+        return self.values.dtype.kind in "biuf"
 
     @cached_property
-    def labels(self) -> Array:
-        """The categories, or the words if reading them as numbers loses a class: 1.10 beside 1.1, none beside 1."""
-        if isinstance(self.cells, np.ndarray) or self.categories.dtype == object:
-            return self.categories
-        n_spellings = len(set(self.words[~np.isnan(self.categories)]))
-        loses_class = "none" in self.words or (not self.is_whole and n_spellings > self.n_distinct)
-        return self.words if loses_class else self.categories
-
-    @cached_property
-    def words(self) -> Array:
-        codes, distinct = pd.factorize(self.strings)
-        tidy = [unicodedata.normalize("NFC", word.strip()) for word in distinct]
-        return np.array([None if word in (*numbers.MISSING_WORDS, *self.na) else word for word in tidy], object)[codes]
-
-    @cached_property
-    def n_distinct(self) -> int:
-        return int(pd.Series(self.categories).nunique())
+    def numbers(self) -> Array:
+        """The values of a numeric column, with NaN where one is missing. They are not copied if NumPy holds them."""
+        is_plain = isinstance(self.values.dtype, np.dtype) and self.values.dtype.kind != "b"
+        return np.asarray(self.values if is_plain else self.values.to_numpy(float, na_value=np.nan))
 
     @cached_property
     def is_empty(self) -> bool:
-        return self.numbers is not None and not self.problem and bool(np.isnan(self.numbers).all())
+        return bool(pd.isna(self.values.array[0]) and self.values.isna().all())
 
     @cached_property
     def is_whole(self) -> bool:
-        values = self.numbers
-        return values is not None and not self.is_empty and bool(np.all((values == np.rint(values)) | np.isnan(values)))
+        if not self.is_numeric or self.is_empty:
+            return False
+        parts = (self.numbers[:20], self.numbers)  # the first rows settle it for most columns
+        return self.numbers.dtype.kind != "f" or not any((np.abs(np.modf(part)[0]) > 0).any() for part in parts)
+
+    @property
+    def is_fractional(self) -> bool:
+        return self.is_numeric and not self.is_whole and not self.is_empty
+
+    @property
+    def classes(self) -> pd.Series:
+        """The values as classes or IDs, in which "01" is not "1"."""
+        return self.values if self.spelling is None else self.spelling
 
     @cached_property
-    def sample(self) -> list[str]:
-        return [cell[:2000] for cell in self.strings[:: 1 + len(self.cells) // 200]]
+    def sizes(self) -> Array:
+        """How many rows have each value, largest first."""
+        sizes = self.classes.value_counts().to_numpy(int)
+        return np.asarray(sizes[sizes > 0])
+
+    @property
+    def n_distinct(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def is_distinct(self) -> bool:
+        return self.n_distinct == len(self)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it has several words or whole numbers, and those repeat as classes do."""
+        return not self.is_fractional and not self.problem and 1 < self.n_distinct <= max(2, len(self) / 2)
+
+    @property
+    def counts_rows(self) -> bool:
+        if not self.is_numeric or self.numbers[-1] != self.numbers[0] + float(len(self) - 1):
+            return False
+        return bool((np.diff(self.numbers) == 1).all())
+
+    def words(self, rows: Array | slice = slice(None)) -> Array:
+        """These rows as strings, with "" where a value is missing."""
+        codes, distinct = pd.factorize(self.classes.iloc[rows])
+        return np.array([*map(as_word, distinct), ""], dtype=object)[codes]
+
+    def labels(self, rows: Array | slice = slice(None)) -> Array:
+        """These rows as integers if that changes none of them, as it would 007. A missing value makes them strings."""
+        values = self.classes.iloc[rows]
+        if self.is_numeric and self.spelling is None and not values.isna().any():
+            numbers = self.numbers[rows]
+            is_integer = numbers.dtype.kind == "f" and self.is_whole and np.abs(numbers).max(initial=0) < _EXACT
+            return numbers.astype(np.int64) if is_integer else numbers
+        words = self.words(rows)
+        are_integers = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", word) for word in pd.unique(words))
+        return words.astype(np.int64) if are_integers else words
+
+    @cached_property
+    def _sample(self) -> list[str]:
+        return [text[:2000] for text in self.words(slice(None, None, 1 + len(self) // 200))]
 
     @cached_property
     def mean_length(self) -> float:
-        """In words, counting two characters of an unspaced script as one."""
-        lengths = [len(cell.split()) + sum(char > "\u0e00" for char in cell[:400]) / 2 for cell in self.sample]
+        """In words. Two characters of a script without spaces count as one word."""
+        lengths = [len(text.split()) + sum(char > "\u0e00" for char in text[:400]) / 2 for text in self._sample]
         return float(np.mean(lengths))
 
     @property
     def is_prose(self) -> bool:
-        return self.numbers is None and self.mean_length >= 4
+        return not self.is_numeric and self.mean_length >= 4
 
-    @property
-    def key(self) -> str:
-        return simplified(self.name)
+    @cached_property
+    def holds_words(self) -> bool:
+        """False for numbers, hashes, base64 and bare markup, in which few characters belong to words."""
+        if self.is_numeric or self.problem:
+            return False
+        tokens: list[str] = [token for text in self._sample for token in _TOKEN.findall(_MARKUP.sub(" ", text))]
+        n_in_words = len("".join(token for token in tokens if _WORD.fullmatch(token) or not token.isascii()))
+        return n_in_words > 0.3 * len("".join(tokens))
+
+
+def as_word(value: object) -> str:
+    """The same text for 7, 7.0 and "7", since one file may hold as numbers what another holds as text."""
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < _EXACT:
+        return str(int(value))
+    return unicodedata.normalize("NFC", str(value).strip())
 
 
 def simplified(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+    """A name's words in lower case, so that "userId", "User ID" and "user_id" are the same."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    return re.sub(r"[\W_]+", " ", spaced.casefold()).strip()
+
+
+def columns_of(table: Table) -> list[Column]:
+    return [
+        Column(
+            name,
+            values,
+            is_named=table.has_header and name != f"column {number}",
+            spelling=table.spellings.get(name),
+            problem=table.problems.get(name, ""),
+            is_index=name in table.index_names,
+            is_annotation=table.matrix is not None,
+        )
+        for number, (name, values) in enumerate(table.frame.items(), 1)
+    ]
+
+
+def n_rows_of(table: Table) -> int:
+    return len(table.frame) if table.matrix is None else int(table.matrix.shape[0])
+
+
+def is_bare_array(table: Table) -> bool:
+    return isinstance(table.matrix, np.ndarray) and not len(table.frame.columns) and not table.parts
+
+
+def split_array(table: Table, limits: Limits) -> Table:
+    """An array as a table of columns, so that one of them can be given a role."""
+    values = np.asarray(table.matrix)
+    limits.check_shape(*values.shape)
+    names = [f"column {number}" for number in range(1, values.shape[1] + 1)]
+    return replace(table, frame=pd.DataFrame(values, columns=names), has_header=False, matrix=None)
 
 
 def find_column(columns: Sequence[Column], reference: str | int) -> Column:
     """By name, in any case, or by number: 1 is the first and -1 the last."""
-    wanted = str(reference)
-    named = [each for each in columns if each.name == reference] or [
-        each
-        for each in columns
-        if isinstance(reference, str) and each.key and each.key == simplified(wanted) and wanted[0] != "-"
-    ]
+    named = [column for column in columns if column.name == reference]
+    numbered = [column for column in columns if not column.is_index]
+    if not named and re.fullmatch(r"-?[1-9][0-9]{0,8}", str(reference)) and abs(int(reference)) <= len(numbered):
+        return numbered[int(reference) - (int(reference) > 0)]
+    wanted = simplified(str(reference)).replace(" ", "")
+    named = named or [column for column in columns if wanted and simplified(column.name).replace(" ", "") == wanted]
     if len(named) == 1:
         return named[0]
-    if re.fullmatch(r"-?[1-9][0-9]{0,8}", wanted) and abs(int(wanted)) <= len(columns):
-        return columns[int(wanted) - (int(wanted) > 0)]
-    error = unknown("column", reference, (each.name for each in columns))
+    error = unknown("column", reference, (column.name for column in columns))
     raise DrCoreError(f"{error} Or give its number, counting from 1.")
-
-
-def remark_notes(columns: Sequence[Column]) -> list[str]:
-    return [
-        f"In {format_list([quoted(each.name) for each in columns if each.remark == remark])}, {remark}."
-        for remark in dict.fromkeys(each.remark for each in columns if each.remark)
-    ]
-
-
-def typed_columns(table: Table, dialect: Dialect, usual_decimal: str | None = None) -> list[Column]:
-    """``usual_decimal`` is the decimal mark to assume if no cell of the file shows one."""
-    decimal = {name: mark for mark, name in MARK_NAMES.items()}.get(str(dialect.decimal), dialect.decimal)
-    if decimal not in (None, *MARK_NAMES):
-        raise unknown("decimal mark", decimal, MARK_NAMES.values())
-    columns = [
-        Column(name, position, cells, table.has_header and bool(table.names[position]), dialect.na)
-        for position, (name, cells) in enumerate(zip(_unique(table.names), table.columns, strict=True))
-    ]
-    written = {}
-    for column in columns:
-        if isinstance(column.cells, np.ndarray):
-            column.numbers = without_codes(column.cells, dialect.na)
-            column.decimal = table.decimals.get(column.position)
-        else:
-            written[column] = numbers.marks_shown(_known_sample(column)) | set(table.decimals.get(column.position, ""))
-    shown = set(table.decimals.values()).union(*written.values())
-    # Numbers stored as numbers show a point whatever the text cells beside them mean.
-    agreed = next(iter(shown)) if len(shown) == 1 and not (table.is_typed and "." in shown) else None
-    if not shown and not table.is_typed:
-        agreed = usual_decimal
-    for column, marks in written.items():
-        mark = decimal or (next(iter(marks)) if len(marks) == 1 else agreed)
-        if not mark and not shown and table.separator == ";" and _always_has_comma(column):
-            mark, column.remark = ",", "the comma is read as a decimal mark, as is usual between semicolons"
-        column.decimal = mark
-        _read_numbers(column, mark, table.lines)
-        if column.numbers is not None:
-            column.numbers = without_codes(column.numbers, dialect.na)
-        if not mark and not column.problem and _points_are_in_doubt(column, is_contested=len(shown) == 2):
-            column.problem = (
-                f"The points in {quoted(column.name)} may mark thousands or decimals, and the file does not settle "
-                "which. Set the decimal mark (--decimal)."
-            )
-    return columns
-
-
-def without_codes(values: Array, na: Sequence[str]) -> Array:
-    """A code for a missing value, such as -99, is the same code when written -99.0."""
-    codes = [float(word.replace(",", ".")) for word in na if re.fullmatch(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?", word)]
-    return np.where(np.isin(values, codes), np.nan, values) if codes else values
-
-
-def _always_has_comma(column: Column) -> bool:
-    known = _known_sample(column)
-    return bool(known) and all(re.fullmatch(r"\s*-?\d+,\d{3}\s*", cell) for cell in known)
-
-
-def _points_are_in_doubt(column: Column, is_contested: bool) -> bool:
-    """For a column in which every point has three digits after it. 850 beside 2.608 suggests thousands."""
-    if column.numbers is None or column.is_whole or column.is_empty:
-        return False
-    sample = [cell.strip() for cell in _spread_sample(column.cells, 40)]
-    return is_contested or any(re.fullmatch(r"[+-]?\d{3}", cell) for cell in sample)
-
-
-def _unique(names: Sequence[str]) -> list[str]:
-    unique: dict[str, None] = {}
-    for position, name in enumerate(names, 1):
-        name = unicodedata.normalize("NFC", name) or f"column {position}"
-        while name in unique:
-            name = f"{name} (column {position})"
-        unique[name] = None
-    return list(unique)
-
-
-def _spread_sample(cells: Any, size: int) -> list[str]:
-    return list(cells.take(np.linspace(0, len(cells) - 1, min(len(cells), size)).astype(int)).to_pylist())
-
-
-def _known_sample(column: Column) -> list[str]:
-    return [cell for cell in _spread_sample(column.cells, 40) if not numbers.is_missing(cell, column.na)]
-
-
-def _read_numbers(column: Column, mark: str | None, lines: Array) -> None:
-    cells = numbers.without_missing(column.cells, column.na)
-    column.numbers = numbers.plain_floats(cells, mark or ".")
-    if column.numbers is not None:
-        return
-    sample = _spread_sample(cells.drop_null(), _SAMPLE)
-    is_truth = all(cell.lower() in _TRUTH for cell in sample)
-    if not is_truth and 2 * sum(numbers.split_number(cell) is not None for cell in sample) <= len(sample):
-        return
-    distinct = pc.unique(cells).drop_null()
-    words, rows = distinct.to_pylist(), pc.index_in(cells, distinct).fill_null(len(distinct)).to_numpy()
-    if is_truth:
-        if all(word.lower() in _TRUTH for word in words):
-            column.numbers = np.array([*(_TRUTH[word.lower()] for word in words), np.nan])[rows]
-            column.remark = "true is read as 1 and false as 0"
-        return
-    parts = [numbers.split_number(word) for word in words]
-    units = Counter(part[1] for part in parts if part)
-    are_letters = all(len(unit) == 1 and unit.isalpha() for unit in units)
-    if (len(units) > 2 or are_letters) and units.most_common(1)[0][1] < 0.9 * units.total():
-        return  # codes such as 1a, 2b, 3c
-    unit = units.most_common(1)[0][0]
-    fits = [numbers.marks_that_fit(part[0]) if part and part[1] == unit else set() for part in parts]
-    mark = mark or next((next(iter(marks)) for marks in fits if len(marks) == 1), None)
-
-    def complain(at: int, what: str) -> None:
-        line = lines[np.flatnonzero(rows == at)[0]]
-        column.problem = f"Column {quoted(column.name)} holds numbers, but {quoted(words[at])} on line {line:,} {what}"
-
-    values = [
-        numbers.to_float(part[0], mark or ".") if part and (mark or ".") in marks else np.nan
-        for part, marks in zip(parts, fits, strict=True)
-    ]
-    column.numbers = np.array([*values, np.nan])[rows]
-    if unit:
-        column.unit, column.remark = unit, f"the unit {quoted(unit)} was dropped"
-    if (stray := next((at for at, value in enumerate(values) if np.isnan(value)), None)) is not None:
-        how = f"is not one with a decimal {MARK_NAMES[mark]}" if fits[stray] and mark else "is not one"
-        complain(stray, f"{how}. Correct it, name it as a word for missing (--na), or leave the column out (--ignore).")
-    elif not mark and (comma := next((at for at, word in enumerate(words) if "," in word), None)) is not None:
-        complain(comma, "may have a decimal comma or a thousands comma. Set the decimal mark (--decimal).")

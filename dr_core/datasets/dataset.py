@@ -1,8 +1,9 @@
 """Rows to reduce: a table of numbers or a list of texts, with optional labels."""
 
+import copy
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,10 @@ import pandas as pd
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
-from dr_core.datasets.fill_values import as_extreme, fill_value_notes
+from dr_core.datasets.encoder import Encoder
+from dr_core.datasets.joins import RowKeys, first_number
 from dr_core.datasets.preprocessing import Preprocessing
-from dr_core.datasets.readers.table import quoted, texts_of
-from dr_core.datasets.schema import Schema
-from dr_core.datasets.values import as_labels, as_matrix, as_texts, checksum
+from dr_core.datasets.values import as_labels, as_matrix, as_texts, check_values
 from dr_core.errors import DrCoreError
 from dr_core.notes import Note
 
@@ -30,6 +30,43 @@ class Source:
     key: str  # a built-in key or a file's name
     options: dict[str, Any] = field(default_factory=dict)
     builtin: bool = True
+
+
+@dataclass(frozen=True)
+class History:
+    """Where the rows of a data set came from, and what was done to them."""
+
+    keys: RowKeys
+    encoder: Encoder = field(default_factory=Encoder)
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    was_read: bool = False  # from a file or a built-in source, and examined then
+    options: Mapping[str, Any] = field(default_factory=dict)  # those that were given, or followed from the data
+    source: Source | None = None
+    options_in_memory: dict[str, Any] | None = None  # in place of a source, for a DataFrame or an AnnData
+    label_name: str | None = None  # of the label's column, or what the classes of a built-in data set are
+    group_name: str | None = None
+    guesses: Mapping[str, list[str]] = field(default_factory=dict)  # the names of columns, by the role guessed
+    unusable: tuple[int, ...] = ()  # the rows that were dropped for lack of a value or a label
+    embeddings: Mapping[str, Array] = field(default_factory=dict)  # an AnnData's obsm, for the rows that were kept
+    notes: tuple[Note, ...] = ()  # with their kinds, which ``Dataset.notes`` leaves out
+
+    @property
+    def kept(self) -> Array:
+        return self.keys.kept
+
+    @property
+    def n_source_rows(self) -> int:
+        return self.keys.n_source_rows
+
+    @property
+    def row_ids(self) -> pd.Index:
+        """A file's ID column or a DataFrame's index. Otherwise each row's number in its source, counted from 1."""
+        return self.keys.id_columns[0] if self.keys.id_columns else self.keys.numbers
+
+    @property
+    def ids(self) -> pd.Index | None:
+        """None if the rows only have numbers. IDs may repeat."""
+        return self.row_ids if first_number(self.row_ids, self.kept) is None else None
 
 
 class Dataset:
@@ -57,7 +94,9 @@ class Dataset:
     <Dataset 'three points': table, 3 rows>
     """
 
-    _min_rows = MIN_ROWS
+    _history = History(RowKeys(np.arange(0), 0))
+    _values_hash: str | None = None  # of the values that the history describes
+    _fingerprint: str | None = None
 
     def __init__(
         self,
@@ -66,19 +105,10 @@ class Dataset:
         *,
         group_by: Any = None,
         name: str = "your data",
-        notes: Iterable[str | Note] = (),
+        notes: Iterable[str] = (),
     ):
-        self.name = name
-        given = list(notes)
-        self.notes = texts_of(given)
-        self._notes_by_text = {note.text: note for note in given if isinstance(note, Note)}
-        self._source: Source | None = None
-        self._origin: tuple[Array, int] | None = None
-        self._fingerprint: str | None = None
-        self._version = 0
-        self.X = X
-        self.labels = labels
-        self.group_by = group_by
+        self.name, self.notes = name, list(notes)
+        self.X, self.labels, self.group_by = X, labels, group_by
 
     @property
     def X(self) -> Any:
@@ -86,15 +116,11 @@ class Dataset:
 
     @X.setter
     def X(self, X: Any) -> None:
-        values: Any = as_texts(X) or as_matrix(X)
-        n_rows = len(values) if isinstance(values, tuple) else values.shape[0]
-        if n_rows < self._min_rows:
-            raise DrCoreError(f"The data has {n_rows} rows. At least {MIN_ROWS} are needed.")
+        values = as_texts(X) or as_matrix(X)
+        _check_enough_rows(len(values) if isinstance(values, tuple) else values.shape[0])
         self._X = values
-        self._row_ids = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-        self._embeddings: dict[str, Array] = {}
-        self._schema = Schema.of_frame(X) if isinstance(X, pd.DataFrame) else Schema()
-        self._values_changed()
+        ids = (X.index,) if isinstance(X, pd.DataFrame | pd.Series) else ()
+        self._start_history(ids, Encoder.of_frame(X) if isinstance(X, pd.DataFrame) else Encoder())
 
     @property
     def labels(self) -> Array | None:
@@ -103,11 +129,10 @@ class Dataset:
     @labels.setter
     def labels(self, labels: Any) -> None:
         self._labels = None if labels is None else as_labels(labels, self.n_rows)
-        self._labels_checksum = checksum(self._labels)
-        self._label_name = _column_name(labels)
-        if self._origin and _LABELS_CHANGED not in self.notes:
+        if self._history.was_read and _LABELS_CHANGED not in self.notes:
             self.notes = [*self.notes, _LABELS_CHANGED]
-        self._forget_derived()
+        guesses = {role: names for role, names in self._history.guesses.items() if role != "label"}
+        self._amend_history(label_name=_column_name(labels), guesses=guesses)
 
     @property
     def group_by(self) -> Array | None:
@@ -118,33 +143,11 @@ class Dataset:
         if isinstance(group_by, str):
             raise DrCoreError("Dataset takes one group per row. Use load_dataset to group by a column's name.")
         self._group_by = None if group_by is None else as_labels(group_by, self.n_rows, "group")
-        self._groups_checksum = checksum(self._group_by)
-        self._group_name = _column_name(group_by)
-        self._forget_derived()
+        self._amend_history(group_name=_column_name(group_by))
 
     @property
     def n_rows(self) -> int:
         return len(self.X) if self.kind == "text" else int(self.X.shape[0])
-
-    @n_rows.setter
-    def n_rows(self, n_rows: int) -> None:
-        if n_rows != self.n_rows:
-            raise DrCoreError(f"X has {self.n_rows} rows, so n_rows cannot be {n_rows}. Assign the rows you want to X.")
-
-    def _values_changed(self) -> None:
-        self._values_checksum = checksum(self._X)
-        if self._origin:
-            self.notes = []  # they told how the earlier values were read
-        self._preprocessing, self._origin = Preprocessing(), None
-        self._forget_derived()
-
-    def _forget_derived(self) -> None:
-        self._source, self._fingerprint = None, None
-        self._options_in_memory: dict[str, Any] | None = None
-        self._version += 1
-
-    def __repr__(self) -> str:
-        return f"<Dataset {self.name!r}: {self.kind}, {self.n_rows} rows>"
 
     @property
     def kind(self) -> str:
@@ -156,181 +159,111 @@ class Dataset:
 
     @property
     def fingerprint(self) -> str:
-        """A hash of everything that can affect a score."""
-        arrays = [part for part in (self._X, self._labels, self._group_by) if isinstance(part, np.ndarray)]
-        if sparse.issparse(self._X) or any(array.flags.writeable for array in arrays):
-            notice_edits(self)
-        self._fingerprint = self._fingerprint or self._hash()
-        return self._fingerprint
+        """A hash of everything that can affect a score. Each public call works it out again."""
+        return self._fingerprint or rehash(self)
 
-    def _hash(self) -> str:
-        digest = hashlib.sha256(repr((self.kind, self.n_rows, self.n_features)).encode())
-        if self.kind == "text":
-            for text in self.X:
-                digest.update(f"{len(text)}:{text}".encode(errors="surrogatepass"))
-        elif sparse.issparse(self.X):
-            for part in (self.X.indptr.astype(np.int64), self.X.indices.astype(np.int64), self.X.data):
-                digest.update(part)
-        else:
-            digest.update(self.X.data)
-        for extra in (label_codes(self), self._preprocessing.imputed):
-            digest.update(b"-" if extra is None else extra.tobytes())
-        digest.update(bytes([self._preprocessing.standardize]))
-        if self._preprocessing.totals is not None:
-            digest.update(self._preprocessing.totals.tobytes())
-        if (groups := group_codes(self)) is not None:
-            digest.update(groups.tobytes())
-        return digest.hexdigest()
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name!r}: {self.kind}, {self.n_rows} rows>"
 
+    def _start_history(self, ids: tuple[pd.Index, ...], encoder: Encoder) -> None:
+        earlier = self._history
+        if earlier.was_read:
+            self.notes = []  # they told how the earlier values were read
+        keys = RowKeys(np.arange(self.n_rows), self.n_rows, ids)
+        self._history = History(keys, encoder, label_name=earlier.label_name, group_name=earlier.group_name)
+        self._values_hash = self._fingerprint = None
 
-class NewRows(Dataset):
-    """Rows in the units of another data set. Nothing is fitted to them, so a single row is enough."""
-
-    _min_rows = 1
+    def _amend_history(self, **changes: Any) -> None:
+        """After an assignment, no call of ``load_dataset`` gives this data again."""
+        self._history = replace(self._history, source=None, options_in_memory=None, **changes)
+        self._fingerprint = None
 
 
 def _column_name(values: Any) -> str | None:
     return values.name if isinstance(values, pd.Series) and isinstance(values.name, str) else None
 
 
-def notice_edits(data: Dataset) -> None:
-    """Treats an edit in place as an assignment. A sparse matrix cannot be locked, and an array can be unlocked."""
-    if checksum(data.X) != data._values_checksum:
-        as_matrix(data.X)  # refuses what an assignment would refuse
-        if sparse.issparse(data.X):
-            data.X.sum_duplicates()
-            data.X.eliminate_zeros()
-        data._values_changed()
-    if checksum(data.labels) != data._labels_checksum:
-        data.labels = data.labels
-    if checksum(data.group_by) != data._groups_checksum:
-        data.group_by = data.group_by
+def _check_enough_rows(n_rows: int) -> None:
+    if n_rows < MIN_ROWS:
+        raise DrCoreError(f"The data has {n_rows} rows. At least {MIN_ROWS} are needed.")
 
 
-def version_of(data: Dataset) -> int:
-    """A number that rises with each change to the values, the labels or the groups."""
-    return data._version
+def history_of(data: Dataset) -> History:
+    """A function and no attribute, because the record is no part of the public interface."""
+    return data._history
 
 
 def notes_of(data: Dataset) -> list[Note]:
     """The notes with their kinds. A note that was given as plain text is a fact about the data."""
-    return [data._notes_by_text.get(text, Note("data", text)) for text in data.notes]
+    known = {note.text: note for note in data._history.notes}
+    return [known.get(text, Note("data", text)) for text in data.notes]
 
 
-def label_name_of(data: Dataset) -> str | None:
-    """The name of the label's column, or what the classes of a built-in data set are."""
-    return data._label_name
+def with_history(X: Any, labels: Array | None, groups: Array | None, name: str, history: History) -> Dataset:
+    """A data set of values that nobody else holds, which therefore need no copy. One row is enough for new rows."""
+    data = Dataset.__new__(Dataset)
+    data.name, data.notes, data._history = name, [note.text for note in history.notes], history
+    data._X = tuple(X) if isinstance(X, list | tuple) else as_matrix(X, is_shared=False)
+    data._labels = None if labels is None else as_labels(labels, data.n_rows)
+    data._group_by = None if groups is None else as_labels(groups, data.n_rows, "group")
+    if history.was_read:
+        rehash(data)  # so that a later edit in place shows
+    return data
 
 
-def group_name_of(data: Dataset) -> str | None:
-    return data._group_name
+def rehash(data: Dataset) -> str:
+    """Works out the fingerprint. Values that were edited in place, as a sparse matrix can be, count as assigned."""
+    digest = _digest_of_values(data)
+    if digest.hexdigest() != data._values_hash and data.kind == "table":
+        check_values(data.X)
+        if sparse.issparse(data.X):
+            data.X.sum_duplicates()
+            data.X.eliminate_zeros()
+            digest = _digest_of_values(data)
+        if data._values_hash not in (None, digest.hexdigest()):
+            data._start_history(data._history.keys.id_columns, data._history.encoder)
+    data._values_hash, steps = digest.hexdigest(), data._history.preprocessing
+    for extra in (label_codes(data), steps.imputed):
+        digest.update(b"-" if extra is None else extra.tobytes())
+    digest.update(bytes([steps.standardize]))
+    for extra in (steps.totals, group_codes(data)):
+        digest.update(b"" if extra is None else extra.tobytes())
+    data._fingerprint = fingerprint = digest.hexdigest()
+    return fingerprint
 
 
-def swamping_notes(data: Dataset) -> list[Note]:
-    """Notes on fill values among values given directly. A file's values are examined as it is read."""
-    if data.kind == "text" or data._origin:
-        return []
-    if data._row_ids is None:
-        return as_extreme(fill_value_notes(data.X))
-    index, names = data._row_ids, data._schema.feature_names or range(data.X.shape[1])
-    return as_extreme(
-        fill_value_notes(
-            data.X,
-            lambda row: f"row {row + 1:,} (index {index[row]})",
-            lambda column: f"column {quoted(names[column])}",
-        )
+def _digest_of_values(data: Dataset) -> "hashlib._Hash":
+    digest = hashlib.sha256(repr((data.kind, data.n_rows, data.n_features)).encode())
+    if data.kind == "text":
+        for text in data.X:
+            digest.update(f"{len(text)}:{text}".encode(errors="surrogatepass"))
+    elif sparse.issparse(data.X):
+        for part in (data.X.indptr.astype(np.int64), data.X.indices.astype(np.int64), data.X.data):
+            digest.update(np.ascontiguousarray(part).data)
+    else:
+        digest.update(data.X.data)
+    return digest
+
+
+def subset(data: Dataset, rows: Array, fitted: Dataset | None = None) -> Dataset:
+    """These rows as a data set of their own, imputed and scaled with no help from the others.
+
+    If ``fitted`` is given, they are held-out rows instead, and get what was fitted to that subset.
+    """
+    history, part = data._history, copy.copy(data)
+    X, steps = (
+        [data.X[row] for row in rows] if data.kind == "text" else data.X[rows],
+        history.preprocessing.for_rows(rows),
     )
-
-
-def with_history(
-    data: Dataset,
-    preprocessing: Preprocessing,
-    *,
-    source: Source | None = None,
-    origin: tuple[Array, int] | None = None,
-    schema: Schema | None = None,
-    row_ids: pd.Index | None = None,
-    embeddings: dict[str, Array] | None = None,
-    names: tuple[str | None, str | None] = (None, None),  # of the label and of the groups
-) -> Dataset:
-    """Records, on a data set that has just been made, where its rows came from and what was done to them."""
-    data._preprocessing, data._source, data._origin = preprocessing, source, origin
-    data._schema, data._row_ids = schema or Schema(), row_ids
-    data._embeddings = embeddings or {}
-    data._label_name, data._group_name = names
-    return data
-
-
-def without_source(data: Dataset) -> Dataset:
-    """For data that was read from memory, which no call with a path gives again."""
-    data._source, data._options_in_memory = None, dict(data._schema.options)
-    return data
-
-
-def options_in_memory(data: Dataset) -> dict[str, Any] | None:
-    """The options with which ``load_dataset`` read a DataFrame or an AnnData. Other data has none."""
-    return data._options_in_memory
-
-
-def feature_names_of(data: Dataset, positions: Iterable[int]) -> tuple[str, ...]:
-    schema = data._schema
-    known = (schema.matrix_names, schema.feature_names, schema.features)
-    names = next((names for names in known if len(names) == data.n_features), ())
-    return tuple(str(names[position]) if names else f"column {position + 1}" for position in positions)
-
-
-def source_of(data: Dataset) -> Source | None:
-    return data._source
-
-
-def origin_of(data: Dataset) -> tuple[Array, int]:
-    """Which rows of its file or built-in source were kept, and how many there were."""
-    return data._origin or (np.arange(data.n_rows), data.n_rows)
-
-
-def preprocessing_of(data: Dataset) -> Preprocessing:
-    return data._preprocessing
-
-
-def schema_of(data: Dataset) -> Schema:
-    return data._schema
-
-
-def row_ids_of(data: Dataset) -> pd.Index:
-    """A file's ID column or a DataFrame's index. Otherwise each row's number in its source, counted from 1."""
-    return pd.Index(origin_of(data)[0] + 1, name="row") if data._row_ids is None else data._row_ids
-
-
-def given_ids_of(data: Dataset) -> pd.Index | None:
-    """An ID column, ``obs_names`` or a DataFrame's own index. None if the rows only have numbers. IDs may repeat."""
-    ids = data._row_ids
-    if ids is None or ids.name == "row" or data._schema.ids_only_count_rows:
-        return None
-    return None if ids.name is None and ids.equals(pd.RangeIndex(len(ids))) else ids
-
-
-def stored_embeddings(data: Dataset) -> dict[str, Array]:
-    """An AnnData's ``obsm`` entries, for the rows that were kept. Other data has none."""
-    return data._embeddings
-
-
-def take_rows(data: Dataset, rows: Array) -> tuple[Any, Array | None]:
-    """The values and the labels of these rows."""
-    X = [data.X[row] for row in rows] if data.kind == "text" else data.X[rows]
-    return X, None if data.labels is None else data.labels[rows]
-
-
-def groups_in(data: Dataset, rows: Array) -> Array | None:
-    return None if data.group_by is None else data.group_by[rows]
-
-
-def subset(data: Dataset, rows: Array) -> Dataset:
-    """These rows as a data set of their own, imputed and scaled with no help from the others."""
-    X, labels = take_rows(data, rows)
-    X, preprocessing = data._preprocessing.for_rows(rows).refit(X)
-    part = Dataset(X, labels, group_by=groups_in(data, rows), name=data.name, notes=notes_of(data))
-    names = (data._label_name, data._group_name)
-    return with_history(part, preprocessing, schema=data._schema, row_ids=row_ids_of(data)[rows], names=names)
+    if fitted is None:
+        _check_enough_rows(len(rows))
+    X, steps = steps.refit(X) if fitted is None else fitted._history.preprocessing.redo(X, steps)
+    part._X = tuple(X) if data.kind == "text" else as_matrix(X, is_shared=False)
+    part._labels, part._group_by = (None if each is None else each[rows] for each in (data.labels, data.group_by))
+    keys = RowKeys(history.kept[rows], history.n_source_rows, tuple(ids[rows] for ids in history.keys.id_columns))
+    part._amend_history(keys=keys, preprocessing=steps, embeddings={})
+    part.notes, part._values_hash = list(data.notes), None
+    return part
 
 
 def sample_rows(n_rows: int, wanted: int, seed: int) -> Array:
@@ -343,7 +276,7 @@ def label_codes(data: Dataset) -> Array | None:
     """Labels as 0, 1, 2, ... in their sorted order."""
     if data.labels is not None and len(data.labels) != data.n_rows:
         raise DrCoreError(f"X has {data.n_rows} rows but there are {len(data.labels)} labels. Assign labels to match.")
-    return None if data.labels is None else np.unique(data.labels, return_inverse=True)[1].astype(np.int64)
+    return None if data.labels is None else pd.factorize(data.labels, sort=True)[0].astype(np.int64)
 
 
 def group_codes(data: Dataset) -> Array | None:
@@ -358,8 +291,10 @@ def duplicate_groups(X: Matrix | Sequence[str]) -> Array:
     seen: dict[object, int] = {}
     if not isinstance(X, np.ndarray):
         return np.array([seen.setdefault(row, len(seen)) for row in row_keys(X)])
-    suspects = np.flatnonzero(pd.DataFrame(telltale_columns(X)).duplicated(keep=False))
-    first_rows = np.arange(len(X))
+    telltales = np.ascontiguousarray(telltale_columns(X))
+    as_bytes = telltales.view(f"V{telltales[0].nbytes}").ravel()
+    _, alike, sizes = np.unique(as_bytes, return_inverse=True, return_counts=True)
+    first_rows, suspects = np.arange(len(X)), np.flatnonzero(sizes[alike] > 1)
     first_rows[suspects] = [seen.setdefault(_dense_row_key(X[row]), row) for row in suspects.tolist()]
     return np.unique(first_rows, return_inverse=True)[1]
 

@@ -1,32 +1,56 @@
 """One way in for every data set: the page, the command and Python all come through here."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from dr_core.datasets.assembly import STANDARDISED, Reading, assemble, limit_rows
+from dr_core.arrays import Array, Matrix
+from dr_core.datasets.arranging import arrange
 from dr_core.datasets.builtin import DATASETS
-from dr_core.datasets.columns import Column, typed_columns, without_codes
-from dr_core.datasets.dataset import Dataset, Source, source_of, with_history, without_source
-from dr_core.datasets.files import DIALECT_OPTIONS, existing_path, given_options, name_of, read_columns
-from dr_core.datasets.label_files import read_label_file
-from dr_core.datasets.preprocessing import Preprocessing
-from dr_core.datasets.readers.anndata_files import choose_matrix, is_anndata
-from dr_core.datasets.readers.formats import Upload, explained
-from dr_core.datasets.readers.numpy_files import split_matrix
-from dr_core.datasets.readers.table import Dialect, Limits, Table
-from dr_core.datasets.roles.assignment import Selection, assign_roles, default_group
-from dr_core.datasets.roles.labels import SURE_LABEL_NAMES
-from dr_core.datasets.transposing import transposed
-from dr_core.errors import DrCoreError, unknown
+from dr_core.datasets.columns import Column, is_bare_array, n_rows_of
+from dr_core.datasets.dataset import MIN_ROWS, Dataset, History, Source, history_of, with_history
+from dr_core.datasets.defaults import are_counts, dominant_columns, has_mixed_units, look_like_raw_counts
+from dr_core.datasets.encoder import Encoder
+from dr_core.datasets.extreme_values import extreme_value_notes
+from dr_core.datasets.joins import RowKeys, ids_in
+from dr_core.datasets.labels import spelling_notes
+from dr_core.datasets.options import BUILTIN_OPTIONS, FILE_OPTIONS, checked
+from dr_core.datasets.preprocessing import Preprocessing, check_can_normalize, imputation_note, missing_cells
+from dr_core.datasets.readers.formats import existing_path, is_anndata, name_of, read_table
+from dr_core.datasets.readers.table import Limits, Table, Upload
+from dr_core.datasets.roles import AS_CATEGORICAL, ColumnRole, Roles, assign_roles, column_role
+from dr_core.datasets.rows import (
+    ends_in_summary,
+    limit_rows,
+    mean_column,
+    name_row,
+    places,
+    take,
+    usable_rows,
+    without_duplicates,
+)
+from dr_core.datasets.values import as_matrix
+from dr_core.errors import DrCoreError, Question, explained, quoted, quoted_list, unknown
+from dr_core.notes import Note
 
-_SELECTION_OPTIONS = tuple(option.name for option in fields(Selection))
-FILE_OPTIONS = (*DIALECT_OPTIONS, *_SELECTION_OPTIONS, "transpose", "labels_from", "layer", "obsm")
+STANDARDISED = Note("data", "Each feature was standardised to mean 0 and standard deviation 1.", "standardize")
+NORMALISED = Note(
+    "data", "Each row's counts were scaled to the median row total, then taken as log(1 + x).", "normalize"
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A data set, and how the file was understood to give it."""
+
+    data: Dataset
+    columns: list[ColumnRole]
 
 
 def load_dataset(source: str | PathLike[str] | Any, **options: Any) -> Dataset:
@@ -49,6 +73,7 @@ def load_dataset(source: str | PathLike[str] | Any, **options: Any) -> Dataset:
         ``standardize`` scales each feature to mean 0 and variance 1. It is on for a table in mixed units.
         ``normalize`` scales each row of counts to the median total and takes log(1 + x). It is on for counts in
         AnnData and 10x files.
+        ``summaries`` is "drop" or "keep", for a last row or a column that is the mean of the others.
         ``rows`` keeps a fixed random sample of that size.
         ``header``, ``separator``, ``decimal``, ``encoding``, ``sheet`` and ``na`` say how a file was saved.
         ``groups`` and ``strip`` choose among 20 Newsgroups' groups, and drop headers, signatures and quotes.
@@ -66,7 +91,7 @@ def load_dataset(source: str | PathLike[str] | Any, **options: Any) -> Dataset:
     if isinstance(source, str) and source in DATASETS:
         return load_builtin(source, options)
     if is_anndata(source) or isinstance(source, pd.DataFrame):
-        return without_source(read_file(source, options).data)
+        return read_file(source, options).data
     if not isinstance(source, str | PathLike):
         kind = type(source).__name__
         raise DrCoreError(
@@ -80,23 +105,26 @@ def load_builtin(key: str, options: Mapping[str, Any]) -> Dataset:
     if key not in DATASETS:
         raise unknown("data set", key, DATASETS)
     entry = DATASETS[key]
-    given = given_options(options, ("rows", *(["standardize"] if entry.kind == "table" else []), *entry.options), key)
+    allowed = ("rows", *(["standardize"] if entry.kind == "table" else []), *entry.options)
+    given = checked(options, {name: BUILTIN_OPTIONS[name] for name in allowed}, key)
     X, labels, notes = entry.load(**{name: given[name] for name in entry.options if name in given})
     kept = limit_rows(len(labels), given.get("rows"), notes)
-    rows = [X[row] for row in kept] if entry.kind == "text" else X[kept]
     standardize = bool(given.get("standardize", entry.standardize))
-    if standardize:
-        notes.append(STANDARDISED)
-    rows, preprocessing = Preprocessing(standardize=standardize).fit(rows)
-    data = Dataset(rows, labels[kept], name=entry.label, notes=notes)
-    return with_history(
-        data, preprocessing, source=Source(key, given), origin=(kept, len(labels)), names=(entry.label_name, None)
+    X, preprocessing = Preprocessing(standardize=standardize).fit(take(X, kept))
+    history = History(
+        RowKeys(kept, len(labels)),
+        preprocessing=preprocessing,
+        was_read=True,
+        source=Source(key, given),
+        label_name=entry.label_name,
+        notes=(*notes, *[STANDARDISED] * standardize),
     )
+    return with_history(X, labels[kept], None, entry.label, history)
 
 
 def load_test_rows(data: Dataset) -> Dataset:
     """All the official test rows of a built-in data set. A row limit applies to its training rows only."""
-    source = source_of(data)
+    source = history_of(data).source
     entry = DATASETS[source.key] if source and source.builtin else None
     if source is None or entry is None or entry.load_test_rows is None:
         keys = ", ".join(key for key, builtin in DATASETS.items() if builtin.load_test_rows)
@@ -104,61 +132,185 @@ def load_test_rows(data: Dataset) -> Dataset:
     X, labels, notes = entry.load_test_rows(
         **{name: source.options[name] for name in entry.options if name in source.options}
     )
-    return Dataset(X, labels, name="the official test rows", notes=notes)
-
-
-def arrange(
-    table: Table, columns: list[Column], options: Mapping[str, Any], limits: Limits
-) -> tuple[Table, list[Column]]:
-    """The table with one row per point: transposed if asked, and for AnnData with the chosen matrix."""
-    if options.get("transpose"):
-        table = transposed(table, columns, options.get("ignore") or (), limits)
-        columns = typed_columns(table, Dialect(na=options.get("na") or ()))
-    table = choose_matrix(table, options.get("layer"), options.get("obsm"), limits)
-    if isinstance(table.matrix, np.ndarray):
-        table = replace(table, matrix=without_codes(table.matrix, options.get("na") or ()))
-    return table, columns
-
-
-def interpret(name: str, table: Table, columns: list[Column], options: Mapping[str, Any], limits: Limits) -> Reading:
-    given = given_options(options, FILE_OPTIONS, "A file")
-    chosen = Selection(**{key: value for key, value in given.items() if key in _SELECTION_OPTIONS})
-    if given.get("transpose"):
-        used_up = {column.name for column in columns}
-        chosen = replace(chosen, ignore=[reference for reference in chosen.ignore if reference not in used_up])
-    with explained(name):
-        table, columns = arrange(table, columns, given, limits)
-        added: list[Column] = []
-        if label_file := given.get("labels_from"):
-            is_upload = isinstance(label_file, Upload)
-            given["labels_from"] = label_file.name if is_upload else str(label_file)
-            added, note = read_label_file(
-                label_file if is_upload else existing_path(label_file), table, columns, limits
-            )
-            table = replace(table, notes=[*table.notes, note])
-        elif _is_bare_array(table) and (chosen.label or chosen.group_by or chosen.ignore or chosen.features):
-            table = split_matrix(table, limits)
-            columns, chosen = typed_columns(table, Dialect()), replace(chosen, label=chosen.label or False)
-            chosen = replace(chosen, standardize=bool(chosen.standardize))
-        if chosen.label is None and table.index is not None and not added and all(map(_is_measured, columns)):
-            chosen = replace(chosen, label=False)  # a DataFrame of numbers is usually the features alone
-        if chosen.group_by is None and (group := default_group(table, columns, chosen, added)):
-            given["group_by"], chosen = group.name, replace(chosen, group_by=group.name)
-        roles = assign_roles(table, columns, chosen, added)
-        data = assemble(table, columns, roles, chosen, Source(name, given, builtin=False), limits)
-        return Reading(data, [*columns, *added], roles)
-
-
-def _is_measured(column: Column) -> bool:
-    return column.numbers is not None and column.key not in SURE_LABEL_NAMES
-
-
-def _is_bare_array(table: Table) -> bool:
-    return isinstance(table.matrix, np.ndarray) and not table.columns and table.matrix_choices is None
+    return Dataset(X, labels, name="the official test rows", notes=[note.text for note in notes])
 
 
 def read_file(file: Path | Upload | Any, options: Mapping[str, Any], limits: Limits | None = None) -> Reading:
     """``file`` may also be an AnnData or a DataFrame."""
-    limits = limits or Limits()
-    given_options(options, FILE_OPTIONS, "A file")
-    return interpret(name_of(file), *read_columns(file, options, limits), options, limits)
+    limits, given = limits or Limits(), checked(options, FILE_OPTIONS, "A file")
+    table = read_table(file, given, limits)
+    return interpret(name_of(file), table, given, limits, in_memory=not isinstance(file, Path | Upload))
+
+
+def column_names(table: Table, options: Mapping[str, Any], limits: Limits) -> list[str]:
+    """The columns that can be given a role."""
+    return [column.name for column in arrange(table, checked(options, FILE_OPTIONS, "A file"), limits)[1]]
+
+
+def interpret(name: str, table: Table, options: Mapping[str, Any], limits: Limits, in_memory: bool = False) -> Reading:
+    """The table is left as it is, so it can be interpreted again with other options."""
+    given = checked(options, FILE_OPTIONS, "A file")
+    chosen = dict(given)
+    if given.get("transpose"):
+        chosen["ignore"] = [each for each in given.get("ignore", ()) if each not in table.frame.columns]
+    elif table.column_annotations is not None:
+        advice = Note(
+            "advice", "The samples are the file's columns. To make them the points, transpose it.", "transpose"
+        )
+        table = replace(table, notes=[*table.notes, advice])
+    if is_bare_array(table) and "labels_from" not in given:  # an array is taken as it is
+        chosen = {"label": False, "summaries": "keep"} | chosen
+    may_scale = table.matrix is None
+    with explained(f"{name}:"):
+        table, columns = without_summary_row(*arrange(table, given, limits), chosen)
+        roles = assign_roles(table, columns, chosen, is_frame=in_memory)
+        if "features" not in chosen and (mean := mean_column(roles.features, chosen.get("summaries"))):
+            roles.features.remove(mean)
+            roles.left_out[mean] = "as the mean of the others"
+        X, history = _prepare(table, columns, roles, given, may_scale, limits)
+        labels = roles.label.labels(history.kept) if roles.label else None
+        groups = _groups(table, roles.group, history.kept) if roles.group else None
+        used = dict(history.options)
+        history = replace(
+            history,
+            source=None if in_memory else Source(name, used, builtin=False),
+            options_in_memory=used if in_memory else None,
+            notes=(*history.notes, *(() if labels is None else spelling_notes(labels))),
+        )
+        data = with_history(X, labels, groups, name, history)
+    return Reading(data, [column_role(column, roles.role_of(column)) for column in columns])
+
+
+def without_summary_row(table: Table, columns: list[Column], options: Mapping[str, Any]) -> tuple[Table, list[Column]]:
+    if not ends_in_summary(table, columns, options.get("summaries")):
+        return table, columns
+    last = len(table.frame) - 1
+    note = Note("data", f"The last row, at {places(table, np.array([last]))}, sums up the others and was dropped.")
+    shorter = replace(table, frame=table.frame.iloc[:last], notes=[*table.notes, note])
+    return shorter, [column.take(slice(last)) for column in columns]
+
+
+def _prepare(
+    table: Table, columns: list[Column], roles: Roles, given: Mapping[str, Any], may_scale: bool, limits: Limits
+) -> tuple[Any, History]:
+    """The values of the rows that are kept, imputed and scaled, and the record of that."""
+    encoder, notes, used = Encoder.fit(table, columns, roles), [*table.notes, *roles.notes()], dict(given)
+    if roles.group:
+        used.setdefault("group_by", roles.group.name)
+    if file := given.get("labels_from"):
+        used["labels_from"] = file.name if isinstance(file, Upload) else str(file)
+    X = _values(table, roles, encoder, notes, limits)
+    usable = usable_rows(table, X, roles, given, notes)
+    kept = without_duplicates(table, X, usable, given, notes)
+    if len(kept) < MIN_ROWS:
+        facts = " ".join(note.text for note in notes)
+        raise DrCoreError(f"Only {len(kept)} usable row(s) are left, and {MIN_ROWS} are needed. {facts}")
+    X = take(X, kept)
+    used |= _default_steps(X, table, encoder, given, may_scale)  # before the sample, which is treated as all rows are
+    sample = limit_rows(len(kept), given.get("rows"), notes)
+    X, kept = take(X, sample), kept[sample]
+    if not roles.text:
+        notes[:0] = file_extremes(X, table, roles, kept, encoder, bool(used.get("standardize")))
+    X, preprocessing = _steps(X, used, notes).fit(X)
+    obsm = {key.removeprefix("obsm:"): part for key, part in table.parts.items() if key.startswith("obsm:")}
+    return X, History(
+        RowKeys(kept, n_rows_of(table), tuple(ids_in(column, kept) for column in roles.ids)),
+        encoder,
+        preprocessing,
+        was_read=True,
+        options=used,
+        label_name=encoder.label,
+        group_name=encoder.group,
+        guesses=roles.guesses(table, given),
+        unusable=lost_rows(table, usable),
+        embeddings={name: np.asarray(part)[kept] for name, part in obsm.items() if not sparse.issparse(part)},
+        notes=tuple(notes),
+    )
+
+
+def _values(table: Table, roles: Roles, encoder: Encoder, notes: list[Note], limits: Limits) -> Any:
+    if roles.text:
+        return texts_in(roles.text)
+    if table.matrix is not None:
+        return as_matrix(table.matrix, allow_missing=True)
+    if not roles.features:
+        facts = f"No column of numbers or text is left to reduce. {' '.join(note.text for note in notes)}"
+        if AS_CATEGORICAL in roles.left_out.values():
+            raise Question(f"{facts} Encode the categories as numbers.", categorical="one_hot")
+        raise Question(f"{facts} Choose the columns.", features=..., text=...)
+    if encoder.categories:
+        notes.append(Note("data", f"One-hot encoded, with all zeros where missing: {quoted_list(encoder.categories)}."))
+    return encoder.encode(roles.features, notes, limits)
+
+
+def texts_in(column: Column) -> list[str]:
+    return ["" if pd.isna(text) else str(text) for text in column.classes.tolist()]
+
+
+def lost_rows(table: Table, usable: Array) -> tuple[int, ...]:
+    return tuple(np.delete(np.arange(n_rows_of(table)), usable).tolist())
+
+
+def file_extremes(
+    X: Matrix, table: Table, roles: Roles, kept: Array, encoder: Encoder, standardized: bool
+) -> list[Note]:
+    ids, names = next(iter(roles.ids), None), encoder.feature_names if encoder.has_header else ()
+    if not encoder.has_header and encoder.features:
+        names = tuple(name.removeprefix("column ") for name in encoder.feature_names)
+    return extreme_value_notes(X, lambda row: name_row(table, ids, int(kept[row])), names, standardized)
+
+
+def _default_steps(
+    X: Any, table: Table, encoder: Encoder, given: Mapping[str, Any], may_scale: bool
+) -> dict[str, bool]:
+    """The steps that the data calls for, as options."""
+    if isinstance(X, list):
+        return {}
+    if "normalize" not in given and table.holds_cells and are_counts(X):
+        return {"normalize": True}
+    is_open = may_scale and "standardize" not in given and not given.get("normalize")
+    # Standardising would hide a fill value and not mend it.
+    if (
+        is_open
+        and has_mixed_units(X, encoder.feature_names if encoder.has_header else ())
+        and not extreme_value_notes(X)
+    ):
+        return {"standardize": True}
+    return {}
+
+
+def _steps(X: Any, options: Mapping[str, Any], notes: list[Note]) -> Preprocessing:
+    """The steps to fit, with a note for each, and advice on those that are not taken."""
+    is_dense, is_text = isinstance(X, np.ndarray), isinstance(X, list)
+    standardize, normalize = bool(options.get("standardize")), bool(options.get("normalize"))
+    if standardize and not is_dense:
+        raise DrCoreError("Only a dense table can be standardised, not text or a sparse matrix. Turn that off.")
+    if normalize and is_text:
+        raise DrCoreError("Only counts can be normalised, and this data is text. Turn that off.")
+    if normalize:
+        check_can_normalize(X, "the data has")
+        notes.append(NORMALISED)
+    elif "normalize" not in options and not is_text and look_like_raw_counts(X):
+        advice = "The values look like raw counts, so the rows' totals may decide the distances. Consider normalising."
+        notes.append(Note("advice", advice, "normalize"))
+    impute = is_dense and options.get("missing") == "impute"
+    gaps = missing_cells(X) if impute else None
+    if gaps is not None:
+        notes.append(Note("data", imputation_note(gaps), "missing"))
+    is_swamped = any(note.kind == "extreme value" for note in notes)
+    if standardize:
+        notes.append(STANDARDISED)
+    elif is_dense and not (is_swamped or normalize) and dominant_columns(X):
+        advice = "The features are used unscaled, and a few hold most of the variance. Consider standardising."
+        notes.append(Note("advice", advice, "standardize"))
+    return Preprocessing(impute, standardize, gaps, normalize=normalize)
+
+
+def _groups(table: Table, column: Column, kept: Array) -> Array:
+    if (absent := column.classes.isna().to_numpy()[kept]).any():
+        raise Question(
+            f"{absent.sum():,} row(s) have no group in {quoted(column.name)}, at {places(table, kept[absent])}. "
+            "Fill them in, choose another column, or go without groups.",
+            group_by=False,
+        )
+    return column.labels(kept)

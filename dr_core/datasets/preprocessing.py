@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
 from dr_core.datasets.defaults import denormalized, median_total, normalized, row_totals
+from dr_core.errors import Question
 from dr_core.preprocessing import Standardizer, preprocessing_steps
 
 
@@ -105,3 +107,15 @@ def missing_cells(values: Array) -> Array | None:
     """A mask of the missing and infinite cells, or None if there are none."""
     gaps = ~np.isfinite(values)
     return gaps if gaps.any() else None
+
+
+def imputation_note(gaps: Array) -> str:
+    return f"{gaps.sum():,} missing value(s) were replaced by their column's median."
+
+
+def check_can_normalize(X: Matrix, subject: str) -> None:
+    if ((X.data if sparse.issparse(X) else X) < 0).any():
+        raise Question(
+            f"Only counts can be normalised, and {subject} negative values. Give the counts, or turn it off.",
+            normalize=False,
+        )

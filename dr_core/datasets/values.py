@@ -1,7 +1,6 @@
 """Checking and copying the tables, texts and labels that a caller gives."""
 
 import copy
-import zlib
 from typing import Any
 
 import numpy as np
@@ -10,52 +9,54 @@ import pyarrow as pa
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
-from dr_core.datasets.readers.anndata_files import is_anndata
+from dr_core.datasets.readers.formats import is_anndata
 from dr_core.errors import DrCoreError
 
 _LARGEST_VALUE = 1e100
 
 
-class Unshared(np.ndarray):
-    """Marks an array that nobody else holds, which therefore needs no copy."""
-
-
-def as_matrix(X: Any, what: str = "The data", allow_missing: bool = False) -> Matrix:
-    """A float64 copy: CSR if sparse, otherwise C-ordered and read-only. It is finite unless ``allow_missing``."""
-    if isinstance(X, pd.DataFrame):
-        others = [str(name) for name, kind in X.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]
-        if others:
-            raise DrCoreError(
-                f"{what} has columns that are not numbers: {', '.join(others)}. "
-                "Drop them, or pass the label column as labels=."
-            )
+def as_matrix(X: Any, what: str = "The data", allow_missing: bool = False, is_shared: bool = True) -> Matrix:
+    """Float64: CSR if sparse, otherwise C-ordered and read-only. It is a copy, unless nobody else holds ``X``."""
+    kinds = X.dtypes.items() if isinstance(X, pd.DataFrame) else ()
+    if others := [str(name) for name, kind in kinds if not pd.api.types.is_numeric_dtype(kind)]:
+        raise DrCoreError(
+            f"{what} has columns that are not numbers: {', '.join(others)}. "
+            "Drop them, or pass the label column as labels=."
+        )
     try:
         if np.iscomplexobj(X):
             raise TypeError("it holds complex numbers")
         if sparse.issparse(X):
-            matrix = sparse.csr_matrix(_widened(X), dtype=np.float64, copy=True)
+            matrix = sparse.csr_matrix(_widened(X), dtype=np.float64, copy=is_shared)
             matrix.sum_duplicates()
             matrix.eliminate_zeros()
         else:
             values = X.to_numpy(np.float64, na_value=np.nan) if isinstance(X, pd.DataFrame) else X
-            matrix = np.array(values, dtype=np.float64, order="C", copy=None if isinstance(X, Unshared) else True)
+            matrix = np.array(values, dtype=np.float64, order="C", copy=is_shared or None)
             matrix.flags.writeable = False
     except (TypeError, ValueError) as error:
         raise DrCoreError(f"{what} must be a table of real numbers or a list of texts: {error}.") from error
     if matrix.ndim != 2 or matrix.shape[1] == 0:
         raise DrCoreError(f"{what} must have one row per point and one column per feature, not shape {matrix.shape}.")
-    if allow_missing:
-        return matrix
-    bad = np.count_nonzero(~np.isfinite(matrix.data if sparse.issparse(matrix) else matrix))
-    if bad:
-        raise DrCoreError(f"{what} has {bad:,} missing or infinite values. Drop or impute them first.")
-    if matrix.size and max(matrix.max(), -matrix.min()) > _LARGEST_VALUE:
-        row, column = np.unravel_index(abs(matrix).argmax(), matrix.shape)
-        raise DrCoreError(
-            f"{what} has values beyond {_LARGEST_VALUE:g}, whose distances overflow, such as {matrix[row, column]} in "
-            f"row {row + 1:,}, feature {column + 1:,}. Rescale it, or if that value means missing, drop its row (--na)."
-        )
+    if not allow_missing:
+        check_values(matrix, what)
     return matrix
+
+
+def check_values(matrix: Matrix, what: str = "The data") -> None:
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    if values.min(initial=0) >= -_LARGEST_VALUE and values.max(initial=0) <= _LARGEST_VALUE:  # NaN fails both
+        return
+    if n_bad := np.count_nonzero(~np.isfinite(values)):
+        row = np.flatnonzero(~np.isfinite(np.asarray(matrix.sum(axis=1))))[0]
+        raise DrCoreError(
+            f"{what} has {n_bad:,} missing or infinite values, the first in row {row + 1:,}. Drop or impute them first."
+        )
+    row, column = np.unravel_index(abs(matrix).argmax(), matrix.shape)
+    raise DrCoreError(
+        f"{what} has values beyond {_LARGEST_VALUE:g}, whose distances overflow, such as {matrix[row, column]} in "
+        f"row {row + 1:,}, feature {column + 1:,}. Rescale it, or drop the row if that value means missing."
+    )
 
 
 def _widened(X: Matrix) -> Matrix:
@@ -100,13 +101,3 @@ def as_labels(labels: Any, n_rows: int, what: str = "label") -> Array:
         values = np.array([str(value) for value in values], dtype=object)
     values.flags.writeable = False
     return values
-
-
-def checksum(values: Any) -> object:
-    """Detects edits, several times faster than a fingerprint. Texts and absent labels cannot be edited."""
-    if sparse.issparse(values):
-        return values.shape, [checksum(part) for part in (values.indptr, values.indices, values.data)]
-    if not isinstance(values, np.ndarray):
-        return None
-    contents = repr(values.tolist()).encode() if values.dtype == object else np.ascontiguousarray(values).data
-    return values.shape, zlib.crc32(contents)

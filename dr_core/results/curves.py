@@ -1,7 +1,7 @@
 """The scores that a sweep produced, as plain data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ class DataSummary:
     looks_like_counts: bool = False  # raw counts that were scored as they are
     dominant_columns: tuple[str, ...] = ()  # a few unscaled columns that decide the distances
     options_in_memory: dict[str, Any] | None = None  # of load_dataset, for a DataFrame or an AnnData
+    # The names of the columns whose role was guessed: under "label", "text", "id" and "left_out".
+    guesses: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Curves:
     most_splits: int = MOST_SPLITS  # fewer where fits are slow
     credits_averaging: bool = True  # whether the confirmation's standard error may do so
     typed_reducers: tuple[str, ...] = ()  # the request's reducers before any default was filled in
+    embedding_options: tuple[dict[str, Any], ...] = ()  # by reducer: the ID and the coordinates, if they were named
 
     @property
     def dims(self) -> tuple[int, ...]:

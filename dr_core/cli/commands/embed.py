@@ -6,17 +6,19 @@ import numpy as np
 
 from dr_core.arrays import Array
 from dr_core.choices import Choice, choose
-from dr_core.cli.embedding_file import encoder_for
+from dr_core.cli.arguments import spell
+from dr_core.cli.embedding_file import check_no_row_is_lost, encoder_for
 from dr_core.cli.output import check_destination
 from dr_core.cli.streams import tell
 from dr_core.cli.sweeps import inputs, load
-from dr_core.datasets.dataset import Dataset, preprocessing_of, schema_of
+from dr_core.datasets.dataset import Dataset, history_of, notes_of
 from dr_core.datasets.new_rows import load_new_rows
 from dr_core.errors import DrCoreError, whole_number
 from dr_core.experiment.isolation import cause_of, isolated
 from dr_core.reducers.model import make_reducer
 from dr_core.reducers.reducer import Reducer, uncentred_note, why_no_new_rows
 from dr_core.reducers.table import REDUCERS
+from dr_core.report.text.reading import note_text
 from dr_core.writing import write_file
 
 
@@ -30,13 +32,17 @@ def run(options: Namespace) -> None:
 
     data = load(options.data, options)
     new = None if options.apply is None else load_new_rows(options.apply, data, keep_unlabelled=True)
-    for note in data.notes:
-        tell(note)
-    for note in new.notes if new else ():
-        tell(f"{options.apply}: {note}")
+    for note in notes_of(data):
+        tell(note_text(note, spell))
+    for note in notes_of(new) if new else ():
+        tell(f"{options.apply}: {note_text(note, spell)}")
+    history = history_of(new or data)
+    # A sample of the data, or its distinct rows, may have been asked for. New rows are wanted one for one.
+    lost = np.setdiff1d(np.arange(history.n_source_rows), history.kept).tolist() if new else history.unusable
+    check_no_row_is_lost(options.out, lost, options.apply or options.data)
 
     embedding = _embed(options.reducer, reducer, n_components, options.seed, data, new)
-    if schema_of(data).is_float32:
+    if history_of(data).encoder.is_float32:
         embedding = embedding.astype(np.float32)
     write_file(options.out, encode(embedding[:, : options.dim], new or data))
     tell(f"Wrote {len(embedding):,} row(s) in {options.dim} dimension(s) to {options.out}.")
@@ -60,7 +66,7 @@ def _embed(
     spec: str, reducer: Choice[Reducer], n_components: int, seed: int, data: Dataset, new: Dataset | None
 ) -> Array:
     model = make_reducer(spec, n_components, seed)
-    origin = preprocessing_of(data).origin if reducer.entry.needs_non_negative else None
+    origin = history_of(data).preprocessing.origin if reducer.entry.needs_non_negative else None
     if origin:
         tell(uncentred_note(reducer.entry).text)
     with isolated() as notes:

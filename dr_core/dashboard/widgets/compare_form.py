@@ -17,16 +17,15 @@ from dr_core.dashboard.server.engine import (
     make_plan,
 )
 from dr_core.dashboard.server.limits import admit
-from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.session.viewer import CompareState
 from dr_core.dashboard.widgets import controls, data_file, menus, uploads
 from dr_core.dashboard.widgets.frame import errors_shown
 from dr_core.dashboard.widgets.options import ask_options
 from dr_core.dashboard.widgets.run_button import run_button
-from dr_core.dashboard.widgets.sides import ask_side, usual_dims
+from dr_core.dashboard.widgets.sides import ask_side, read_sides, usual_dims
 from dr_core.dashboard.widgets.text import bullets
 from dr_core.datasets.builtin import DATASETS
-from dr_core.datasets.dataset import Dataset, source_of
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.reducer import Reducer
 from dr_core.report.text.sentences import too_few_pairs
@@ -35,8 +34,8 @@ from dr_core.results.settings import UPLOAD, Settings, comparison_options
 _USUAL_PAIR = {"table": ("pca", "isomap"), "text": ("lsa", "doc2vec")}
 _OWN = UPLOAD.key
 _ABOUT_FILES = (
-    "A table (CSV, Excel, Parquet, JSON Lines, NumPy, ARFF), AnnData (.h5ad), one document per line, "
-    "or a zip with one folder per class."
+    "A table (CSV, Excel, Parquet, JSON Lines, NumPy, ARFF), AnnData (.h5ad), Cell Ranger's .h5, "
+    "one document per line, or a zip with one folder per class."
 )
 
 
@@ -44,14 +43,16 @@ def ask(state: CompareState, preview_area: Any) -> tuple[Settings, list[Plan], b
     """Returns the form's settings, their plan if they are valid, and whether Run was pressed."""
     form, settings = state.form, state.form_settings
     request_area, test_area, tune_area, warning_area, advice_area, button_area = (st.container() for _ in range(6))
+    # Embeddings are uploaded after the data, so their previews stand above its preview, where they are seen.
+    embeddings_area, data_area = preview_area.container(), preview_area.container()
     with test_area:
         alternative, alpha = controls.pick_test(settings.alternative, settings.alpha, form)
     settings = replace(settings, alternative=alternative, alpha=alpha)
     data, plan, refused = None, None, []
     with request_area, errors_shown():
-        data = _ask_data(state, preview_area)
+        data = _ask_data(state, data_area)
     with advice_area:
-        sources = [source_of(data) or UPLOAD] if data else []
+        sources = [history_of(data).source or UPLOAD] if data else []
         options = ask_options(comparison_options(), settings.options, form, sources, "Tune both reducers", tune_area)
     with options.section:
         settings = replace(settings, margin=controls.pick_margin(settings.margin, form))
@@ -59,7 +60,7 @@ def ask(state: CompareState, preview_area: Any) -> tuple[Settings, list[Plan], b
         if data:
             reducers, measures = menus.reducer_menu(data), menus.measure_menu(data)
             refused = reducers.refused + measures.refused
-            settings, embeddings = _ask_request(settings, form, data, reducers, measures)
+            settings, embeddings = _ask_request(settings, state, data, reducers, measures, embeddings_area)
             settings, new_rows = replace(settings, options=options.values()), options.held_out.new_rows(data)
             plan = _plan(data, settings, embeddings, new_rows)
             options.show_tuning_time(
@@ -120,20 +121,20 @@ def _ask_data(state: CompareState, preview_area: Any) -> Dataset | None:
 
 
 def _ask_request(
-    start: Settings, form: Form, data: Dataset, reducers: menus.Menu, measures: menus.Menu
+    start: Settings, state: CompareState, data: Dataset, reducers: menus.Menu, measures: menus.Menu, preview_area: Any
 ) -> tuple[Settings, dict[str, Choice[Reducer]]]:
     """Returns the settings with the chosen reducers, measure and dimensions, and any uploaded embeddings."""
-    source = source_of(data) or UPLOAD
+    source = history_of(data).source or UPLOAD
     is_same_data = source.key == start.sources[0].key
     pair = start.reducers if is_same_data else _USUAL_PAIR[data.kind]
-    form = form.within(data.kind)
+    form = state.form.within(data.kind)
     sides = [ask_side(name, first, data, reducers, form) for name, first in zip("AB", pair, strict=True)]
     first_measure = start.measures[0] if is_same_data else default_measure(data)
     # The measure that was chosen for other tables gives way when vectors are uploaded.
     for_vectors = ["vectors"] if default_measure(data) == "recall" else []
     measure = controls.pick("Quality measure", measures, first_measure, form.within("measure", *for_vectors))
     menus.offer_full_menus()
-    chosen = [side.choice(data) for side in sides]
+    chosen = read_sides(sides, data, preview_area, state.result.curves)
     if chosen[0].entry.user_supplied and chosen[0].text == chosen[1].text:
         chosen[1] = Choice(replace(chosen[1].entry, key=f"{chosen[1].text} (B)"))
     embeddings = {choice.text: choice for choice in chosen if choice.entry.user_supplied}

@@ -1,22 +1,25 @@
 """A viewer's own files. They live in that viewer's session only, and no path is ever taken from a page."""
 
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import streamlit as st
 
-from dr_core.dashboard.markdown import escape_markdown
+from dr_core.dashboard.markdown import POP_OVER, escape_markdown
 from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
-from dr_core.datasets.columns import Column
-from dr_core.datasets.files import read_columns
-from dr_core.datasets.readers.delimited import SEPARATORS
-from dr_core.datasets.readers.formats import Upload
-from dr_core.datasets.readers.table import Table, format_list
+from dr_core.dashboard.widgets import file_options
+from dr_core.dashboard.widgets.text import table
+from dr_core.datasets.options import DIALECT_OPTIONS
+from dr_core.datasets.readers.table import Limits, Upload
+from dr_core.datasets.roles import ColumnRole
+from dr_core.errors import DrCoreError, format_list
+from dr_core.report.text.reading import columns_table
 
 T = TypeVar("T")
-_MOST_COLUMNS_OFFERED = 2000
+_MOST_COLUMNS_AS_TEXT = 300
 
 
 @dataclass
@@ -35,13 +38,41 @@ class OwnFile:
         return Form(f"file-{self.identity}")
 
     def once(self, stage: str, inputs: object, work: Callable[[], T]) -> T:
-        if self._stages.get(stage, (None,))[0] != inputs:
+        if stage not in self._stages or self._stages[stage][0] != inputs:
+            self._stages.pop(stage, None)  # so that the old and the new are never in memory together
             self._stages[stage] = (inputs, work())
         result: T = self._stages[stage][1]
         return result
 
-    def columns(self, dialect: dict[str, Any]) -> tuple[Table, list[Column]]:
-        return self.once("columns", dialect, lambda: read_columns(self.upload, dialect, upload_limits()))
+    def read_once(self, stage: str, inputs: object, read: Callable[[Limits], T]) -> T:
+        """Like ``once``. All the files on a page may expand to no more than a single one may."""
+        limits, held = upload_limits(), st.session_state["bytes held"]
+        result = self.once(stage, inputs, lambda: read(limits))
+        size = self.once(f"size of {stage}", inputs, lambda: _bytes_in(result))
+        others = sum(held.values()) - held.get(self.identity, 0)
+        if others and others + size > limits.unpacked_bytes:
+            del self._stages[stage]
+            raise DrCoreError(
+                f"Together, your files expand to {others + size:,} bytes, and the limit is {limits.unpacked_bytes:,}. "
+                "Upload fewer of them, or a part of the data."
+            )
+        held[self.identity] = max(size, held.get(self.identity, 0))
+        return result
+
+    def latest(self, stage: str) -> Any:
+        return self._stages[stage][1] if stage in self._stages else None
+
+
+def renew_budget() -> None:
+    """The files that a page uses share one budget, which is counted anew each time that the page is drawn."""
+    st.session_state["bytes held"] = {}
+
+
+def _bytes_in(value: object) -> int:
+    """Pickling reaches every array and text in it. Arrays are only handed to the callback, and are not copied."""
+    arrays: list[pickle.PickleBuffer] = []
+    rest = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
+    return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
 def file_picker(label: str, key: str, **options: Any) -> Any:
@@ -82,30 +113,17 @@ def ask_file(label: str, key: str, help: str) -> OwnFile | None:
     return held_file(key)
 
 
+def draw_columns(columns: Sequence[ColumnRole]) -> None:
+    """Every column, with its role and its first values."""
+    shown = columns_table([column._asdict() for column in columns])
+    if len(shown) > _MOST_COLUMNS_AS_TEXT:
+        st.dataframe(shown)  # it draws only the rows that are in view
+    elif len(shown):
+        table(shown if any(column.role for column in columns) else shown.drop(columns="Read as"))
+
+
 def ask_dialect(form: Form, width: Literal["content", "stretch"] = "content") -> dict[str, Any]:
-    with st.popover("How it was saved", width=width):
-        draw_dialect(form)
-    return dialect(form)
-
-
-def draw_dialect(form: Form) -> None:
-    def detected(name: str, label: str, options: dict[str, str]) -> None:
-        st.selectbox(label, list(options), None, options.__getitem__, placeholder="Detect", **form(name))
-
-    st.number_input("Header line (0 for none)", 0, 1000, None, placeholder="Detect", **form("header"))
-    detected("separator", "Separator", SEPARATORS)
-    detected("decimal", "Decimal mark", {".": "point", ",": "comma"})
-    st.text_input("Encoding", placeholder="Detect", **form("encoding"))
-    st.text_input("Sheet", placeholder="Detect", **form("sheet"))
-    st.multiselect("Further words for missing", [], accept_new_options=True, **form("na"))
-
-
-def dialect(form: Form) -> dict[str, Any]:
-    """What the controls of ``draw_dialect`` hold."""
-    typed = {name: form.value(name) or None for name in ("separator", "decimal", "encoding", "sheet", "na")}
-    return typed | {"header": form.value("header")}
-
-
-def column_names(columns: list[Column]) -> list[str]:
-    half = _MOST_COLUMNS_OFFERED // 2
-    return [column.name for column in columns[:half] + columns[half:][-half:]]
+    with st.popover(POP_OVER, width=width):
+        for option in DIALECT_OPTIONS.values():
+            file_options.draw(option, form)
+    return file_options.chosen(DIALECT_OPTIONS, form)

@@ -1,1 +1,1 @@
-"""From the bytes of a file to a table of columns, in whatever way it was saved."""
+"""From a file of any format to a ``Table``. ``formats.read_table`` is the way in."""

@@ -1,184 +1,314 @@
-"""Delimited text, and text with a document a line."""
+"""Delimited text: which separator it has, and its rows."""
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
-from dr_core.datasets.readers.cells.layout import first_rows, tabulate
-from dr_core.datasets.readers.cells.numbers import holds_words, split_number
-from dr_core.datasets.readers.cells.records import Records, StrayQuoteError
-from dr_core.datasets.readers.cells.vectors import starts_like_vector
-from dr_core.datasets.readers.table import LABEL_NAMES, TEXT_NAMES, Dialect, Limits, Notes, Table, quoted
-from dr_core.datasets.readers.text import lines_of, most_lines
-from dr_core.errors import DrCoreError
+from dr_core.arrays import Array
+from dr_core.datasets.readers import cells, documents, frames, layout
+from dr_core.datasets.readers.files import Text
+from dr_core.datasets.readers.layout import Layout, Row
+from dr_core.datasets.readers.table import Limits, Table
+from dr_core.errors import DrCoreError, Question, quoted
 from dr_core.notes import Note
 
-# A semicolon file is full of decimal commas, and never the reverse, so the rarer separators go first.
-SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
-_FENCE = re.compile(r"\A\s*```\w*[ \t]*(?=[\r\n])|^```\s*\Z", re.MULTILINE)
-_SAMPLE_ROWS = 100
+# A file with semicolons is full of decimal commas, and never the reverse, so the rarer separators go first.
+_SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 _NO_SEPARATOR = "\x1f"
-_FASTTEXT_LABEL = "__label__"
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
+_INTEGER = re.compile(r"-?[0-9]{1,7}")
+_FENCE = re.compile(r"```\w*\s*")
+# Quoted text and aligned columns hold more separators than fields, so the count before splitting is lenient.
+_SEPARATORS_PER_COLUMN = 5
+_SAMPLE_LINES = 100
 
 
-def read_delimited(text: Iterable[str], dialect: Dialect, limits: Limits, may_be_prose: bool) -> Table:
-    """``text`` is blocks of whole lines, which are gone through several times."""
-    start = next(iter(text), "")
-    if re.match(r"\s*```", start):
-        text = [start := _FENCE.sub("", "".join(text))]
-    if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', start):
-        text, dialect = ["".join(text)[hint.end() :]], replace(dialect, separator=dialect.separator or hint[1])
-    opening = list(islice((line[:1000].strip() for line in lines_of(text, limits) if not line.isspace()), _SAMPLE_ROWS))
-    is_prose = may_be_prose and holds_words(opening)
-    separator = _named(dialect.separator) if dialect.separator else _detect(text, opening, limits, is_prose)
+class _StrayQuoteError(DrCoreError):
+    pass
+
+
+@dataclass(frozen=True)
+class Delimited:
+    text: Text
+    separator: str
+    has_quotes: bool = True
+
+    def rows(self) -> Iterator[Row]:
+        """The csv module is strict about quotes and counts lines, so it reads whatever is irregular."""
+        first_line = n_separators = 0
+
+        def lines() -> Iterator[str]:
+            nonlocal first_line, n_separators
+            is_preamble = True
+            for number, line in enumerate(self.text.lines(), 1):
+                if not first_line and (_FENCE.fullmatch(line) or (number == 1 and _EXCEL_HINT.match(line))):
+                    continue
+                first_line = first_line or number
+                n_separators += line.count(self.separator)
+                if n_separators > _SEPARATORS_PER_COLUMN * Limits.columns:
+                    self.text.limits.check(columns=n_separators)
+                is_preamble = is_preamble and line.startswith("# ")  # NumPy writes its header as a comment
+                content = line[2:] if is_preamble else line
+                yield content.strip().replace("\t", " ") + "\n" if self.separator == " " else content
+
+        csv.field_size_limit(2**31 - 1)
+        quoting: Any = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
+        try:
+            for row in csv.reader(
+                lines(), delimiter=self.separator, quoting=quoting, strict=True, skipinitialspace=True
+            ):
+                yield first_line, row
+                first_line = n_separators = 0
+        except csv.Error as error:
+            raise _StrayQuoteError(
+                f"Line {first_line:,} has a stray quotation mark. Double it, or remove it."
+            ) from error
+
+    def sample(self) -> tuple[list[Row], bool]:
+        """The first rows, and whether their quotes pair up."""
+        try:
+            return layout.first_rows(layout.filled_rows(self.rows(), [], self.text.limits)), self.has_quotes
+        except _StrayQuoteError:
+            if not self.has_quotes:
+                raise
+            return replace(self, has_quotes=False).sample()
+
+
+def read_delimited(text: Text, options: Mapping[str, Any], may_be_prose: bool = False) -> Table:
+    opening = _opening(text)
+    is_prose = may_be_prose and documents.holds_words(opening)
+    separator = find_separator(text, options, is_prose)
     if separator is None and is_prose:
-        return _document_lines(text, limits)
-    table = _parse(text, separator or _NO_SEPARATOR, dialect, limits)
-    if separator is None and len(table.columns) == 1:
-        _refuse_uneven_numbers(opening)
-    table.separator = separator
+        return documents.read_lines(text)
+    source = Delimited(text, separator or _NO_SEPARATOR)
+    if separator == "\t" and _quotes_join_rows(source):
+        source = replace(source, has_quotes=False)
+    try:
+        table = _read(source, options)
+    except _StrayQuoteError as stray:
+        if opening[0].startswith('"') and separator != "\t":
+            raise  # a file that quotes its fields is damaged, not merely unquoted
+        try:
+            table = _read(source := replace(source, has_quotes=False), options)
+        except DrCoreError:
+            raise stray from None
+    if not source.has_quotes:
+        table.notes.append(Note("data", "Quotation marks do not pair up, so they are read as part of the text."))
+    if separator is None and table.frame.shape[1] == 1 and table.frame.dtypes.iloc[0].kind != "f":
+        _refuse_if_wordless(opening)
     if separator not in (None, ",", _NO_SEPARATOR):
-        name = SEPARATORS.get(str(separator), separator)
+        name = _SEPARATORS.get(source.separator, separator)
         table.notes.insert(0, Note("data", f"Fields are separated by: {name}.", "separator"))
     return table
 
 
-def _named(separator: str) -> str:
-    separator = {name: mark for mark, name in SEPARATORS.items()}.get(separator, separator.replace("\\t", "\t"))
-    if len(separator) != 1 or separator in '"\r\n':
-        raise DrCoreError(f"The separator must be one character or one of {', '.join(SEPARATORS.values())}.")
-    return separator
+def _opening(text: Text) -> list[str]:
+    filled = (line for line in islice(text.lines(), 100 * _SAMPLE_LINES) if line.strip() and not _FENCE.fullmatch(line))
+    return [line[:1000].strip() for line in islice(filled, _SAMPLE_LINES)]
 
 
-def _refuse_uneven_numbers(lines: list[str]) -> None:
-    others = [line for line in lines if not split_number(line)]
-    if 2 * len(others) > len(lines) and not holds_words(others):
-        raise DrCoreError(
-            f"Lines such as {quoted(others[-1])} are neither documents nor rows of a table. "
-            "Give each line the same number of values, or name the separator (--separator)."
+def _refuse_if_wordless(lines: list[str]) -> None:
+    if not cells.are_numbers(lines) and not documents.holds_words(lines):
+        raise Question(
+            f"Lines such as {quoted(lines[-1])} are neither documents nor rows of a table. "
+            "Give each line the same number of values, or name the separator.",
+            separator=...,
         )
 
 
-def _parse(text: Iterable[str], separator: str, dialect: Dialect, limits: Limits) -> Table:
-    try:
-        if separator == "\t" and any('"' in block for block in text) and _quotes_swallow_rows(text, limits):
-            raise StrayQuoteError
-        return tabulate(Records(text, separator, limits), dialect, limits)
-    except StrayQuoteError as stray:
-        try:
-            table = tabulate(Records(text, separator, limits, has_quotes=False), dialect, limits)
-        except DrCoreError:
-            if stray.args:
-                raise stray from None
-            raise
-        if re.match(r'\s*"', next(iter(text))) and separator != "\t":
-            raise  # a file that quotes its fields is damaged, not merely unquoted
-    table.notes.append("Quotation marks do not pair up, so they are read as part of the text, a row a line.")
-    return table
-
-
-def _quotes_swallow_rows(text: Iterable[str], limits: Limits) -> bool:
-    """Every line is a whole row, yet two stray quotes would join some of them."""
-    tabs = Counter(line.count("\t") for line in lines_of(text, limits) if line.strip())
-    rows = Records(text, "\t", limits)
-    return len(tabs) == 1 and sum(any(map(str.strip, cells)) for _, cells in rows) < tabs.total()
-
-
-def _sample(
-    text: Iterable[str], separator: str, limits: Limits, has_quotes: bool = True
-) -> tuple[list[list[str]], bool]:
-    filled = (row for row in Records(text, separator, limits, has_quotes) if any(map(str.strip, row[1])))
-    try:
-        return [cells for _, cells in first_rows(filled, _SAMPLE_ROWS)], has_quotes
-    except StrayQuoteError:
-        return _sample(text, separator, limits, has_quotes=False)
-
-
-def _detect(text: Iterable[str], opening: list[str], limits: Limits, may_be_prose: bool) -> str | None:
-    if opening and opening[0].strip('"').lower() in TEXT_NAMES:
+def find_separator(text: Text, options: Mapping[str, Any], is_prose: bool = False) -> str | None:
+    """The separator that splits the most lines into the same number of fields, or None if none splits them."""
+    start, opening = text.start(), _opening(text)
+    if told := options.get("separator"):
+        return {name: mark for mark, name in _SEPARATORS.items()}.get(told, told.replace("\\t", "\t"))
+    if hint := _EXCEL_HINT.match(start):
+        return hint[1]
+    if not opening or opening[0].strip('"').lower() in layout.TEXT_NAMES:
         return _NO_SEPARATOR
-    if all(starts_like_vector(line.strip('"'), needs_bracket=True) for line in opening[1:] or opening) and not any(
-        re.search(r'[])}]"?\s*[^\s\])}",]|[])}]"?,\s*\S', line) for line in opening
-    ):
+    if _is_one_column(opening):
         return None
-    numeric_share: dict[str, float] = {}
-    merits: dict[str, tuple[bool, float]] = {}
     if _is_aligned_by_tabs(opening):
         return " "
-    start = next(iter(text), "")
-    for separator in filter(start.__contains__, SEPARATORS):
+    merits: dict[str, tuple[Any, ...]] = {}
+    shares: dict[str, float] = {}
+    for separator in filter(start.__contains__, _SEPARATORS):
         try:
-            rows, is_well_quoted = _sample(text, separator, limits)
+            rows, quotes_pair_up = Delimited(text, separator).sample()
         except DrCoreError:  # too many fields, which long documents may well have between their spaces
-            if merits or ((may_be_prose or separator == " ") and holds_words(opening)):
+            if merits or documents.holds_words(opening):
                 continue
             raise
-        body = rows[len(rows) // 3 :]
-        if not body:
+        if not rows or (width := layout.usual_width(rows)) < 2:
             continue
-        width, count = Counter(map(len, body)).most_common(1)[0]
-        if width < 2 or count < 0.6 * len(body):
+        body = [row for _, row in rows[len(rows) // 3 :]]
+        if len(regular := [row for row in body if len(row) == width]) < 0.6 * len(body):
             continue
-        cells = [cell for row in body[:30] for cell in row[:50]]
-        numeric_share[separator] = sum(split_number(cell) is not None for cell in cells) / len(cells)
-        if separator != " " and _has_vectors(rows):
-            return max(merits, key=merits.__getitem__, default=separator)  # the spaces lie within the vectors
-        is_numeric = numeric_share[separator] >= 0.5 or _has_named_numbers(rows)
-        ends = [{row[end] for row in body} for end in (0, -1)]
-        has_class = separator != "," and width == 2 and any(1 < len(each) <= len(body) / 3 for each in ends)
-        is_named = len(rows[0]) == width and any(cell.strip().lower() in TEXT_NAMES + LABEL_NAMES for cell in rows[0])
+        columns = list(islice(zip(*regular[:30], strict=True), 50))
+        # A bar within an ID leaves the rest of the line looking like a vector.
+        n_numeric = sum(cells.are_numbers(each) or (separator != "|" and frames.is_vector(each[0])) for each in columns)
+        shares[separator] = n_numeric / len(columns)
+        # Sentences hold spaces and commas too, so there the fields must look like those of a table.
+        is_numeric = shares[separator] >= 0.5 or (n_numeric > 1 and _has_names_over(rows, columns))
         if separator == " " and not is_numeric:
             continue
-        if may_be_prose and separator != "\t" and not (is_numeric or is_named or has_class):
+        if is_prose and separator != "\t" and not (is_numeric or _has_label(rows[0][1], regular, separator)):
             continue
-        merits[separator] = (is_well_quoted or separator == "\t", round(count / len(body), 1))
-    if " " in merits and numeric_share[" "] > numeric_share.get(",", 1):
-        merits.pop(",", None)  # decimal commas between spaces
+        regularity = sum(len(row) == width for _, row in rows) / len(rows)
+        has_decimal_commas = separator == " " and list(merits) == [","] and _beats_comma(columns, shares)
+        merits[separator] = (quotes_pair_up or separator == "\t", regularity, n_numeric > 0, has_decimal_commas)
     return max(merits, key=merits.__getitem__, default=None)
 
 
+def _beats_comma(columns: list[tuple[str, ...]], shares: dict[str, float]) -> bool:
+    """Whether lines such as 1,5 2,5 hold decimal commas between spaces."""
+    return shares[" "] > shares[","] and any(cells.marks_shown(column) == {","} for column in columns)
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Whether each line is one vector in brackets, or one number below a name."""
+    if all(
+        re.fullmatch(r'"?[\[({][^\])}]*([\])}]"?)?', line) and frames.is_vector(line.strip('"')) for line in lines[1:]
+    ):
+        return len(lines) > 1
+    return not re.search(r"[,;\t| ]", lines[0]) and not cells.number(lines[0]) and all(map(cells.number, lines[1:]))
+
+
 def _is_aligned_by_tabs(lines: list[str]) -> bool:
-    """A few lines of numbers have a further tab, and as many values as the rest."""
+    """Whether a few lines of numbers have a further tab, though they have as many values as the rest."""
     widths = [width for width, _ in Counter(line.count("\t") + 1 for line in lines).most_common()]
-    return len(widths) > 1 and all(len(line.split()) == widths[0] for line in lines) and not holds_words(lines)
+    is_aligned = len(widths) > 1 and all(len(line.split()) == widths[0] for line in lines)
+    return is_aligned and not documents.holds_words(lines)
 
 
-def _has_vectors(rows: list[list[str]]) -> bool:
-    """Whole numbers need a header, since 1,5 2 3 4 is more likely a row with a decimal comma."""
-    if len(rows) < 2 or len(set(map(len, rows))) > 1:
+def _has_names_over(rows: list[Row], columns: list[tuple[str, ...]]) -> bool:
+    pairs = zip(rows[0][1], columns, strict=False)
+    n_named = sum(not cells.number(name) and cells.are_numbers(column) for name, column in pairs)
+    return n_named > 1 and len(rows) > 3 and len({len(row) for _, row in rows}) == 1
+
+
+def _has_label(first: list[str], body: list[list[str]], separator: str) -> bool:
+    if len(first) == len(body[0]) and any(cell.strip().lower() in layout.COLUMN_NAMES for cell in first):
+        return True
+    ends = [{row[end] for row in body} for end in (0, -1)]
+    return separator != "," and len(body[0]) == 2 and any(1 < len(end) <= len(body) / 3 for end in ends)
+
+
+def _quotes_join_rows(source: Delimited) -> bool:
+    """Whether every line is a whole row, and yet two stray quotes would join some of them."""
+    if not any('"' in line for line in source.text.lines()):
         return False
-    return any(
-        all(map(starts_like_vector, cells)) and ("." in cells[0] or not starts_like_vector(name))
-        for name, *cells in islice(zip(*rows[:10], strict=True), 50)
-    )
+    n_tabs = Counter(line.count("\t") for line in source.text.lines() if line.strip())
+    try:
+        return len(n_tabs) == 1 and sum(any(map(str.strip, row)) for _, row in source.rows()) < n_tabs.total()
+    except _StrayQuoteError:
+        return True
 
 
-def _has_named_numbers(rows: list[list[str]]) -> bool:
-    """Every line has the same fields, and two or more are numbers under a word."""
-    if len(rows) < 4 or len(set(map(len, rows))) > 1:
-        return False
-    columns = islice(zip(*rows, strict=True), 50)
-    return sum(not split_number(name) and all(map(split_number, cells)) for name, *cells in columns) >= 2
+def _read(source: Delimited, options: Mapping[str, Any]) -> Table:
+    limits = source.text.limits
+    empty: list[int] = []
+    short: list[int] = []
+    rows = layout.filled_rows(source.rows(), empty, limits)
+    found = layout.find_layout(rows, options, limits)
+    mark, fractions, integers = _plain_columns(found, options.get("decimal"))
+    if regular := _read_regular(source, found, mark, fractions, integers):
+        columns, lines, empty = regular
+    else:
+        columns, lines, short = layout.gather(chain(found.sample, rows), len(found.names), limits)
+    shown = {mark} if fractions else set()
+    table = frames.from_cells(found, columns, lines, options, limits, shown=shown, separator=source.separator)
+    table.notes += layout.gap_notes(lines[: len(table.frame)], empty, short)
+    return table
 
 
-def _document_lines(text: Iterable[str], limits: Limits) -> Table:
-    limits.check(rows=most_lines(text) / 4)
-    lines = [line.strip() for line in lines_of(text, limits)]
-    kept = np.flatnonzero([bool(line) for line in lines])
-    limits.check(rows=len(kept))
-    notes: Notes = ["Each line is read as one document."]
-    if n_empty := kept[-1] + 1 - len(kept):
-        notes.append(f"{n_empty:,} empty line(s) were skipped.")
-    documents = [lines[at] for at in kept]
-    if not all(line.startswith(_FASTTEXT_LABEL) for line in documents):
-        return Table(["text"], [pa.array(documents, pa.large_string())], kept + 1, notes, text="text")
-    if any(line.count(_FASTTEXT_LABEL) > 1 for line in documents):
-        raise DrCoreError("Some lines have several labels. Keep one label a line.")
-    labels, _, texts = zip(*(line.removeprefix(_FASTTEXT_LABEL).partition(" ") for line in documents), strict=True)
-    columns = [pa.array(texts, pa.large_string()), pa.array(labels)]
-    return Table(["text", "label"], columns, kept + 1, notes, text="text", label="label")
+def _plain_columns(found: Layout, decimal: str | None) -> tuple[str, list[str], list[str]]:
+    """The decimal mark, and the columns of fractions and of integers whose spelling seems not to matter."""
+    by_mark: dict[str, list[str]] = {}
+    integers = []
+    sample = [row for _, row in found.sample[:20] if len(row) == len(found.names)]
+    for name, *column in zip(found.names, *sample, strict=True) if sample else ():
+        # Classes repeat, and section 1.10 is not section 1.1.
+        are_measured = len(column) / 2 < len(set(column)) == len({cell.rstrip("0") for cell in column})
+        if all(map(_INTEGER.fullmatch, column)):
+            integers.append(name)
+        elif are_measured and len(marks := cells.marks_shown(column)) == 1:
+            by_mark.setdefault(marks.pop(), []).append(name)
+    mark = decimal or max(by_mark, key=lambda mark: len(by_mark[mark]), default=".")
+    return mark, by_mark.get(mark, []), integers
+
+
+def _read_regular(
+    source: Delimited, found: Layout, mark: str, fractions: list[str], integers: list[str]
+) -> tuple[list[Any], Array, list[int]] | None:
+    """Arrow's columns, their lines and the empty lines, for a table of numbers with one whole row on each line.
+
+    Arrow is several times quicker than the csv module, but it forgives stray quotes, so it is not given documents.
+    """
+    text, separator, (first_line, first_row) = source.text, source.separator, found.sample[0]
+    if separator == " " or not separator.isascii() or not cells.are_numbers(first_row[:200]):
+        return None
+    padded = re.compile(re.escape(separator) + '"?0[0-9x]')  # such as 007, whose spelling is kept
+    lines, empty = [], []
+    for number, line in islice(enumerate(text.lines(), 1), first_line - 1, None):
+        if line[:1] in ("\r", "\n"):
+            empty.append(number)
+        elif not line.lstrip(f'{separator}" \t\r\n') or ('"' in line and f'{separator} "' in line):
+            return None
+        else:
+            lines.append(number)
+            integers = [] if integers and padded.search(separator + line) else integers
+        if not number % 10_000:
+            text.limits.check(rows=max(len(lines), len(empty) // 2))
+    text.limits.check_shape(len(lines), len(found.names))
+    types = dict.fromkeys(found.names, pa.large_string()) | dict.fromkeys(fractions, pa.float64())
+    # A column that starts with integers may go on with fractions.
+    for attempt in [types | dict.fromkeys(integers, pa.int32()), types] if integers else [types]:
+        with suppress(pa.ArrowInvalid, UnicodeError):  # a line of another width, or a word among the numbers
+            batches = arrow_csv.open_csv(
+                pa.OSFile(str(text.file)) if isinstance(text.file, Path) else pa.BufferReader(text.file.content),
+                arrow_csv.ReadOptions(
+                    column_names=found.names,
+                    skip_rows=first_line - 1,
+                    encoding="utf8" if text.is_utf8 else text.encoding,
+                    use_threads=False,
+                    block_size=max(2**20, 2000 * len(found.names)),
+                ),
+                arrow_csv.ParseOptions(delimiter=separator, quote_char='"' if source.has_quotes else False),
+                arrow_csv.ConvertOptions(column_types=attempt, decimal_point=mark, null_values=cells.MISSING_WORDS),
+            )
+            columns = _collected(batches, len(lines))
+            return (columns, np.array(lines), empty) if columns else None
+    return None
+
+
+def _collected(batches: Any, n_rows: int) -> list[Any] | None:
+    """Numbers go straight to their arrays, so that none is held twice. None if quotes have joined some lines."""
+    columns: list[Any] = [[] if kind == pa.large_string() else np.empty(n_rows) for kind in batches.schema.types]
+    end = 0
+    for batch in batches:
+        start, end = end, end + batch.num_rows
+        for column, values in zip(columns, batch.columns, strict=True):
+            if isinstance(column, list):
+                column.append(values)
+            else:
+                column[start:end] = values.to_numpy(zero_copy_only=False)
+    return [pa.chunked_array(each) if isinstance(each, list) else each for each in columns] if end == n_rows else None
+
+
+def delimited_cells(text: Text, options: Mapping[str, Any]) -> pd.DataFrame:
+    source = Delimited(text, find_separator(text, options) or _NO_SEPARATOR)
+    source = replace(source, has_quotes=source.sample()[1])
+    frame = frames.cells_frame(source.rows(), text.limits)
+    frame.attrs["separator"] = source.separator
+    return frame

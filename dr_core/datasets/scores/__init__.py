@@ -1,1 +1,1 @@
-"""Scores computed elsewhere, from a file to one column per method."""
+"""Tables of scores that were computed elsewhere."""
