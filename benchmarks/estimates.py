@@ -21,10 +21,10 @@ from threadpoolctl import threadpool_limits
 
 from dr_core import Dataset, compare, load_dataset
 from dr_core.dashboard.server.limits import can_admit
-from dr_core.execution.sweep import sweep
-from dr_core.experiment.arguments import plan_for
-from dr_core.experiment.cost import peak_bytes, plan_seconds
-from dr_core.experiment.plan import Plan
+from dr_core.engine.arguments import plan_for
+from dr_core.engine.cost import peak_bytes, plan_seconds
+from dr_core.engine.plan import Plan
+from dr_core.engine.sweep import sweep
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.table import REDUCERS
 

@@ -17,10 +17,10 @@ from sklearn.linear_model import LogisticRegression
 import dr_core
 from benchmarks.timing import report_speed_up, timed
 from dr_core.arrays import Array
+from dr_core.engine.planning import make_plan
+from dr_core.engine.running import Backend
+from dr_core.engine.sweep import sweep
 from dr_core.examples.recordings import LECTURE_REDUCERS
-from dr_core.execution.backend import Backend
-from dr_core.execution.sweep import sweep
-from dr_core.experiment.planning import make_plan
 from dr_core.request import Request
 
 DIMS = tuple(range(50, 501, 10))

@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 import dr_core
 from benchmarks.timing import report_speed_up
 from dr_core.arrays import Array
-from dr_core.execution.sweep import sweep
-from dr_core.experiment.planning import make_plan
+from dr_core.engine.planning import make_plan
+from dr_core.engine.sweep import sweep
 from dr_core.request import Request
 
 Work = Callable[[], Array]

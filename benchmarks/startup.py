@@ -29,7 +29,7 @@ def main() -> None:
             "dr-core --version": ["-m", "dr_core", "--version"],
             "dr-core --help": ["-m", "dr_core", "--help"],
             "dr-core test": ["-m", "dr_core", "test", str(scores)],
-            "A worker's imports": ["-c", "import dr_core.execution.local"],
+            "A worker's imports": ["-c", "import dr_core.engine.running"],
         }
         rounds = [{title: run_once(arguments) for title, arguments in starts.items()} for _ in range(N_RUNS)]
     seconds = {title: statistics.median(runs[title][0] for runs in rounds) for title in starts}

@@ -39,7 +39,7 @@ __all__ = [
 
 # Each name is imported when it is first used, so that a command or a worker loads only the libraries that it needs.
 _MODULE_OF = {
-    "Cancelled": "dr_core.execution.progress",
+    "Cancelled": "dr_core.engine.progress",
     "Comparison": "dr_core.results.comparison",
     "Confirmation": "dr_core.stats.confirmation",
     "Dataset": "dr_core.datasets.dataset",
@@ -47,7 +47,7 @@ _MODULE_OF = {
     "DrCoreWarning": "dr_core.errors",
     "Embedding": "dr_core.datasets.embeddings",
     "OwnScores": "dr_core.results.own_scores",
-    "Progress": "dr_core.execution.progress",
+    "Progress": "dr_core.engine.progress",
     "RankResult": "dr_core.stats.ranking",
     "Ranking": "dr_core.results.ranking",
     "Score": "dr_core.measures.measure",
@@ -72,8 +72,8 @@ if TYPE_CHECKING:
     from dr_core.datasets.embeddings import Embedding
     from dr_core.datasets.loading import load_dataset
     from dr_core.datasets.scores.loading import load_scores
+    from dr_core.engine.progress import Cancelled, Progress
     from dr_core.errors import DrCoreError, DrCoreWarning
-    from dr_core.execution.progress import Cancelled, Progress
     from dr_core.measures.measure import Score
     from dr_core.reducers.model import make_reducer
     from dr_core.report.figures.curves import plot

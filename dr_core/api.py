@@ -15,13 +15,12 @@ from sklearn.base import BaseEstimator
 
 from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.embeddings import Embedding
+from dr_core.engine.arguments import plan_for, ranking_plans
+from dr_core.engine.confirming import sweep_and_confirm
+from dr_core.engine.progress import Progress, given_or_notebook_bar
+from dr_core.engine.running import Backend
+from dr_core.engine.sweep import sweep_each
 from dr_core.errors import note
-from dr_core.execution.backend import Backend
-from dr_core.execution.confirming import sweep_and_confirm
-from dr_core.execution.progress import Progress
-from dr_core.execution.progress_bar import given_or_notebook_bar
-from dr_core.execution.sweep import sweep_each
-from dr_core.experiment.arguments import plan_for, ranking_plans
 from dr_core.request import DEFAULT_SCORE_ROWS, Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.ranking import Ranking

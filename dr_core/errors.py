@@ -160,6 +160,17 @@ def quoted_list(items: Iterable[object], most: int = 6) -> str:
     return format_list(map(quoted, items), most)
 
 
+def cause_of(error: BaseException) -> str:
+    """One line on why a fit or a score failed."""
+    if isinstance(error, MemoryError):
+        return "It ran out of memory. Use fewer rows."
+    return str(error) if isinstance(error, DrCoreError) else f"{type(error).__name__}: {first_line(error)}"
+
+
+def first_line(message: object) -> str:
+    return str(message).strip().partition("\n")[0].rstrip(": ")[:400]
+
+
 def unknown(kind: str, name: object, known: Iterable[object]) -> DrCoreError:
     names = [str(key) for key in known]
     close = difflib.get_close_matches(str(name), names, n=1)

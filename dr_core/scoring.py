@@ -17,17 +17,18 @@ from dr_core.datasets.dataset import Dataset, group_codes, history_of, rehash
 from dr_core.datasets.extreme_values import extreme_value_notes
 from dr_core.datasets.values import as_matrix
 from dr_core.dims import describe_dims, read_dims
+from dr_core.engine import recent
+from dr_core.engine.arguments import as_dataset, as_measure, as_reducer, plan_for
+from dr_core.engine.checks import check_groups_can_be_parted
+from dr_core.engine.dataset_cache import DatasetCache, fill_value_notes_of
+from dr_core.engine.defaults import default_dims
+from dr_core.engine.diagnostics import score_each_row, tasks_at
+from dr_core.engine.plan import ALL_ROWS
+from dr_core.engine.planning import make_plan
+from dr_core.engine.running import Backend
+from dr_core.engine.splits import SplitData
+from dr_core.engine.sweep import sweep
 from dr_core.errors import DrCoreError, note
-from dr_core.execution.backend import Backend
-from dr_core.execution.recent import reuse_for
-from dr_core.execution.sweep import sweep
-from dr_core.experiment.arguments import as_dataset, as_measure, as_reducer, plan_for
-from dr_core.experiment.cells import ALL_ROWS
-from dr_core.experiment.dataset_cache import DatasetCache, fill_value_notes_of
-from dr_core.experiment.defaults import default_dims
-from dr_core.experiment.groups import check_groups_can_be_parted
-from dr_core.experiment.planning import make_plan
-from dr_core.experiment.row_scores import score_each_row, tasks_at
 from dr_core.measures.measure import (
     Base,
     Measure,
@@ -197,11 +198,10 @@ def compare_rows(
     _require_row_scores(plan.measures[0])
     if plan.candidates:
         plan = plan.with_chosen(sweep(plan, Backend()).chosen)
-    reuse = reuse_for(plan)
-    split_data, sides = reuse.split_data(ALL_ROWS), []
+    split_data, sides = SplitData(plan, ALL_ROWS), []
     for side, task in zip("AB", tasks_at(plan, dim), strict=True):
         try:
-            sides.append(score_each_row(plan, split_data, task, reuse.fit(split_data, task)))
+            sides.append(score_each_row(plan, split_data, task, recent.find_or_fit(plan, split_data, task)))
         except DrCoreError as error:
             raise DrCoreError(f"{side} has no score at dimension {dim}. {error}") from error
     return score_table(Rows(split_data.scored), sides[0], sides[1], np.flatnonzero(~np.isnan(sides[0])))

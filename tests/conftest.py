@@ -6,9 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import dr_core
-from dr_core.execution.recent import recent_work
-from dr_core.execution.store import ScoreStore, default_folder
-from dr_core.experiment.bounded_cache import BoundedCache
+from dr_core.engine import recent as recent_module
+from dr_core.engine.store import ScoreStore, default_folder
 from tests.support import SHARED
 
 # Tests run side by side, and numba would take every core in each. It reads this when it is first imported.
@@ -54,15 +53,15 @@ def compute_afresh(request, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("DR_CORE_CACHE", str(tmp_path_factory.mktemp("store")))
     if "store" not in request.fixturenames:
         monkeypatch.setattr(ScoreStore, "write", lambda *_: None)
-    recent_work.cache_clear()
+    recent_module.kept_fits.cache_clear()
     if "recent" not in request.fixturenames:
-        monkeypatch.setattr(BoundedCache, "put", lambda *_: None)
+        monkeypatch.setattr(recent_module, "add", lambda fits: None)
 
 
 @pytest.fixture
 def recent(compute_afresh):
-    """This process's recent fits and spaces. They start empty, and only a test that asks for them keeps any."""
-    return recent_work()
+    """This process's recent fits. They start empty, and only a test that asks for them keeps any."""
+    return recent_module.kept_fits()
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ def loaded():
     return sorted({name.partition(".")[0] for name in sys.modules})
 
 stages = {name: ([*map(status, calls)], loaded()) for name, calls in json.loads(sys.argv[1]).items()}
-import dr_core.execution.local, dr_core.execution.steps
+import dr_core.engine.worker_main, dr_core.engine.running
 print(json.dumps({**stages, "worker": ([], loaded())}))
 """
 

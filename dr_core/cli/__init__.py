@@ -9,7 +9,6 @@ from tqdm import tqdm
 from dr_core.cli.arguments import build_parser, spelled
 from dr_core.cli.streams import prepare_streams, tell
 from dr_core.errors import DrCoreError
-from dr_core.execution.forking import allow_forks
 from dr_core.report.text.paragraphs import paragraphs
 
 
@@ -23,8 +22,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         options = build_parser().parse_args(argv)
         command = import_module(f"dr_core.cli.commands.{options.command or 'dashboard'}")
-        # A program that passes its own arguments may have done anything before, and a dashboard runs threads.
-        allow_forks(argv is None and options.command in ("compare", "rank"))
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             # A user of the command cannot mend our calls. Python's -W option still comes first.

@@ -5,8 +5,7 @@ import sys
 import time
 
 from dr_core.cli.streams import tell
-from dr_core.execution.progress import Progress
-from dr_core.execution.progress_bar import ProgressBar, progress_line
+from dr_core.engine.progress import Progress, ProgressBar, progress_line
 
 _LOG_INTERVAL_SECONDS = 10
 

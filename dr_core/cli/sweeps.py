@@ -20,9 +20,9 @@ from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.embeddings import NESTED, STORED, Embedding
 from dr_core.datasets.loading import load_dataset
 from dr_core.datasets.options import EMBEDDING_OPTIONS
+from dr_core.engine.checks import too_few_groups_warning
+from dr_core.engine.progress import curves_so_far
 from dr_core.errors import DrCoreError
-from dr_core.execution.progress import curves_so_far
-from dr_core.experiment.groups import too_few_groups_warning
 from dr_core.reducers.table import REDUCERS
 from dr_core.report import display
 from dr_core.request import OPTIONS

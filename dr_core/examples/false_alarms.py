@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from dr_core.datasets.dataset import Dataset
+from dr_core.engine.confirming import sweep_and_confirm
+from dr_core.engine.planning import make_plan
 from dr_core.errors import DrCoreError
-from dr_core.execution.confirming import sweep_and_confirm
-from dr_core.experiment.planning import make_plan
 from dr_core.request import Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.false_alarms import Tally

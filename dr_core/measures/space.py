@@ -25,7 +25,6 @@ PRODUCT_QUERIES, SORTED_QUERIES = 64, 8
 # Ordinary points have an extent within this many powers of two of 1, and lie within this many extents of the origin.
 _ORDINARY_EXPONENT = 32
 _ORDINARY_OFFSET = 2.0**10
-_COSTLY = ("_neighbours", "_all_ranks", "pair_distances", "pair_order")
 _SHORTLIST_SHARE = 64  # a distance by subtraction costs about as much as this many from a product
 
 
@@ -113,15 +112,6 @@ class Space:
         if key not in self._shared:
             self._shared[key] = build()
         return self._shared[key]
-
-    def worked_out(self) -> dict[str, Any]:
-        """The costly things found so far, without the points. Later work leaves this record as it is."""
-        found = {name: value for name, value in vars(self).items() if name in _COSTLY}
-        return found | {"_shared": dict(self._shared)}
-
-    def restore(self, worked_out: dict[str, Any]) -> None:
-        """Take over what another space has worked out about the same points under the same metric."""
-        vars(self).update(worked_out, _shared=dict(worked_out["_shared"]))
 
     def neighbours(self, k: int) -> Array:
         """Each query's k nearest, nearest first; shape (n_queries, k)."""

@@ -65,6 +65,7 @@ class Curves:
     most_splits: int = MOST_SPLITS  # fewer where fits are slow
     credits_averaging: bool = True  # whether the confirmation's standard error may do so
     typed_reducers: tuple[str, ...] = ()  # the request's reducers before any default was filled in
+    embedding_hashes: tuple[str, ...] = ()  # of the sides that were made elsewhere
     embedding_options: tuple[dict[str, Any], ...] = ()  # by reducer: the ID and the coordinates, if they were named
 
     @property

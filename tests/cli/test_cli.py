@@ -9,7 +9,7 @@ import pytest
 import dr_core
 from dr_core.cli import main
 from dr_core.datasets.builtin import DATASETS
-from dr_core.experiment import fitting
+from dr_core.engine import fitting
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.table import REDUCERS
 from tests.support import CASES, run_command

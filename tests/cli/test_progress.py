@@ -45,7 +45,7 @@ def test_a_terminal_gets_one_line_that_is_redrawn(capsys, monkeypatch):
 )
 def test_only_a_long_run_in_a_notebook_shows_a_bar(wine, capsys, monkeypatch, shell, delay, progress, is_shown):
     pretend_ipython(monkeypatch, **shell)
-    monkeypatch.setattr("dr_core.execution.progress_bar._NOTEBOOK_DELAY_SECONDS", delay)
+    monkeypatch.setattr("dr_core.engine.progress._NOTEBOOK_DELAY_SECONDS", delay)
     compare(wine, "pca", "random_projection", dims=[2], confirm=False, progress=progress)
     rank(wine, ["pca", "pca", "random_projection"], dims=[2], confirm=False, progress=progress)
     shown = capsys.readouterr()

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dr_core.execution.backend import Backend
-from dr_core.execution.sweep import sweep
+from dr_core.engine.running import Backend
+from dr_core.engine.sweep import sweep
 from dr_core.measures.table import COMMON_MEASURES, MEASURES
 from dr_core.report.text.sentences import hypotheses
 from tests.pages import choose, list_all, metrics, open_page, settle, widget

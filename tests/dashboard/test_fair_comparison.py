@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import dr_core
-from dr_core.experiment import fitting
+from dr_core.engine import fitting
 from dr_core.results.json_files import to_json
 from dr_core.results.own_scores import OwnScores
 from tests.pages import choose, open_page, open_saved, settle, widget

@@ -13,9 +13,9 @@ import pytest
 from dr_core.choices import Choice
 from dr_core.dashboard.server import limits, work
 from dr_core.dashboard.server.places import WORKER
-from dr_core.execution.sweep import sweep
-from dr_core.experiment.diagnostics import diagnose
-from dr_core.experiment.planning import make_plan
+from dr_core.engine.diagnostics import diagnose
+from dr_core.engine.planning import make_plan
+from dr_core.engine.sweep import sweep
 from dr_core.request import Request
 from tests.pages import open_page
 from tests.support import ROOT
@@ -107,8 +107,8 @@ def test_a_link_with_very_many_neighbours_leaves_a_small_server_answering(monkey
 
 _SERVER = """
 import os, sys
-from dr_core.execution.guarded import GuardedWorker
-worker = GuardedWorker()
+from dr_core.engine.workers import Worker
+worker = Worker(is_guarded=True)
 print(worker.call(os.getpid, cancel=bool), flush=True)
 worker.start(lambda: (print("fitting", flush=True), sum(range(10**13))))  # the sum holds the interpreter's lock
 sys.stdin.read()

@@ -6,9 +6,9 @@ import pytest
 
 from dr_core import score
 from dr_core.dashboard.widgets.explorer.selection import pack, unpack
-from dr_core.execution.sweep import sweep
-from dr_core.experiment.arguments import plan_for
-from dr_core.experiment.diagnostics import diagnose
+from dr_core.engine.arguments import plan_for
+from dr_core.engine.diagnostics import diagnose
+from dr_core.engine.sweep import sweep
 from dr_core.measures.coranking import area_under
 from tests.pages import choose, open_page, settle, widget
 from tests.support import case
@@ -86,7 +86,7 @@ def test_the_other_side_can_be_explored_when_one_fails(monkeypatch):
         found = diagnose(*arguments)
         return replace(found, embeddings=("It did not converge.", found.embeddings[1]))
 
-    monkeypatch.setattr("dr_core.execution.recent.diagnose", without_a)
+    monkeypatch.setattr("dr_core.engine.recent.diagnose", without_a)
     app = inspect({"seed": "7"}, row="0")
     assert len(figures(app)) == 1
     assert "It did not converge." in app.warning[0].value

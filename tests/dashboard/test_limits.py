@@ -3,11 +3,11 @@ import pytest
 from dr_core.dashboard.server import limits
 from dr_core.dashboard.server.limits import is_light
 from dr_core.dashboard.server.work import confirmation_job
-from dr_core.execution import host
-from dr_core.execution.sweep import sweep
-from dr_core.experiment.arguments import plan_for
-from dr_core.experiment.cost import total_seconds
-from dr_core.experiment.tasks import all_tasks, half_tasks
+from dr_core.engine import host
+from dr_core.engine.arguments import plan_for
+from dr_core.engine.cost import total_seconds
+from dr_core.engine.sweep import sweep
+from dr_core.engine.tasks import all_tasks, half_tasks
 from dr_core.results.comparison import Comparison
 from tests.pages import open_page, settle, widget
 

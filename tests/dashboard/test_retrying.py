@@ -5,8 +5,8 @@ from itertools import count
 import numpy as np
 import pytest
 
-from dr_core.experiment import fitting
-from dr_core.experiment.cells import ALL_ROWS
+from dr_core.engine import fitting
+from dr_core.engine.plan import ALL_ROWS
 from tests.pages import open_page, settle
 
 _SEEDS = count(4100)  # the queue outlives a test

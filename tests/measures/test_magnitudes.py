@@ -11,9 +11,8 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import LogisticRegression
 
 from dr_core import Dataset, load_dataset, score
+from dr_core.engine import arguments, store_keys
 from dr_core.errors import DrCoreWarning
-from dr_core.execution import store_keys
-from dr_core.experiment import arguments
 from dr_core.measures.table import MEASURES
 from tests.support import compare_curves, has_note
 

@@ -8,10 +8,10 @@ from scipy.stats import mode
 
 from dr_core import Dataset, compare_rows, row_scores, score
 from dr_core.choices import Choice
-from dr_core.experiment.arguments import plan_for
-from dr_core.experiment.cells import ALL_ROWS
-from dr_core.experiment.diagnostics import diagnose
-from dr_core.experiment.splits import make_split
+from dr_core.engine.arguments import plan_for
+from dr_core.engine.diagnostics import diagnose
+from dr_core.engine.plan import ALL_ROWS
+from dr_core.engine.splits import make_split
 from dr_core.measures import space
 from dr_core.measures.coranking import area_under
 from dr_core.measures.measure import DISTANCES, Pair, evaluate

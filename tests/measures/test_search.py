@@ -8,7 +8,7 @@ from scipy.stats import ortho_group
 from sklearn.metrics.pairwise import cosine_distances
 
 from dr_core import DrCoreError, score
-from dr_core.experiment import shared_search
+from dr_core.engine import shared_search
 from dr_core.measures import measure
 from dr_core.measures.search import nearest_rows, nearest_rows_by_width
 from tests.support import compare_curves

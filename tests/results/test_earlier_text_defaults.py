@@ -4,7 +4,7 @@ import json
 from urllib.parse import parse_qsl
 
 import dr_core
-from dr_core.experiment.planning import make_plan
+from dr_core.engine.planning import make_plan
 from dr_core.results.links import read_comparison_link, read_ranking_link
 from tests.support import ROOT, case
 

@@ -13,8 +13,8 @@ from dr_core.cli.streams import tell
 from dr_core.cli.sweeps import inputs, load
 from dr_core.datasets.dataset import Dataset, history_of, notes_of
 from dr_core.datasets.new_rows import load_new_rows
-from dr_core.errors import DrCoreError, whole_number
-from dr_core.experiment.isolation import cause_of, isolated
+from dr_core.engine.fitting import isolated
+from dr_core.errors import DrCoreError, cause_of, whole_number
 from dr_core.reducers.model import make_reducer
 from dr_core.reducers.reducer import Reducer, uncentred_note, why_no_new_rows
 from dr_core.reducers.table import REDUCERS

@@ -8,7 +8,7 @@ from dr_core.cli.sweeps import load
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.loading import read_file
 from dr_core.datasets.readers.formats import existing_path
-from dr_core.experiment.description import describe
+from dr_core.engine.assembly import describe
 from dr_core.report.text import terminal
 from dr_core.results.json_files import to_json
 

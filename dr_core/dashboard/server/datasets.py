@@ -9,7 +9,7 @@ import streamlit as st
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, Source
 from dr_core.datasets.loading import load_builtin
-from dr_core.execution.host import memory_limit
+from dr_core.engine.host import memory_limit
 
 _MAX_DATASETS = 16
 

@@ -12,8 +12,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from dr_core.errors import DrCoreError
-from dr_core.experiment.isolation import cause_of
+from dr_core.errors import DrCoreError, cause_of
 
 _log = logging.getLogger(__name__)
 

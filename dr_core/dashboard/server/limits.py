@@ -3,9 +3,7 @@
 import math
 
 from dr_core.datasets.readers.table import Limits
-from dr_core.execution.host import memory_limit, number_from_environment
-from dr_core.experiment.cells import Task
-from dr_core.experiment.cost import (
+from dr_core.engine.cost import (
     TooCostlyError,
     check_affordable,
     fit_seconds,
@@ -13,8 +11,9 @@ from dr_core.experiment.cost import (
     preparing_seconds,
     score_seconds,
 )
-from dr_core.experiment.plan import Plan
-from dr_core.experiment.tasks import all_tasks
+from dr_core.engine.host import memory_limit, number_from_environment
+from dr_core.engine.plan import Plan, Task
+from dr_core.engine.tasks import all_tasks
 
 _MAX_UPLOAD = 200 * 2**20
 # The libraries, the cached data sets and a class of viewers, before any job.

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from dr_core.dashboard.server.limits import is_light
+from dr_core.engine.cost import peak_bytes
+from dr_core.engine.plan import Plan, Task
+from dr_core.engine.running import Backend
+from dr_core.engine.workers import Worker
 from dr_core.errors import DrCoreError
-from dr_core.execution.backend import Backend
-from dr_core.execution.guarded import GuardedWorker
-from dr_core.experiment.cells import Task
-from dr_core.experiment.cost import peak_bytes
-from dr_core.experiment.plan import Plan
 
 # It starts with the first heavy job and then stays, so that it still has the embeddings which Inspect asks for.
-WORKER = GuardedWorker()
+WORKER = Worker(is_guarded=True)
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,15 @@ from streamlit.runtime import RuntimeState
 from dr_core.dashboard.server.jobs import JobQueue, Work
 from dr_core.dashboard.server.places import WORKER, place_of
 from dr_core.datasets.dataset import Dataset, history_of
+from dr_core.engine.confirming import Result, confirm
+from dr_core.engine.cost import plan_seconds, split_seconds
+from dr_core.engine.dataset_cache import DatasetCache
+from dr_core.engine.diagnostics import diagnose, diagnosing_seconds, recent_fits
+from dr_core.engine.host import memory_limit
+from dr_core.engine.plan import ALL_ROWS, Plan
+from dr_core.engine.sweep import sweep, sweep_each
+from dr_core.engine.tasks import all_tasks, half_tasks
 from dr_core.errors import DrCoreError
-from dr_core.execution.confirming import Result, confirm
-from dr_core.execution.host import memory_limit
-from dr_core.execution.recent import diagnose_from, recent_fits
-from dr_core.execution.sweep import sweep, sweep_each
-from dr_core.experiment.cells import ALL_ROWS
-from dr_core.experiment.cost import plan_seconds, split_seconds
-from dr_core.experiment.dataset_cache import DatasetCache
-from dr_core.experiment.diagnostics import diagnosing_seconds
-from dr_core.experiment.plan import Plan
-from dr_core.experiment.tasks import all_tasks, half_tasks
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
 from dr_core.results.json_files import envelope, to_json
@@ -96,7 +94,7 @@ def diagnostics_job(plan: Plan, dim: int) -> JobSpec:
     place = place_of([(plan, [task for task in all_tasks(plan) if task.split == ALL_ROWS])])
     return JobSpec(
         key=(_plan_key(plan), dim),
-        work=lambda report, stop: place.call(diagnose_from, plan, dim, recent_fits(plan, dim), cancel=stop),
+        work=lambda report, stop: place.call(diagnose, plan, dim, recent_fits(plan, dim), cancel=stop),
         seconds=diagnosing_seconds(plan, dim),
         is_heavy=place.is_heavy,
     )

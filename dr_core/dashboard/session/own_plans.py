@@ -2,8 +2,6 @@
 
 from collections import deque
 
-import numpy as np
-
 from dr_core.dashboard.server.datasets import builtin_dataset
 from dr_core.dashboard.server.engine import Plan, make_plan
 from dr_core.dashboard.server.limits import admit
@@ -18,18 +16,14 @@ class OwnPlans:
     """The viewer's latest plans that hold an upload, which nothing else could load again."""
 
     def __init__(self) -> None:
-        self._runs: deque[tuple[Plan, Curves]] = deque(maxlen=3)
-
-    @property
-    def _plans(self) -> list[Plan]:
-        return [plan for plan, _ in self._runs]
+        self._plans: deque[Plan] = deque(maxlen=3)
 
     def plan(self, curves: Curves, request: Request) -> Plan:
         """Plans a request on the data that these curves came from."""
         source, new_rows = curves.data.source, self._new_rows(curves)
-        for plan, found in reversed(self._runs):
+        for plan in reversed(self._plans):
             is_alike = plan.data.fingerprint == curves.data.hash and plan.request.reducers == request.reducers
-            if is_alike and (not _has_embeddings(plan) or _have_same_scores(found, curves)):
+            if is_alike and curves.embedding_hashes in ((), plan.embedding_hashes):
                 reducers = {reducer.text: reducer for reducer in plan.reducers}
                 return admit(make_plan(plan.data, request, reducers, new_rows))
         if any(text.startswith("file:") for text in request.reducers):
@@ -38,21 +32,16 @@ class OwnPlans:
             raise DrCoreError("This result's data is not here. Upload it and run the comparison again.")
         return admit(make_plan(builtin_dataset(source), request, new_rows=new_rows))
 
-    def gives(self, plan: Plan, curves: Curves) -> bool:
-        """Like ``Plan.gives``, but other embeddings under the same name do not give these curves."""
-        sent = [_contents(own) for own, found in self._runs if _have_same_scores(found, curves)]
-        return plan.gives(curves) and (not sent or _contents(plan) in sent)
-
     def holds(self, curves: Curves) -> bool:
         """Whether the data of these curves is built in or was uploaded in this session."""
         source = curves.data.source
         return bool(source and source.builtin) or any(plan.data.fingerprint == curves.data.hash for plan in self._plans)
 
-    def keep(self, plan: Plan, curves: Curves) -> None:
-        """Holds on to the uploads that gave these curves."""
+    def keep(self, plan: Plan) -> None:
+        """Holds on to the uploads of this plan."""
         source = history_of(plan.data).source
         if not (source and source.builtin) or _has_embeddings(plan) or names_new_rows(plan.request.holdout):
-            self._runs.append((plan, curves))
+            self._plans.append(plan)
 
     def _new_rows(self, curves: Curves) -> Dataset | None:
         wanted = curves.held_out and curves.held_out.hash
@@ -61,12 +50,3 @@ class OwnPlans:
 
 def _has_embeddings(plan: Plan) -> bool:
     return any(reducer.entry.user_supplied for reducer in plan.reducers)
-
-
-def _contents(plan: Plan) -> list[str]:
-    return [reducer.entry.content_hash for reducer in plan.reducers]
-
-
-def _have_same_scores(one: Curves, other: Curves) -> bool:
-    """A result names its embeddings by their files, so only its scores tell two files of one name apart."""
-    return one.values.shape == other.values.shape and np.allclose(one.values, other.values, 0, 1e-12, equal_nan=True)

@@ -242,8 +242,8 @@ class PageState(ABC, Generic[ResultT]):
     def collect(self) -> None:
         """Takes the run's result if it has finished."""
         if (job := self.run.job) and (curves := self.run.collect()):
-            for plan, found in zip(self._started.pop(job.key, ()), curves, strict=False):
-                self.own_plans.keep(plan, found)
+            for plan in self._started.pop(job.key, ()):
+                self.own_plans.keep(plan)
             result = self._tested(self._result_from(curves), self._requested)
             self._show(result, _Provenance(Origin.OWN, self._requested, self._requested_token))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import streamlit as st
 
 from dr_core.dashboard.server.datasets import builtin_dataset
-from dr_core.dashboard.server.engine import Plan, make_plan, ranking_plans
+from dr_core.dashboard.server.engine import Plan, is_result_of, make_plan, ranking_plans
 from dr_core.dashboard.session.own_plans import OwnPlans
 from dr_core.dashboard.session.page_state import PageState
 from dr_core.datasets.dataset import Dataset
@@ -38,7 +38,7 @@ class CompareState(PageState[Comparison]):
         return [make_plan(builtin_dataset(settings.sources[0]), settings.request)]
 
     def gives(self, plans: Sequence[Plan], result: Comparison) -> bool:
-        return any(self.own_plans.gives(plan, result.curves) for plan in plans)
+        return any(is_result_of(result.curves, plan) for plan in plans)
 
     def _examples(self) -> Iterable[Comparison]:
         return map(recorded, EXAMPLES)
@@ -81,7 +81,7 @@ class RankState(PageState[Ranking]):
 
     def gives(self, plans: Sequence[Plan], result: Ranking) -> bool:
         return len(plans) == len(result.curves) and all(
-            self.own_plans.gives(plan, curves) and curves.request.measures == plan.request.measures
+            is_result_of(curves, plan) and curves.request.measures == plan.request.measures
             for plan, curves in zip(plans, result.curves, strict=True)
         )
 

@@ -1,1 +1,0 @@
-"""Where the work runs: the sweep, local and Dask workers, and the score store."""

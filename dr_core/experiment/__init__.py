@@ -1,1 +1,0 @@
-"""What to compute: the plan, its splits and tasks, fitting and scoring, and their cost."""
