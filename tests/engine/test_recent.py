@@ -1,11 +1,10 @@
-"""Recent fits and spaces are reused, and change no result."""
+"""Recent fits are reused, and change no result."""
 
 import pickle
 from functools import partial
 
 import numpy as np
 import pytest
-from dr_core.execution.local import InProcess
 from sklearn.decomposition import PCA
 
 import dr_core
@@ -13,8 +12,7 @@ from dr_core import Dataset, compare_rows, load_dataset
 from dr_core.engine import fitting
 from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose, recent_fits
-from dr_core.engine.recent import recent_work
-from dr_core.measures.space import Space
+from dr_core.engine.recent import kept_fits
 from dr_core.measures.table import MEASURES
 from tests.support import compare_curves as compare
 from tests.support import has_note, outcome_of
@@ -88,11 +86,11 @@ def test_other_values_and_labels_are_other_data(small):
             assert outcome_of(kept) == outcome_of(fresh)
 
 
-def test_an_overlapping_range_fits_only_what_is_new(small, fits):
+def test_an_overlapping_range_keeps_the_fits_of_single_dimensions(small, fits):
     compare(small, *SIDES, "q_nx", [2, 3, 5])
     fits.clear()
     narrower = compare(small, *SIDES, "continuity", [3, 4])
-    assert fits == ["random_projection"]
+    assert fits.count("random_projection") == 1
     np.testing.assert_allclose(narrower.scores, compare(small, *SIDES, "continuity", [3, 4], cache=False).scores)
 
 
@@ -112,44 +110,20 @@ def test_notes_come_back_with_a_fit(small, fits):
     assert all(has_note(result, "Isomap", "connected components") for result in results)
 
 
-def test_the_original_is_ranked_once(small, monkeypatch):
-    compare(small, *SIDES, "trustworthiness", [2])
-    monkeypatch.delattr(Space, "_sort_rows")
-    assert compare(small, "pca", "truncate", "trustworthiness:k=3", [2]).scores.notna().all(axis=None)
-
-
-def test_fits_come_back_from_workers(small, fits, monkeypatch):
-    collect = InProcess.collect
-    monkeypatch.setattr(InProcess, "collect", lambda self: [(step, copy_of(result)) for step, result in collect(self)])
-    compare(small, *SIDES, "q_nx", [2, 3])
-    fits.clear()
-    compare(small, *SIDES, "continuity", [2, 3])
-    assert not fits
-
-
 def test_inspect_and_row_scores_refit_nothing_even_in_another_process(small, fits):
     plan = plan_for(small, SIDES, "trustworthiness", [2, 3, 4])
     expected = {dim: diagnose(plan, dim) for dim in (2, 3, 4)}
+    kept_fits.cache_clear()
     compare(small, *SIDES, "trustworthiness", [2, 3, 4])
     fits.clear()
     compare_rows(small, *SIDES, dim=3, measure="trustworthiness", dims=[2, 3, 4])
     sent = pickle.dumps([(plan, dim, recent_fits(plan, dim)) for dim in expected])
-    recent_work.cache_clear()
+    kept_fits.cache_clear()
     for arguments in pickle.loads(sent):
         for found, fresh in zip(diagnose(*arguments).embeddings, expected[arguments[1]].embeddings, strict=True):
             np.testing.assert_array_equal(found.coordinates, fresh.coordinates)
             np.testing.assert_array_equal(found.row_scores, fresh.row_scores)
     assert not fits
-
-
-def test_a_fit_that_was_sent_cut_down_does_not_serve_a_wider_range(small):
-    narrow, wide = (plan_for(small, ["pca", "isomap"], "trustworthiness", dims) for dims in ([2, 3], [2, 6]))
-    compare(small, "pca", "isomap", "trustworthiness", [2, 8])
-    sent = [(narrow, 3, recent_fits(narrow, 3)), (wide, 6, recent_fits(wide, 6))]
-    recent_work.cache_clear()
-    *_, last = [diagnose(*arguments) for arguments in sent]
-    for found, fresh in zip(last.embeddings, diagnose(wide, 6).embeddings, strict=True):
-        np.testing.assert_allclose(found.row_scores, fresh.row_scores)
 
 
 def test_stepping_through_nested_dimensions_fits_once(small, fits):
@@ -161,7 +135,7 @@ def test_stepping_through_nested_dimensions_fits_once(small, fits):
 
 def test_without_the_cache_nothing_is_kept_or_read(small, fits, recent):
     compare(small, "pca", "isomap", "q_nx", [2, 3], cache=False)
-    assert recent.fits.n_bytes == recent.spaces.n_bytes == 0
+    assert not recent
     for cache in (True, False):
         compare(small, "pca", "isomap", "q_nx", [2, 3], cache=cache)
     assert len(fits) == 6
@@ -183,7 +157,10 @@ def test_a_failed_fit_is_tried_again(small, monkeypatch):
     assert compare(small, *SIDES, "q_nx", [2, 3]).scores.notna().all(axis=None)
 
 
-def test_the_room_follows_the_hosts_memory(monkeypatch):
-    monkeypatch.setenv("DR_CORE_MEMORY_MB", "690")
-    recent_work.cache_clear()
-    assert recent_work().fits.max_bytes + recent_work().spaces.max_bytes == pytest.approx(40e6, rel=0.01)
+def test_the_fits_used_longest_ago_make_way(small, fits, monkeypatch):
+    monkeypatch.setenv("DR_CORE_MEMORY_MB", "0.25")
+    kept_fits.cache_clear()
+    for seed in (0, 1, 2, 2, 0):
+        compare(small, "pca", "isomap", "q_nx", [2], seed=seed)
+    assert len(fits) == 8
+    assert 0 < kept_fits().currsize < 0.25e6 / 10

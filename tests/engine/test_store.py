@@ -13,8 +13,8 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 
 from dr_core import Cancelled, Dataset, compare, load_dataset, rank
+from dr_core.engine import keys as store_keys
 from dr_core.engine import store as store_module
-from dr_core.engine import store_keys
 from dr_core.engine.store import ScoreStore
 from dr_core.errors import DrCoreWarning
 from dr_core.measures.table import MEASURES
@@ -44,7 +44,7 @@ def execute(path, statement):
 def test_a_second_run_fits_nothing(wine, monkeypatch):
     options = {"b": "isomap:n_neighbors=2", "confirm": True, "baselines": True, "robustness": True}
     first, _ = run(wine, **options)
-    monkeypatch.setattr("dr_core.execution.steps.fit", lambda *_: pytest.fail("fitted"))
+    monkeypatch.setattr("dr_core.engine.running.fit", lambda *_: pytest.fail("fitted"))
     assert any("connected components" in each for each in first.notes)
     assert run(wine, **options)[0].to_dict() == first.to_dict()
 

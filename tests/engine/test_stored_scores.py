@@ -4,7 +4,7 @@ import pytest
 
 import dr_core
 from dr_core.engine.arguments import plan_for
-from dr_core.engine.keys import _measure_key
+from dr_core.engine.keys import _measure_key, is_result_of
 from dr_core.engine.plan import ALL_ROWS, SplitKey
 from tests.support import CASES, compare_curves
 
@@ -19,7 +19,7 @@ def test_corrected_labels_of_new_rows_are_scored_afresh(store, recent):
     assert right.scores.iloc[0, 0] == pytest.approx(0.94)
     assert wrong.curves.held_out.hash != right.curves.held_out.hash
     plan = plan_for(data, ["pca", "truncate"], "logistic_cv", [2, 3], holdout=CASES / "new_right.csv", confirm=False)
-    assert plan.gives(right.curves)
+    assert is_result_of(right.curves, plan)
 
 
 @pytest.mark.parametrize(

@@ -13,13 +13,12 @@ from functools import cache
 import numpy as np
 import psutil
 import pytest
-from joblib.externals import loky
 from sklearn.decomposition import PCA
 
 import dr_core
 from benchmarks.serving import free_port, serving
 from dr_core import Cancelled, DrCoreError, load_dataset
-from dr_core.engine import backend, local
+from dr_core.engine import running
 from dr_core.engine.arguments import plan_for
 from dr_core.errors import DrCoreWarning
 from tests.pages import open_page, settle
@@ -60,11 +59,10 @@ def is_alive(process):
 
 
 def local_workers(pid=None):
-    """A fork has its parent's command line."""
     found, parent = [], psutil.Process(pid)
     for child in parent.children():
         with suppress(psutil.Error):
-            if "LokyProcess" in " ".join(child.cmdline()) or child.cmdline() == parent.cmdline():
+            if "dr_core.engine.worker_main" in child.cmdline():
                 found.append(child)
     return found
 
@@ -98,19 +96,7 @@ def test_a_killed_worker_loses_nothing(store):
     assert (len(killed), stored_count(store), local_workers()) == (1, N_SCORES, [])
 
 
-def test_a_worker_that_keeps_much_data_is_not_taken_for_a_leak():
-    """By itself loky replaces a worker that has grown by 300 MB. It looks at most once a second, after a task."""
-
-    def grow():
-        local.kept = np.ones(40_000_000)
-        time.sleep(1.1)
-
-    with loky.ProcessPoolExecutor(1, initializer=local._serve, initargs=(os.getpid(),)) as pool:
-        before, _, after = (pool.submit(task).result() for task in (os.getpid, grow, os.getpid))
-    assert before == after
-
-
-def assert_a_fatal_step_fails_alone(wine, **options):
+def assert_a_fatal_fit_fails_alone(wine, **options):
     class Fatal(PCA):
         def fit_transform(self, X):
             return os._exit(1) if self.n_components == 3 else super().fit_transform(X)
@@ -120,9 +106,8 @@ def assert_a_fatal_step_fails_alone(wine, **options):
     assert has_note(result, "d = 3", "worker process died")
 
 
-def test_a_step_that_kills_every_worker_fails_alone(wine, monkeypatch):
-    monkeypatch.setattr(local, "_MAX_CRASHES", 2)
-    assert_a_fatal_step_fails_alone(wine, jobs=2)
+def test_a_fit_that_kills_every_worker_fails_alone(wine):
+    assert_a_fatal_fit_fails_alone(wine, jobs=2)
 
 
 def test_cancel_waits_for_no_worker_and_leaves_no_thread():
@@ -133,21 +118,29 @@ def test_cancel_waits_for_no_worker_and_leaves_no_thread():
     wait_until(lambda: set(threading.enumerate()) <= before, seconds=20)
 
 
+def test_a_script_without_a_main_guard_can_use_workers_with_its_own_measure(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import dr_core\n"
+        "def half(X, Y): return 0.5\n"
+        "print(dr_core.compare('iris', 'pca', 'pca', half, [2], confirm=False, jobs=2).scores.sum(axis=1).item())\n"
+    )
+    assert subprocess.run([sys.executable, script], capture_output=True, text=True).stdout == "1.0\n"
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
-@pytest.mark.parametrize("how", ["killed", "Ctrl-C"])
-def test_a_stopped_command_leaves_no_worker_and_resumes(store, how):
+def test_an_interrupted_command_leaves_no_worker_and_resumes(store):
     command = [sys.executable, "-m", "dr_core", *COMMAND]
     # A shell's background job starts with Ctrl-C ignored.
     options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
         wait_until(lambda: stored_count(store) >= 8)
         finished, workers = stored_count(store), local_workers(process.pid)
-        process.kill() if how == "killed" else os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, signal.SIGINT)
         remarks = process.communicate(timeout=60)[1]
     wait_until(lambda: not any(map(is_alive, workers)), seconds=20)
     assert len(workers) == 2
-    if how == "Ctrl-C":
-        assert (process.returncode, "Traceback" in remarks) == (130, False)
+    assert (process.returncode, "Traceback" in remarks) == (130, False)
     seen = []
     assert on_text(jobs=1, progress=seen.append) == alone(on_text)
     assert finished <= seen[0].reused < N_SCORES
@@ -155,15 +148,15 @@ def test_a_stopped_command_leaves_no_worker_and_resumes(store, how):
 
 def test_the_default_follows_the_work_the_cores_and_the_memory(wine, monkeypatch):
     plan = plan_for(wine, ["pca", "isomap"], None, None)
-    monkeypatch.setattr(backend, "cpu_count", lambda: 8)
-    monkeypatch.setattr(backend, "memory_available", lambda: 64e9)
-    assert [backend.workers_for(plan, seconds) for seconds in (1, 30, 3600)] == [1, 3, 8]
-    assert backend.workers_for(plan_for(wine, ["pca", PCA()], None, None), 3600) == 1
-    monkeypatch.setattr(backend, "memory_available", lambda: 1.2e9)
-    assert backend.workers_for(plan, 3600) == 2
+    monkeypatch.setattr(running, "cpu_count", lambda: 8)
+    monkeypatch.setattr(running, "memory_available", lambda: 64e9)
+    assert [running.workers_for(plan, seconds) for seconds in (1, 30, 3600)] == [1, 3, 8]
+    assert running.workers_for(plan_for(wine, ["pca", PCA()], None, None), 3600) == 1
+    monkeypatch.setattr(running, "memory_available", lambda: 1.2e9)
+    assert running.workers_for(plan, 3600) == 2
     monkeypatch.undo()
     monkeypatch.setenv("DR_CORE_MEMORY_MB", "690")
-    assert backend.workers_for(plan, 3600) == 1
+    assert running.workers_for(plan, 3600) == 1
 
 
 @pytest.mark.parametrize(
@@ -240,7 +233,7 @@ def test_a_cluster_from_its_late_workers_to_the_loss_of_its_scheduler(cluster, s
     assert (len(client.nthreads()), stored_count(store)) == (1, N_SCORES)
 
     with monkeypatch.context() as patch:
-        patch.setattr(backend, "versions_used", lambda plan: {"scipy": "0.1"})
+        patch.setattr(running, "versions_used", lambda plan: {"python": platform.python_version(), "scipy": "0.1"})
         with pytest.raises(DrCoreError, match=r"scipy is 0\.1 here and .* on a Dask worker"):
             on_table(scheduler=client)
 
@@ -251,10 +244,10 @@ def test_a_cluster_from_its_late_workers_to_the_loss_of_its_scheduler(cluster, s
     assert stored_count(store) == seen[-1].done >= 5
 
 
-def test_a_fatal_step_fails_alone_on_a_cluster(cluster, wine):
+def test_a_fatal_fit_fails_alone_on_a_cluster(cluster, wine):
     client, add_workers, _ = cluster
     add_workers(1, "--nanny")
-    assert_a_fatal_step_fails_alone(wine, scheduler=client)
+    assert_a_fatal_fit_fails_alone(wine, scheduler=client)
 
 
 def test_a_silent_scheduler_is_an_error(cluster, wine, monkeypatch):

@@ -8,7 +8,7 @@ from scipy.stats import ortho_group
 from sklearn.metrics.pairwise import cosine_distances
 
 from dr_core import DrCoreError, score
-from dr_core.engine import shared_search
+from dr_core.engine import plan
 from dr_core.measures import measure
 from dr_core.measures.search import nearest_rows, nearest_rows_by_width
 from tests.support import compare_curves
@@ -126,7 +126,7 @@ def test_a_nested_reducer_is_searched_once_for_all_dimensions_with_the_same_scor
         return compare_curves(rows, "pca", "truncate", ["recall", "recall:k=3"], [2, 5, 9], **options).curves.values
 
     one_by_one = scores()
-    monkeypatch.setattr(shared_search, "_MIN_ROWS", 0)
+    monkeypatch.setattr(plan, "_FEWEST_ROWS_TO_SHARE_SEARCH", 0)
     monkeypatch.setattr(measure, "nearest_rows", spy)
     np.testing.assert_array_equal(scores(), one_by_one)
     assert widths == [12, 12]
