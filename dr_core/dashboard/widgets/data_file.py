@@ -46,7 +46,7 @@ def read(file: OwnFile, most_rows: int | None = None) -> Reading:
     layout = saved | {name: layout[name] for name in ("transpose", "labels_from", "ignore")}
     file.column_names = file.read_once("names", layout, lambda limits: _names(table, layout, limits))
 
-    options = _chosen(file, file.column_names) | saved | second
+    options: dict[str, Any] = _chosen(file, file.column_names) | saved | second
     if most_rows:
         options["rows"] = min(most_rows, options["rows"] or most_rows)
     return file.read_once("reading", options, lambda limits: interpret(file.upload.name, table, options, limits))

@@ -108,8 +108,8 @@ def _can_run(form: Form, settings: Settings, plans: list[Plan]) -> bool:
         if error.rows:
             st.button(f"Use {error.rows:,} rows", on_click=form.set, args=("rows", error.rows), width="stretch")
         return False
-    if len(plans) == 1 and (warning := too_few_groups_warning(plans[0].data)):
-        st.warning(message_markdown(warning))
+    if len(plans) == 1 and (about_groups := too_few_groups_warning(plans[0].data)):
+        st.warning(message_markdown(about_groups))
     if len(plans) > 1 and (warning := words.too_few_units_in([plan.request for plan in plans], settings.alpha)):
         st.warning(warning)
     return True
