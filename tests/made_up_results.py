@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from dr_core.datasets.dataset import Source
 
+from dr_core.datasets.dataset import Source
 from dr_core.notes import Note
 from dr_core.options import HeldOutRows, OneOf, Switch
 from dr_core.request import Request

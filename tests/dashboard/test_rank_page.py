@@ -1,6 +1,5 @@
-from dr_core.datasets.dataset import Source
-
 import dr_core
+from dr_core.datasets.dataset import Source
 from dr_core.results.json_files import to_json
 from dr_core.results.links import read_ranking_link
 from dr_core.results.settings import Settings

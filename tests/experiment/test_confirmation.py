@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from dr_core.datasets.dataset import subset
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import FunctionTransformer
 
 import dr_core
 from benchmarks import calibration
 from dr_core import Dataset, compare, load_dataset
+from dr_core.datasets.dataset import subset
 from dr_core.execution.confirming import confirm
 from dr_core.experiment.arguments import plan_for
 from dr_core.experiment.cells import SplitKey

@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from dr_core.datasets.dataset import Source
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.image import imread
@@ -17,6 +16,7 @@ from sklearn.decomposition import PCA
 import dr_core
 from dr_core import compare, load_dataset
 from dr_core.cli import main
+from dr_core.datasets.dataset import Source
 from dr_core.examples.recordings import recorded
 from dr_core.report.export.code import command_line, python_code
 from dr_core.report.export.document import html_report, main_figures

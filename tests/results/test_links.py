@@ -2,11 +2,11 @@ from dataclasses import replace
 from urllib.parse import parse_qsl
 
 import pytest
-from dr_core.datasets.dataset import Source
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dr_core import DrCoreError
+from dr_core.datasets.dataset import Source
 from dr_core.examples.recordings import recorded
 from dr_core.options import WholeNumber
 from dr_core.request import OPTIONS

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from dr_core.datasets.dataset import Source
 
 import dr_core
+from dr_core.datasets.dataset import Source
 from dr_core.examples.recordings import FOLDER, RECORDINGS, recorded
 from tests.support import compare_curves as compare
 
