@@ -48,7 +48,7 @@ _MODULE_OF = {
     "Embedding": "dr_core.datasets.embeddings",
     "OwnScores": "dr_core.results.own_scores",
     "Progress": "dr_core.engine.progress",
-    "RankResult": "dr_core.stats.ranking",
+    "RankResult": "dr_core.stats.friedman",
     "Ranking": "dr_core.results.ranking",
     "Score": "dr_core.measures.measure",
     "SignedRankResult": "dr_core.stats.signed_rank",
@@ -60,7 +60,7 @@ _MODULE_OF = {
     "make_reducer": "dr_core.reducers.model",
     "plot": "dr_core.report.figures.curves",
     "rank": "dr_core.api",
-    "rank_scores": "dr_core.stats.ranking",
+    "rank_scores": "dr_core.stats.friedman",
     "row_scores": "dr_core.scoring",
     "score": "dr_core.scoring",
     "signed_rank_test": "dr_core.stats.signed_rank",
@@ -83,7 +83,7 @@ if TYPE_CHECKING:
     from dr_core.results.ranking import Ranking
     from dr_core.scoring import compare_rows, row_scores, score
     from dr_core.stats.confirmation import Confirmation
-    from dr_core.stats.ranking import RankResult, rank_scores
+    from dr_core.stats.friedman import RankResult, rank_scores
     from dr_core.stats.signed_rank import SignedRankResult, signed_rank_test
 else:  # hidden from type checkers, which would otherwise accept any misspelt name
 

@@ -24,8 +24,8 @@ from dr_core.errors import note
 from dr_core.request import DEFAULT_SCORE_ROWS, Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.ranking import Ranking
+from dr_core.stats import DEFAULT_MARGIN
 from dr_core.stats.confirmation import check_margin
-from dr_core.stats.settings import DEFAULT_MARGIN
 from dr_core.stats.signed_rank import check_settings
 
 if TYPE_CHECKING:

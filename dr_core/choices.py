@@ -1,5 +1,6 @@
-"""A table entry with its parameters, and the text form ``key:name=value,name=value``."""
+"""A table's entry with its parameters, its text form ``key:name=value,name=value``, and the seeds that follow."""
 
+import hashlib
 import importlib.util
 import math
 from collections.abc import Mapping
@@ -8,9 +9,11 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from dr_core.errors import DrCoreError, unknown
 
-Value: TypeAlias = bool | int | float | str
 MAX_CANDIDATES = 100
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+Value: TypeAlias = bool | int | float | str
 
 
 def parse_bool(text: str, name: str) -> bool:
@@ -197,3 +200,8 @@ def _read_values(parameter: Parameter, given: object, owner: str) -> tuple[Value
             f"{parameter.name} of {owner} has an empty candidate in {given!r}. Put a value on both sides of each |."
         )
     return tuple(dict.fromkeys(parameter.read(text, owner) for text in given.split("|")))
+
+
+def derive_seed(*identity: object) -> int:
+    """Return a seed that depends only on these values, and never on the process or the order of the work."""
+    return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:4]) >> 1

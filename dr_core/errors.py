@@ -150,6 +150,11 @@ def quoted(text: object) -> str:
     return f"‘{flat[:50]}{'…' if len(flat) > 50 else ''}’"
 
 
+def printable(text: str) -> str:
+    """Spell out any control character in users' names, so that a terminal does not act on it."""
+    return "".join(char if char >= " " or char == "\n" else repr(char)[1:-1] for char in text)
+
+
 def format_list(items: Iterable[object], most: int = 6) -> str:
     everything = list(items)
     shown = ", ".join(map(str, everything[:most]))

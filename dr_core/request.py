@@ -4,8 +4,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from dr_core.choices import MAX_CANDIDATES
-from dr_core.dims import read_dims
-from dr_core.options import HeldOutRows, OneOf, Option, Switch, WholeNumber
+from dr_core.options import HeldOutRows, OneOf, Option, Switch, WholeNumber, read_dims
 
 DEFAULT_SCORE_ROWS = 2000
 

@@ -16,7 +16,6 @@ from dr_core.choices import Choice
 from dr_core.datasets.dataset import Dataset, group_codes, history_of, rehash
 from dr_core.datasets.extreme_values import extreme_value_notes
 from dr_core.datasets.values import as_matrix
-from dr_core.dims import describe_dims, read_dims
 from dr_core.engine import recent
 from dr_core.engine.arguments import as_dataset, as_measure, as_reducer, plan_for
 from dr_core.engine.checks import check_groups_can_be_parted
@@ -44,9 +43,10 @@ from dr_core.measures.measure import (
 )
 from dr_core.measures.space import Space
 from dr_core.measures.supplied import takes_metric
+from dr_core.options import describe_dims, read_dims
 from dr_core.request import DEFAULT_SCORE_ROWS, Request
+from dr_core.results.diagnostics import score_table
 from dr_core.results.row_content import Rows
-from dr_core.results.row_differences import score_table
 
 
 def score(

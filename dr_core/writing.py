@@ -1,16 +1,32 @@
-"""Writing a file so that a failure keeps the earlier one."""
+"""Writing files: the versioned JSON of results, and replacing a file so that a failure keeps the earlier one."""
 
 import errno
+import json
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, is_dataclass
 from pathlib import Path
+from typing import Any
 
 from dr_core.errors import DrCoreError
 
+FORMAT_VERSION = 2
 _STANDARD_STREAMS = (1, 2)
+
+
+def envelope(kind: str, contents: dict[str, Any]) -> dict[str, Any]:
+    """Return the contents with their format's version, in JSON's own types and with null for NaN."""
+    text = json.dumps(contents, default=lambda value: asdict(value) if is_dataclass(value) else value.tolist())
+    return {"format_version": FORMAT_VERSION, "kind": kind, **json.loads(text, parse_constant=lambda name: None)}
+
+
+def to_json(contents: dict[str, Any]) -> str:
+    """One line for each top-level field: readable, and compact where the numbers are."""
+    lines = (f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in contents.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

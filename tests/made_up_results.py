@@ -8,8 +8,7 @@ from dr_core.datasets.dataset import Source
 from dr_core.notes import Note
 from dr_core.options import HeldOutRows, OneOf, Switch
 from dr_core.request import Request
-from dr_core.results.curves import Curves, DataSummary, HeldOut, numbered
-from dr_core.results.tuning import Trial, Tuning
+from dr_core.results.curves import Curves, DataSummary, HeldOut, Trial, Tuning, numbered
 
 LABELS = {"pca": "PCA", "isomap": "Isomap", "random_projection": "Random projection", "lle": "LLE"}
 SHAPES = ("noisy", "tied", "identical", "dust", "constant gap", "zeros", "some missing", "all missing", "crossing")

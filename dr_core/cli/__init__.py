@@ -8,13 +8,12 @@ from tqdm import tqdm
 
 from dr_core.cli.arguments import build_parser, spelled
 from dr_core.cli.streams import prepare_streams, tell
-from dr_core.errors import DrCoreError
-from dr_core.report.text.paragraphs import paragraphs
+from dr_core.errors import DrCoreError, printable
 
 
 def _show_warning(message: Warning | str, *where: object, **named: object) -> None:
     with tqdm.external_write_mode(nolock=True):  # takes a progress bar off the line, and draws it again below
-        tell(paragraphs(f"dr-core: {message}"))
+        tell(printable(f"dr-core: {message}"))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("ignore", FutureWarning, append=True)
             command.run(options)
     except DrCoreError as error:
-        tell(paragraphs(f"dr-core: {spelled(error)}"))
+        tell(printable(f"dr-core: {spelled(error)}"))
         return 2
     except KeyboardInterrupt:
         tell("\ndr-core: interrupted.")

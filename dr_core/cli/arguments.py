@@ -23,7 +23,7 @@ from dr_core.datasets.options import (
 from dr_core.errors import DrCoreError, Question
 from dr_core.options import OneOf, Option, Switch, WholeNumber
 from dr_core.request import OPTIONS
-from dr_core.stats.settings import ALTERNATIVES, DEFAULT_MARGIN, METHODS
+from dr_core.stats import ALTERNATIVES, DEFAULT_MARGIN, METHODS
 from dr_core.version import __version__
 
 DATA_OPTIONS = FILE_OPTIONS | BUILTIN_OPTIONS

@@ -11,7 +11,7 @@ from dr_core.arrays import Array
 from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.datasets.joins import ROW_NUMBER
 from dr_core.errors import DrCoreError, Question, format_list
-from dr_core.report.text.tables import to_csv
+from dr_core.report.tables import to_csv
 
 
 def _table(embedding: Array, data: Dataset) -> pd.DataFrame:

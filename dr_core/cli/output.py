@@ -9,8 +9,7 @@ from typing import Any, Protocol
 from dr_core.cli.streams import show
 from dr_core.datasets.readers.formats import existing_path
 from dr_core.errors import DrCoreError
-from dr_core.results.json_files import to_json
-from dr_core.writing import check_writable
+from dr_core.writing import check_writable, to_json
 
 
 class Result(Protocol):

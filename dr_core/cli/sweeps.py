@@ -24,7 +24,7 @@ from dr_core.engine.checks import too_few_groups_warning
 from dr_core.engine.progress import curves_so_far
 from dr_core.errors import DrCoreError
 from dr_core.reducers.table import REDUCERS
-from dr_core.report import display
+from dr_core.report.outline import summary
 from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
@@ -88,7 +88,7 @@ def run_and_deliver(
     """Ctrl-C during the confirmation still prints and saves the curves, which ``result_of`` makes a result."""
 
     def show(result: Result) -> None:
-        deliver(result, lambda: display.summary(result, options.details, getattr(options, "quality", None)), options)
+        deliver(result, lambda: summary(result, options.details, getattr(options, "quality", None)), options)
 
     progress = CommandProgress()
     try:

@@ -24,7 +24,6 @@ from dr_core.datasets.loading import load_dataset
 from dr_core.datasets.options import EMBEDDING_OPTIONS, checked
 from dr_core.datasets.readers.formats import existing_path, is_anndata
 from dr_core.datasets.readers.table import Limits, Upload
-from dr_core.dims import read_dims
 from dr_core.engine.defaults import (
     check_widths,
     cut_range_notes,
@@ -43,12 +42,13 @@ from dr_core.measures.space import Space
 from dr_core.measures.supplied import measure_from
 from dr_core.measures.table import MEASURES
 from dr_core.notes import Note
+from dr_core.options import read_dims
 from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.supplied import reducer_from, reducer_from_embeddings
 from dr_core.reducers.table import REDUCERS
 from dr_core.request import Request
 from dr_core.results.curves import numbered
-from dr_core.stats.ranking import MAX_METHODS
+from dr_core.stats.friedman import MAX_METHODS
 
 
 def ranking_plans(

@@ -10,7 +10,6 @@ import numpy as np
 from dr_core.datasets.dataset import Dataset, history_of, notes_of
 from dr_core.datasets.defaults import dominant_columns, look_like_raw_counts
 from dr_core.datasets.roles import ColumnRole
-from dr_core.dims import describe_dims
 from dr_core.engine.checks import classes_in_one_group, count_groups
 from dr_core.engine.dataset_cache import DatasetCache, fill_value_notes_of
 from dr_core.engine.keys import versions_used
@@ -20,12 +19,12 @@ from dr_core.engine.tuning import chosen_candidates, selection_score, trial_dims
 from dr_core.errors import format_list
 from dr_core.measures.measure import DISTANCES, LabelUse, measures_in
 from dr_core.notes import Kind, Note
+from dr_core.options import describe_dims
 from dr_core.reducers.baselines import UNREDUCED
 from dr_core.reducers.reducer import uncentred_note
-from dr_core.report.text.reading import Spelling, note_text
-from dr_core.results.curves import Curves, DataSummary, HeldOut, numbered
-from dr_core.results.json_files import envelope
-from dr_core.results.tuning import Trial, Tuning
+from dr_core.report.reading import Spelling, note_text
+from dr_core.results.curves import Curves, DataSummary, HeldOut, Trial, Tuning, numbered
+from dr_core.writing import envelope
 
 
 def with_half_scores(halves: Plan, curves: Curves, outcomes: Mapping[Cell, Outcome], n_splits: int) -> Curves:

@@ -8,7 +8,6 @@ from typing import TypeVar
 import numpy as np
 
 from dr_core.datasets.dataset import Dataset
-from dr_core.dims import describe_dims
 from dr_core.engine import checks
 from dr_core.engine.assembly import with_half_scores
 from dr_core.engine.checks import why_too_few_groups
@@ -22,11 +21,12 @@ from dr_core.engine.sweep import curves_on_all_rows, tune_and_score
 from dr_core.engine.tasks import all_tasks, count_embeddings, half_tasks
 from dr_core.errors import DrCoreError, explained
 from dr_core.notes import Note
+from dr_core.options import describe_dims
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
 from dr_core.results.ranking import Ranking
+from dr_core.stats import MOST_SPLITS
 from dr_core.stats.confirmation import MIN_CONFIRMATION_ROWS
-from dr_core.stats.settings import MOST_SPLITS
 
 # Limits on the estimated time of one split's fits, counting only reducers that need a fit for each dimension.
 _SLOW_SECONDS, _VERY_SLOW_SECONDS = 5, 30

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dr_core.arrays import Array
+from dr_core.choices import derive_seed
 from dr_core.datasets.dataset import Dataset, duplicate_groups, group_codes, history_of, label_codes
 from dr_core.datasets.extreme_values import extreme_value_notes
 from dr_core.measures.measure import stratified_folds
@@ -18,7 +19,6 @@ from dr_core.measures.space import Space
 from dr_core.notes import Note
 from dr_core.reducers.features import FeatureCache
 from dr_core.reducers.shape import Shape
-from dr_core.seeds import derive_seed
 
 T = TypeVar("T")
 

@@ -20,7 +20,7 @@ from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.shape import Shape
 from dr_core.reducers.table import REDUCERS
 from dr_core.request import Request
-from dr_core.stats.settings import MOST_SPLITS
+from dr_core.stats import MOST_SPLITS
 
 NO_HALF = NO_FOLD = -1
 MAX_TUNING_ROWS = 3000

@@ -8,7 +8,6 @@ import numpy as np
 
 from dr_core.choices import Choice, choose
 from dr_core.datasets.dataset import Dataset
-from dr_core.dims import describe_dims
 from dr_core.engine import checks
 from dr_core.engine.checks import check_groups_can_be_parted, check_no_shared_groups
 from dr_core.engine.confirming import with_halves
@@ -22,7 +21,7 @@ from dr_core.measures.cosine import zero_rows
 from dr_core.measures.measure import LabelUse, Measure, measures_in
 from dr_core.measures.table import MEASURES
 from dr_core.notes import Note
-from dr_core.options import OFFICIAL
+from dr_core.options import OFFICIAL, describe_dims
 from dr_core.reducers.reducer import Reducer, check_reducer, suited_to, why_no_new_rows
 from dr_core.reducers.table import REDUCERS
 from dr_core.request import Request

@@ -11,7 +11,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from dr_core.errors import DrCoreError
-from dr_core.report.text.sentences import duration
+from dr_core.report.sentences import duration
 from dr_core.results.curves import Curves
 
 _NOTEBOOK_DELAY_SECONDS = 2

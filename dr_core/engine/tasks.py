@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from dr_core.choices import derive_seed
 from dr_core.engine.plan import ALL_ROWS, NO_HALF, Cell, Outcome, Plan, SplitKey, Task
 from dr_core.engine.tuning import chosen_candidates, trial_dims
 from dr_core.reducers.reducer import fit_seed
-from dr_core.seeds import derive_seed
 
 ON_ALL_ROWS = (NO_HALF,)
 

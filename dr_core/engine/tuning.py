@@ -5,12 +5,11 @@ from itertools import islice
 
 import numpy as np
 
-from dr_core.choices import MAX_CANDIDATES, Choice
+from dr_core.choices import MAX_CANDIDATES, Choice, derive_seed
 from dr_core.engine.plan import Cell, Outcome, Plan, SplitKey
 from dr_core.engine.splits import actual_size
 from dr_core.errors import DrCoreError
 from dr_core.reducers.reducer import Reducer, check_reducer
-from dr_core.seeds import derive_seed
 from dr_core.stats.signed_rank import DECIMALS
 
 

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from dr_core.datasets.dataset import Dataset
 from dr_core.engine.confirming import sweep_and_confirm
@@ -10,12 +10,33 @@ from dr_core.engine.planning import make_plan
 from dr_core.errors import DrCoreError
 from dr_core.request import Request
 from dr_core.results.comparison import Comparison
-from dr_core.results.false_alarms import Tally
 from dr_core.stats.confirmation import A_BETTER, B_BETTER, DEPENDS_ON_DIMENSION
 
+SECONDS_A_TRIAL = 0.3
 TWINS = ("nested_random_projection",) * 2
 REQUEST = Request(TWINS, ("trustworthiness:k=5",), tuple(range(2, 12)))
 LAST_SEED = 10**9
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The trials so far. It reports its own progress."""
+
+    by_test: tuple[float, ...]  # two-sided p-values
+    by_confirmation: tuple[bool, ...]  # whether a winner was named
+    total: int
+
+    @property
+    def done(self) -> int:
+        return len(self.by_test)
+
+    @property
+    def fraction(self) -> float:
+        return self.done / self.total
+
+    @property
+    def seconds_left(self) -> float:
+        return (self.total - self.done) * SECONDS_A_TRIAL
 
 
 def fresh_seed() -> int:

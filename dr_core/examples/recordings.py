@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import cast
 
 from dr_core.datasets.loading import load_dataset
-from dr_core.dims import read_dims
 from dr_core.engine.confirming import sweep_and_confirm
 from dr_core.engine.planning import make_plan
 from dr_core.engine.running import Backend
 from dr_core.examples.false_alarms import TWINS
-from dr_core.options import OFFICIAL
+from dr_core.options import OFFICIAL, read_dims
 from dr_core.request import Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.opening import load_result

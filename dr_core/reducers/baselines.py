@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.preprocessing import FunctionTransformer
 
 from dr_core.arrays import Array, Matrix
+from dr_core.choices import derive_seed
 from dr_core.reducers.estimators import Estimator, Wrapper
 from dr_core.reducers.reducer import Reducer, instant
-from dr_core.seeds import derive_seed
 
 
 @dataclass(eq=False, repr=False)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dr_core.arrays import Array
-from dr_core.seeds import derive_seed
+from dr_core.choices import derive_seed
 
 GENSIM_TOKEN_LIMIT = 10_000
 # OpenBLAS takes 32 floats at a time and the remainder one by one.

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from dr_core.choices import Choice, Dependency, Parameter
+from dr_core.choices import Choice, Dependency, Parameter, derive_seed
 from dr_core.errors import DrCoreError
 from dr_core.notes import Note
 from dr_core.reducers.estimators import Estimator, Rows, Step, dense
 from dr_core.reducers.shape import Shape
 from dr_core.reducers.text_steps import tfidf_steps
-from dr_core.seeds import derive_seed
 
 Settings = Mapping[str, Any]
 Trait = bool | Callable[[Settings], bool]  # a function where it depends on the settings

@@ -11,10 +11,15 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import pandas as pd
 
-from dr_core.report.text import compared, confirmation, ranking, sentences, tables, tuning, verdict
+from dr_core.report import conditions, sentences, standings, tables, verdict
+from dr_core.report.sentences import listed, paragraphs
+from dr_core.report.tables import tabulated
 from dr_core.results.own_scores import OwnScores
-from dr_core.stats.ranking import RankResult
+from dr_core.stats.friedman import RankResult
 from dr_core.stats.signed_rank import SignedRankResult
+
+_MORE = "For the evidence, add --details (details=True in Python)."
+
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
     from dr_core.results.comparison import Comparison
@@ -105,11 +110,11 @@ def _comparison(result: Comparison, quality: float | None) -> Outline:
     lecture, details = None, []
     if found := result.confirmation:
         blocks = _blocks(
-            confirmation.procedure(found, curves),
-            confirmation.figures_line(found, curves),
+            conditions.procedure(found, curves),
+            conditions.figures_line(found, curves),
             verdict.leads(found, curves) if len(curves.dims) > 1 else "",
             Figure("band", "The difference on halves of the rows, with its simultaneous band"),
-            confirmation.limits(curves),
+            conditions.limits(curves),
         )
         details.append(Section("confirmation", "The confirmation", blocks))
     if len(curves.dims) > 1:
@@ -126,12 +131,12 @@ def _comparison(result: Comparison, quality: float | None) -> Outline:
     return Outline(
         headline=headline,
         caveat=sentences.in_a_row(caveat, *_cut_ranges(result)),
-        compared=compared.line([curves]),
+        compared=conditions.compared_line([curves]),
         lecture=lecture,
         body=_blocks(
             Figure("curves", "Both reducers' scores at each dimension"),
             Table("scores", scores if result.baselines is None else scores.join(result.baselines)),
-            sentences.in_a_row(tuning.change_of_leader([curves]), sentences.other_measures(curves)),
+            sentences.in_a_row(conditions.change_of_leader([curves]), sentences.other_measures(curves)),
             "" if quality is None else sentences.first_to_reach(result, quality),
         ),
         notes=_other_notes(result),
@@ -146,13 +151,13 @@ def _ranking(result: Ranking) -> Outline:
     scores = Table("scores", result.scores.set_axis(list(result.reducer_names), axis="columns"))
     body, details = _blocks(curves, scores), []
     if len(result.curves) == 1 and result.confirmation is not None:
-        found = ranking.longest_confirmation(result)
-        pairs = Table("pairs", ranking.confirmation_table(result, result.confirmation))
-        blocks = _blocks(confirmation.procedure(found, first), pairs, confirmation.limits(first))
+        found = standings.longest_confirmation(result)
+        pairs = Table("pairs", standings.confirmation_table(result, result.confirmation))
+        blocks = _blocks(conditions.procedure(found, first), pairs, conditions.limits(first))
         details.append(Section("confirmation", "The confirmation of every pair", blocks))
     if test:
-        names = ranking.names_of(result)
-        leaderboard = Table("leaderboard", ranking.leaderboard(result))
+        names = standings.names_of(result)
+        leaderboard = Table("leaderboard", standings.leaderboard(result))
         if len(result.curves) > 1:
             body = (*_ranks(test, result.unit), leaderboard, *body)
             details.append(_pairs(test, names))
@@ -162,8 +167,8 @@ def _ranking(result: Ranking) -> Outline:
     return Outline(
         headline=headline,
         caveat=sentences.in_a_row(caveat, *_cut_ranges(result)),
-        compared=compared.line(result.curves),
-        body=_blocks(*body, tuning.change_of_leader(result.curves)),
+        compared=conditions.compared_line(result.curves),
+        body=_blocks(*body, conditions.change_of_leader(result.curves)),
         notes=_other_notes(result),
         details=(*details, *_tuning(result)),
     )
@@ -186,15 +191,15 @@ def _own_scores(result: OwnScores) -> Outline:
         lecture = _lecture_test(title, test, tuple(result.names), "")
         details = Section("test", "The signed-rank test", _blocks(*sentences.test_details(test)))
     elif result.is_by_dimension:
-        body = (Table("leaderboard", ranking.mean_scores_table(test, result.higher_is_better)), *body)
+        body = (Table("leaderboard", standings.mean_scores_table(test, result.higher_is_better)), *body)
         details = _friedman_over_dimensions(test, names)
     else:
-        body = (*_ranks(test, result.unit), Table("leaderboard", ranking.ranks_table(test, names)), *body)
+        body = (*_ranks(test, result.unit), Table("leaderboard", standings.ranks_table(test, names)), *body)
         details = _pairs(test, names)
     return Outline(
         headline=headline,
         caveat=caveat,
-        compared=compared.own_scores_line(result),
+        compared=conditions.own_scores_line(result),
         lecture=lecture,
         body=body,
         notes=tuple(result.notes),
@@ -210,27 +215,50 @@ def _lecture_test(title: str, test: SignedRankResult, names: tuple[str, ...], re
 
 def _ranks(test: RankResult, unit: str) -> tuple[Block, ...]:
     return _blocks(
-        ranking.friedman_line(test),
-        ranking.too_few_units(test.n, len(test.names), test.alpha, unit) or "",
-        Figure("ranks", f"The critical-difference diagram. {ranking.DIAGRAM_KEY}"),
+        standings.friedman_line(test),
+        standings.too_few_units(test.n, len(test.names), test.alpha, unit) or "",
+        Figure("ranks", f"The critical-difference diagram. {standings.DIAGRAM_KEY}"),
     )
 
 
-def _pairs(test: RankResult, names: ranking.Names) -> Section:
-    return Section("test", "Every pair, with Holm's correction", (Table("pairs", ranking.pairs_table(test, names)),))
+def _pairs(test: RankResult, names: standings.Names) -> Section:
+    return Section("test", "Every pair, with Holm's correction", (Table("pairs", standings.pairs_table(test, names)),))
 
 
-def _friedman_over_dimensions(test: RankResult, names: ranking.Names) -> Section:
-    blocks = _blocks(ranking.DIMENSION_CAVEAT, ranking.friedman_line(test), *_pairs(test, names).blocks)
+def _friedman_over_dimensions(test: RankResult, names: standings.Names) -> Section:
+    blocks = _blocks(standings.DIMENSION_CAVEAT, standings.friedman_line(test), *_pairs(test, names).blocks)
     return Section("test", "Friedman's test over the dimensions", blocks)
 
 
 def _tuning(result: Comparison | Ranking) -> list[Section]:
-    if lines := tuning.tuning_lines(tuning.runs_of(result)):
-        return [Section("tuning", "Tuning", _blocks(*lines, Table("trials", tuning.trials_table(result))))]
+    if lines := conditions.tuning_lines(result.runs):
+        return [Section("tuning", "Tuning", _blocks(*lines, Table("trials", conditions.trials_table(result))))]
     return []
 
 
 def _blocks(*parts: str | Block) -> tuple[Block, ...]:
     """A text becomes a paragraph, and an empty one is left out."""
     return tuple(Paragraph(part) if isinstance(part, str) else part for part in parts if part)
+
+
+def summary(result: Comparison | Ranking | OwnScores, details: bool = False, quality: float | None = None) -> str:
+    """Render the outline for a terminal."""
+    outline = outline_of(result, quality)
+    sections = [
+        part
+        for section in outline.details
+        for part in (f"{section.title}\n{'-' * len(section.title)}", *map(_block_text, section.blocks))
+    ]
+    return paragraphs(
+        f"{outline.verdict}\n{outline.compared}",
+        "\n".join(outline.lecture.lines) if outline.lecture else "",
+        *map(_block_text, outline.body),
+        listed("Notes", outline.notes),
+        *(sections if details or not sections else [_MORE]),
+    )
+
+
+def _block_text(block: Block) -> str:
+    if isinstance(block, Table):
+        return tabulated(block.frame)
+    return block.text if isinstance(block, Paragraph) else ""

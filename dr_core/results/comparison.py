@@ -1,27 +1,27 @@
-"""Two reducers' curves and the test between them."""
+"""Two reducers' curves and the tests between them."""
 
 import numbers
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dr_core.errors import DrCoreError
 from dr_core.notes import Note
 from dr_core.results.curves import Curves
-from dr_core.results.json_files import envelope, write_json
-from dr_core.results.robustness import robustness_grid
+from dr_core.results.result import SweepResult
 from dr_core.results.saving import curves_to_dict
+from dr_core.stats import DEFAULT_MARGIN
 from dr_core.stats.confirmation import Confirmation, check_margin, confirm
-from dr_core.stats.rounding import DECIMALS
-from dr_core.stats.settings import DEFAULT_MARGIN
-from dr_core.stats.signed_rank import SignedRankResult, check_settings, compare_columns
+from dr_core.stats.signed_rank import DECIMALS, SignedRankResult, check_settings, compare_columns, paired_differences
+from dr_core.writing import envelope
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(SweepResult):
     """The result of ``compare``: two reducers' scores at each dimension, and the verdict on them.
 
     Printing it gives the verdict. A notebook also shows its numbers and curves.
@@ -62,45 +62,9 @@ class Comparison:
         check_settings(self.alternative, self.alpha, self.method)
         check_margin(self.margin)
 
-    def __repr__(self) -> str:
-        from dr_core.report import display
-
-        return display.one_line(self)
-
-    def _repr_html_(self) -> str:
-        from dr_core.report import display
-
-        return display.html(self)
-
-    def summary(self, details: bool = False) -> str:
-        """Describe the result in plain text, as ``dr-core compare`` prints it.
-
-        Parameters
-        ----------
-        details : bool, default False
-            Also give the confirmation's figures, the effect sizes, the tuning trials and the times.
-
-        Returns
-        -------
-        str
-            The verdict, what was compared, the lecture's test, the scores and the notes.
-        """
-        from dr_core.report import display
-
-        return display.summary(self, details)
-
-    def methods(self) -> str:
-        """Write a methods paragraph for a paper.
-
-        Returns
-        -------
-        str
-            The data with its source and preparation, every setting of the reducers and measures with their
-            citations, the tests and their outcomes, the versions and the seed.
-        """
-        from dr_core.report import display
-
-        return display.methods(self)
+    @property
+    def runs(self) -> tuple[Curves, ...]:
+        return (self.curves,)
 
     @property
     def dims(self) -> list[int]:
@@ -129,11 +93,6 @@ class Comparison:
         """How many splits the confirmation needs for its next look, or 0 if it has ended."""
         is_open = self.confirmation.needs_more_splits if self.confirmation else not self.curves.n_splits
         return self.curves.next_look if is_open else 0
-
-    @property
-    def is_pending(self) -> bool:
-        """Whether the confirmation is still to start."""
-        return self.confirmation is None and self.splits_wanted > 0
 
     @property
     def fit_seconds(self) -> pd.DataFrame:
@@ -182,11 +141,6 @@ class Comparison:
         return {str(name): int(column.idxmax()) if column.any() else None for name, column in reached.items()}
 
     @property
-    def notes(self) -> list[str]:
-        """What was done to the data, and any warning or failure."""
-        return [note.text for note in self.all_notes]
-
-    @property
     def all_notes(self) -> list[Note]:
         return [*self.curves.notes, *(Note("method", text) for text in self.test.notes)]
 
@@ -218,25 +172,33 @@ class Comparison:
         Comparison
             A new result, which keeps every setting that was left out.
         """
-        changes: dict[str, Any] = {"alternative": alternative, "alpha": alpha, "method": method, "margin": margin}
-        return replace(self, **{name: value for name, value in changes.items() if value is not None})
+        return self._with(alternative=alternative, alpha=alpha, method=method, margin=margin)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as the dictionary of plain values that ``save`` writes."""
         settings = {"alternative": self.alternative, "alpha": self.alpha, "method": self.method, "margin": self.margin}
-        found = {
-            "test": asdict(self.test),
-            "confirmation": self.confirmation and asdict(self.confirmation),
-            "notes": self.notes,
-        }
+        found = {"test": self.test, "confirmation": self.confirmation, "notes": self.notes}
         return envelope("comparison", {**found, "settings": settings, **curves_to_dict(self.curves)})
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the result as JSON, which ``load_result`` and the dashboard can open.
 
-        Parameters
-        ----------
-        path : str or path-like
-            The file to write. An existing file is replaced.
-        """
-        write_json(self.to_dict(), path)
+def robustness_grid(values: np.ndarray, measures: Sequence[str], dims: Sequence[int]) -> pd.DataFrame:
+    """Three rows per measure: one for all dimensions, one for their lower half and one for their upper half."""
+    middle = len(dims) // 2
+    parts = [slice(None), *([slice(middle), slice(middle, None)] if middle > 1 else [])]
+    rows = []
+    for measure, (a, b) in zip(measures, values, strict=True):
+        for part in parts:
+            test = compare_columns(a[part], b[part], "two-sided", "exact", 0.05)
+            differences = paired_differences(a[part], b[part])
+            rows.append(
+                {
+                    "measure": measure,
+                    "first_dim": dims[part][0],
+                    "last_dim": dims[part][-1],
+                    "a_ahead": int(np.sum(differences < 0)),
+                    "b_ahead": int(np.sum(differences > 0)),
+                    "statistic": test.statistic,
+                    "p_value": test.p_value,
+                }
+            )
+    return pd.DataFrame(rows)

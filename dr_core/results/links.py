@@ -6,10 +6,9 @@ from typing import Any
 from dr_core.choices import Parameter, choose, format_value, parse_bool
 from dr_core.datasets.builtin import DATASETS, NEWSGROUPS
 from dr_core.datasets.dataset import MIN_ROWS, Source
-from dr_core.dims import format_dims, read_dims
 from dr_core.errors import DrCoreError, unknown
 from dr_core.measures.table import MEASURES
-from dr_core.options import OFFICIAL, Option
+from dr_core.options import OFFICIAL, Option, format_dims, read_dims
 from dr_core.reducers.table import REDUCERS
 from dr_core.results.comparison import Comparison
 from dr_core.results.migrations import LINK_VERSION, upgrade_link, upgrade_ranking_link
@@ -21,7 +20,7 @@ from dr_core.results.settings import (
     ranking_options,
     ranking_sources,
 )
-from dr_core.stats.settings import ALTERNATIVES, DEFAULT_MARGIN
+from dr_core.stats import ALTERNATIVES, DEFAULT_MARGIN
 from dr_core.stats.signed_rank import check_settings
 
 _LIST_MARK = ";"

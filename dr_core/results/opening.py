@@ -7,13 +7,13 @@ from typing import Any
 
 from dr_core.errors import DrCoreError
 from dr_core.results.comparison import Comparison
-from dr_core.results.json_files import FORMAT_VERSION
 from dr_core.results.migrations import upgrade_result
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
 from dr_core.results.saving import curves_from_dict, read_field, read_list, read_scores, score_table_from_dict
-from dr_core.stats.ranking import MAX_METHODS
+from dr_core.stats.friedman import MAX_METHODS
 from dr_core.stats.signed_rank import check_settings
+from dr_core.writing import FORMAT_VERSION
 
 
 def load_result(path: str | PathLike[str]) -> Comparison | Ranking | OwnScores:

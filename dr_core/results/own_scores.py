@@ -1,20 +1,20 @@
 """The test or the ranking, on scores computed elsewhere."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from typing import Any
 
 import pandas as pd
 
 from dr_core.arrays import Array
-from dr_core.results.json_files import envelope, write_json
-from dr_core.stats.ranking import RankResult, rank_scores
+from dr_core.results.result import Result
+from dr_core.stats.friedman import RankResult, rank_scores
 from dr_core.stats.signed_rank import SignedRankResult, signed_rank_test
+from dr_core.writing import envelope
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OwnScores:
+class OwnScores(Result):
     """The result of ``dr-core test``: a signed-rank test of two methods, or a ranking of more."""
 
     scores: pd.DataFrame  # one row per unit and one column per method
@@ -68,12 +68,6 @@ class OwnScores:
             notes.append(f"{self.test.n_missing} row(s) lack a score and are left out.")
         return notes
 
-    def summary(self, details: bool = False) -> str:
-        """The text that ``dr-core test`` prints."""
-        from dr_core.report import display
-
-        return display.summary(self, details)
-
     def to_dict(self) -> dict[str, Any]:
         """The object that ``save`` writes."""
         contents = {
@@ -82,14 +76,10 @@ class OwnScores:
             "scores": self.scores.to_numpy().T,
             "higher_is_better": self.higher_is_better,
             "is_by_dimension": self.is_by_dimension,
-            "test": asdict(self.test),
+            "test": self.test,
             "notes": self.notes,
             "settings": {"alternative": self.alternative, "alpha": self.alpha, "method": self.method},
             "reading_notes": self.scores.attrs.get("notes", ()),
             "reading_guesses": self.scores.attrs.get("guesses", ()),
         }
         return envelope("test", contents)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the result as JSON, which ``load_result`` opens again."""
-        write_json(self.to_dict(), path)

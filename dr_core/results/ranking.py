@@ -1,28 +1,27 @@
 """Three or more reducers' curves on one or more data sets, and their ranking."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dr_core.dims import describe_dims
 from dr_core.notes import Note
+from dr_core.options import describe_dims
 from dr_core.results.curves import Curves, numbered
-from dr_core.results.json_files import envelope, write_json
+from dr_core.results.result import SweepResult
 from dr_core.results.saving import curves_to_dict
+from dr_core.stats import DEFAULT_MARGIN
 from dr_core.stats.confirmation import A_BETTER, B_BETTER, Confirmation, check_margin, confirm
-from dr_core.stats.ranking import RankResult, holm, rank_columns
-from dr_core.stats.rounding import DECIMALS
-from dr_core.stats.settings import DEFAULT_MARGIN
-from dr_core.stats.signed_rank import check_settings
+from dr_core.stats.friedman import RankResult, rank_columns
+from dr_core.stats.signed_rank import DECIMALS, check_settings, holm
+from dr_core.writing import envelope
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking:
+class Ranking(SweepResult):
     """The result of ``rank``: three or more reducers in order, with tests of their differences.
 
     Printing it gives the verdict. A notebook also shows its numbers and curves.
@@ -63,45 +62,9 @@ class Ranking:
         check_settings("two-sided", self.alpha)
         check_margin(self.margin)
 
-    def __repr__(self) -> str:
-        from dr_core.report import display
-
-        return display.one_line(self)
-
-    def _repr_html_(self) -> str:
-        from dr_core.report import display
-
-        return display.html(self)
-
-    def summary(self, details: bool = False) -> str:
-        """Describe the result in plain text, as ``dr-core rank`` prints it.
-
-        Parameters
-        ----------
-        details : bool, default False
-            Also give the tests of all pairs, and the tuning trials.
-
-        Returns
-        -------
-        str
-            The verdict, what was compared, the scores and the notes.
-        """
-        from dr_core.report import display
-
-        return display.summary(self, details)
-
-    def methods(self) -> str:
-        """Write a methods paragraph for a paper.
-
-        Returns
-        -------
-        str
-            The data with its source and preparation, every setting of the reducers and measures with their
-            citations, the tests and their outcomes, the versions and the seed.
-        """
-        from dr_core.report import display
-
-        return display.methods(self)
+    @property
+    def runs(self) -> tuple[Curves, ...]:
+        return self.curves
 
     @property
     def unit(self) -> str:
@@ -232,16 +195,6 @@ class Ranking:
         return self.curves[0].next_look if is_open else 0
 
     @property
-    def is_pending(self) -> bool:
-        """Whether the confirmation is still to start."""
-        return not self.pairs and self.splits_wanted > 0
-
-    @property
-    def notes(self) -> list[str]:
-        """What was done to the data, and any warning or failure."""
-        return [note.text for note in self.all_notes]
-
-    @property
     def all_notes(self) -> list[Note]:
         notes = []
         for curves in self.curves:
@@ -285,8 +238,7 @@ class Ranking:
         Ranking
             A new result.
         """
-        changes: dict[str, Any] = {"alpha": alpha, "margin": margin}
-        return replace(self, **{name: value for name, value in changes.items() if value is not None})
+        return self._with(alpha=alpha, margin=margin)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as the dictionary of plain values that ``save`` writes."""
@@ -296,20 +248,10 @@ class Ranking:
             "units": self.scores.index.tolist(),
             "scores": self.scores.to_numpy().T,
             "best": self.best,
-            "test": self.test and asdict(self.test),
+            "test": self.test,
             "confirmation": None if confirmation is None else confirmation.to_dict("records"),
             "notes": self.notes,
             "settings": {"alpha": self.alpha, "margin": self.margin},
             "curves": [curves_to_dict(curves) for curves in self.curves],
         }
         return envelope("ranking", contents)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the result as JSON, which ``load_result`` and the dashboard can open.
-
-        Parameters
-        ----------
-        path : str or path-like
-            The file to write. An existing file is replaced.
-        """
-        write_json(self.to_dict(), path)

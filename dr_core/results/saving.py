@@ -11,12 +11,10 @@ import pandas as pd
 from dr_core.arrays import Array
 from dr_core.datasets.dataset import MIN_ROWS, Source
 from dr_core.datasets.options import EMBEDDING_OPTIONS, checked
-from dr_core.dims import read_dims
 from dr_core.notes import Kind, Note
-from dr_core.options import Switch
+from dr_core.options import Switch, read_dims
 from dr_core.request import OPTIONS, Request
-from dr_core.results.curves import Curves, DataSummary, HeldOut
-from dr_core.results.tuning import Trial, Tuning
+from dr_core.results.curves import Curves, DataSummary, HeldOut, Trial, Tuning
 from dr_core.stats.confirmation import MIN_EFFECTIVE_GROUPS
 
 _LARGEST_COUNT = 10**12

@@ -9,7 +9,7 @@ from dr_core.options import OFFICIAL, Option
 from dr_core.request import OPTIONS, Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.ranking import Ranking
-from dr_core.stats.settings import DEFAULT_MARGIN
+from dr_core.stats import DEFAULT_MARGIN
 
 UPLOAD = Source("file", builtin=False)
 

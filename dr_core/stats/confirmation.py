@@ -9,8 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from dr_core.arrays import Array
 from dr_core.errors import DrCoreError
-from dr_core.stats.ranking import holm
-from dr_core.stats.rounding import DECIMALS
+from dr_core.stats.signed_rank import DECIMALS, holm
 
 MIN_CONFIRMATION_ROWS = 60
 MIN_GROUPS = 10

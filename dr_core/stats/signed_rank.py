@@ -1,7 +1,8 @@
-"""The Wilcoxon signed-rank test on two columns of paired scores."""
+"""The Wilcoxon signed-rank test on two columns of paired scores, with the rounding that keeps their ties."""
 
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +12,15 @@ from scipy.special import ndtr, ndtri
 
 from dr_core.arrays import Array
 from dr_core.errors import DrCoreError, unknown
-from dr_core.stats.rounding import DECIMALS, decimals_for, round_each
-from dr_core.stats.settings import ALTERNATIVES, METHODS
+from dr_core.stats import ALTERNATIVES, METHODS
 
 # The count of sign patterns, 2**n, leaves the range of a float soon after this.
 MAX_EXACT_PAIRS = 1000
 _LARGEST_SCORE = 1e300  # leaves room to add scores up
+DECIMALS = 12  # for scores in [0, 1]
+_LARGE_SCORE_DIGITS = 14
+_DECADES_ON_ONE_GRID = 3
+_MOST_DECIMALS = 308  # NumPy multiplies by this power of ten
 
 
 @dataclass(frozen=True)
@@ -295,3 +299,35 @@ def _hodges_lehmann(differences: Array) -> float:
         return high
 
     return (smallest_with((total + 1) // 2) + smallest_with(total // 2 + 1)) / 2
+
+
+def decimals_for(scores: Array) -> Array:
+    """Return how many decimals of each score can be trusted, for scores of any size.
+
+    Scores within three powers of ten of the largest keep the same decimals, so that equal differences stay equal.
+    Smaller scores keep more, so that one huge score does not make the rest tie. A score far below both 1 and the
+    median is treated as a zero with rounding error, and is rounded like the median.
+    """
+    sizes = np.abs(np.nan_to_num(scores))
+    if not sizes.any():
+        return np.full(sizes.shape, DECIMALS)
+    floor = min(1.0, float(np.median(sizes[sizes > 0])))
+    exponents = np.ceil(np.log10(np.maximum(sizes, floor))).astype(int)
+    top = 0 if sizes.max() <= 1 else int(exponents.max())
+    exponents += (top - exponents) % _DECADES_ON_ONE_GRID
+    large = np.minimum(DECIMALS, _LARGE_SCORE_DIGITS - exponents)
+    return np.where(exponents < 0, np.minimum(DECIMALS - exponents, _MOST_DECIMALS), large)
+
+
+def round_each(values: Array, decimals: Array) -> Array:
+    rounded = np.empty(values.shape)
+    for count in np.unique(decimals):
+        rounded[decimals == count] = np.round(values[decimals == count], count)
+    return rounded
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Correct the p-values of several tests by Holm's method."""
+    order = np.argsort(p_values, kind="stable")
+    stepped = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return list(np.minimum(stepped, 1.0)[order.argsort()].tolist())

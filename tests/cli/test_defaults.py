@@ -13,7 +13,7 @@ from sklearn.datasets import load_wine
 
 import dr_core
 from dr_core.cli import main
-from dr_core.report.export.code import command_line, python_code
+from dr_core.report.code import command_line, python_code
 from tests.support import CASES, compare_curves
 
 WINE = load_wine(as_frame=True).data

@@ -14,7 +14,7 @@ from dr_core.cli import main
 from dr_core.cli.arguments import DATA_OPTIONS, build_parser, given
 from dr_core.datasets.options import READING_OPTIONS, SCORE_OPTIONS, Column, Mark, Names, Words, checked, flag_words
 from dr_core.options import OneOf, Switch, WholeNumber
-from dr_core.report.export.code import command_line, python_code
+from dr_core.report.code import command_line, python_code
 from tests.support import ROOT
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 4)), columns=list("abcd"))

@@ -9,7 +9,7 @@ import pytest
 
 import dr_core
 from dr_core.cli import main
-from dr_core.report.export.code import command_line, python_code
+from dr_core.report.code import command_line, python_code
 
 COMPARE = ["compare", "old.csv", "pca", "ica", "--dims", "2,3"]
 

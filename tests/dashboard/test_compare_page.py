@@ -8,7 +8,7 @@ import pytest
 from dr_core.engine.running import Backend
 from dr_core.engine.sweep import sweep
 from dr_core.measures.table import COMMON_MEASURES, MEASURES
-from dr_core.report.text.sentences import hypotheses
+from dr_core.report.sentences import hypotheses
 from tests.pages import choose, list_all, metrics, open_page, settle, widget
 
 

@@ -8,8 +8,8 @@ import pytest
 
 import dr_core
 from dr_core.engine import fitting
-from dr_core.results.json_files import to_json
 from dr_core.results.own_scores import OwnScores
+from dr_core.writing import to_json
 from tests.pages import choose, open_page, open_saved, settle, widget
 
 WINE = {"v": "2", "data": "wine", "a": "pca", "b": "kernel_pca", "measure": "q_nx", "dims": "2,3"}

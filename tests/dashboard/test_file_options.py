@@ -8,7 +8,7 @@ from dr_core.dashboard.markdown import spell
 from dr_core.datasets.options import EMBEDDING_OPTIONS, FILE_OPTIONS, SCORE_OPTIONS
 from dr_core.datasets.readers.table import Limits, Upload
 from dr_core.errors import Question
-from dr_core.report.export.code import command_line
+from dr_core.report.code import command_line
 from tests.dashboard.test_own_files import TABLE, npy, run, uploaded
 from tests.pages import choose, list_all, open_page, widget
 from tests.support import CASES

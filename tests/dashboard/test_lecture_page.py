@@ -6,7 +6,7 @@ from scipy.stats import wilcoxon
 import dr_core
 from dr_core.dashboard.views import lecture
 from dr_core.examples.recordings import recorded
-from dr_core.report.text.tuning import second_act_answer
+from dr_core.report.lessons import second_act_answer
 from tests.pages import choose, metrics, open_page, settle, widget
 
 

@@ -1,8 +1,8 @@
 import dr_core
 from dr_core.datasets.dataset import Source
-from dr_core.results.json_files import to_json
 from dr_core.results.links import read_ranking_link
 from dr_core.results.settings import Settings
+from dr_core.writing import to_json
 from tests.pages import choose, open_page, open_saved, settle, widget
 
 RANK = "pages/rank.py"

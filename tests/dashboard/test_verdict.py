@@ -12,7 +12,7 @@ import dr_core
 from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.server import work
 from dr_core.report.outline import outline_of
-from dr_core.results.json_files import to_json
+from dr_core.writing import to_json
 from tests.pages import choose, first_line, metrics, open_page, open_saved, settle, start_page, widget
 from tests.support import ROOT
 

@@ -10,7 +10,7 @@ from sklearn.manifold import trustworthiness
 
 from dr_core import Dataset, DrCoreError, Embedding, compare, load_dataset, rank
 from dr_core.cli import main
-from dr_core.report.export.code import command_line, python_code
+from dr_core.report.code import command_line, python_code
 from tests.support import compare_curves, has_note
 
 RNG = np.random.default_rng(0)

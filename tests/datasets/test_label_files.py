@@ -10,7 +10,7 @@ from dr_core import DrCoreError, load_dataset
 from dr_core.cli import main
 from dr_core.datasets.loading import read_file
 from dr_core.datasets.readers.table import Upload
-from dr_core.report.export.code import command_line
+from dr_core.report.code import command_line
 from tests.support import compare_curves, has_note
 
 VALUES = np.random.default_rng(0).normal(size=(24, 4)).round(3)

@@ -10,7 +10,7 @@ import pytest
 from dr_core import DrCoreError, load_result, load_scores
 from dr_core.cli import main
 from dr_core.errors import Question
-from dr_core.report.text.tables import score_table, to_csv
+from dr_core.report.tables import score_table, to_csv
 from tests.support import CASES, case_table, compare_curves
 
 SCORES = CASES / "scores"

@@ -13,7 +13,7 @@ from dr_core import Dataset, DrCoreError
 from dr_core.cli import main
 from dr_core.engine.arguments import plan_for, ranking_plans
 from dr_core.reducers.table import REDUCERS
-from dr_core.report.export.code import command_line
+from dr_core.report.code import command_line
 from dr_core.results.links import read_ranking_link, write_ranking_link
 from tests.support import compare_curves
 

@@ -17,7 +17,7 @@ from dr_core.engine.arguments import plan_for
 from dr_core.engine.dataset_cache import DatasetCache
 from dr_core.examples.recordings import recorded
 from dr_core.reducers.gensim_kernel import _DrawnAhead, infer
-from dr_core.report.text import compared
+from dr_core.report import conditions
 from tests.reducers.support import fit_transform
 from tests.support import case, compare_curves, has_note
 
@@ -128,7 +128,7 @@ def test_the_epochs_that_were_used_are_named_and_saved(tmp_path):
     result = load_result(tmp_path / "result.json")
     assert result.curves.request.reducers == ("lsa", "word2vec:epochs=100")
     assert list(result.curves.table()) == ["lsa", "word2vec"]
-    assert "default settings: Averaged word2vec (epochs=100)" in compared.line([result.curves])
+    assert "default settings: Averaged word2vec (epochs=100)" in conditions.compared_line([result.curves])
 
 
 def test_the_lectures_settings_keep_the_seeds_of_its_recorded_run(docs):

@@ -12,8 +12,8 @@ from sklearn.decomposition import PCA
 import dr_core
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.table import REDUCERS
-from dr_core.report.text.tables import tabulated
-from dr_core.report.text.verdict import SWAMPED
+from dr_core.report.tables import tabulated
+from dr_core.report.verdict import SWAMPED
 from dr_core.results.comparison import Comparison
 from dr_core.results.ranking import Ranking
 from tests.made_up_results import build_curves, with_fixed, with_names, with_notes

@@ -14,18 +14,16 @@ import pytest
 from scipy import stats
 
 import dr_core
-from dr_core.report import display
-from dr_core.report.export import code, document, latex
-from dr_core.report.export.images import render
+from dr_core.report import code, documents, lessons, tables
 from dr_core.report.figures import curves as figures
 from dr_core.report.figures import teaching
-from dr_core.report.outline import Figure, Table, outline_of
-from dr_core.report.text import sentences, tables, tuning
+from dr_core.report.figures.charts import render
+from dr_core.report.outline import Figure, Table, outline_of, summary
 from dr_core.results.comparison import Comparison
-from dr_core.results.json_files import to_json
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
-from dr_core.stats.settings import ALTERNATIVES
+from dr_core.stats import ALTERNATIVES
+from dr_core.writing import to_json
 from tests.made_up_results import SHAPES, build_curves, random_curves, random_scores, with_names
 
 SIZES = (1, 2, 5, 9, 20)
@@ -37,7 +35,7 @@ NUMBER = r"(−?\d+(?:\.\d+)?)"
 @pytest.fixture(autouse=True)
 def no_painting(monkeypatch):
     """Painting is slow, and has its own test."""
-    monkeypatch.setattr(document, "render", lambda *_: b"")
+    monkeypatch.setattr(documents, "render", lambda *_: b"")
 
 
 def seeded(shape):
@@ -78,7 +76,10 @@ def rendered(result):
     if not isinstance(result, OwnScores):
         texts |= {"repr": repr(result), "methods": result.methods(), "notebook": read_html(result._repr_html_())}
     if isinstance(result, Comparison):
-        texts |= {"report": read_html(document.html_report(result)), "latex": read_caption(latex.latex_table(result))}
+        texts |= {
+            "report": read_html(documents.html_report(result)),
+            "latex": read_caption(documents.latex_table(result)),
+        }
     assert_readable(*texts.values())
     verdict = texts["summary"].splitlines()[0]
     assert all(verdict in text for text in texts.values())
@@ -247,7 +248,7 @@ def test_comparisons(shape, tmp_path):
             flips = gaps.dropna().mean().round(12).prod() < 0
         assert ("Tuning changes the order" in texts["summary"]) == flips
         twice = replace(curves, values=np.tile(curves.values, (2, 1, 1)), measure_labels=("One", "Two"))
-        for answer in (tuning.second_act_answer(result), sentences.lecture_answer(twice)):
+        for answer in (lessons.second_act_answer(result), lessons.lecture_answer(twice)):
             assert_readable(answer)
             assert not called_better(answer, curves.reducer_names)
         assert lines_besides_table_and_notes(replace(result, curves=twice)) <= 8
@@ -259,7 +260,7 @@ def test_comparisons(shape, tmp_path):
 
 
 def lines_besides_table_and_notes(result):
-    text, outline = display.summary(result, quality=0.25), outline_of(result)
+    text, outline = summary(result, quality=0.25), outline_of(result)
     assert "For a score of 0.25" in text
     (table,) = [block.frame for block in outline.body if isinstance(block, Table)]
     n_note_lines = len(outline.notes) + bool(outline.notes)
@@ -287,7 +288,7 @@ def test_images(shape, n_dims, file_format, mark):
     result = Comparison(
         build_curves(random_scores(rng, shape, (2, n_dims)), random_scores(rng, shape, (2, 10, n_dims)))
     )
-    drawn = document.main_figures(result) + ([figures.band_chart(result)] if result.confirmation else [])
+    drawn = documents.main_figures(result) + ([figures.band_chart(result)] if result.confirmation else [])
     assert mark in render(drawn, file_format)
 
 

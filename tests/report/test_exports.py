@@ -18,12 +18,11 @@ from dr_core import compare, load_dataset
 from dr_core.cli import main
 from dr_core.datasets.dataset import Source
 from dr_core.examples.recordings import recorded
-from dr_core.report.export.code import command_line, python_code
-from dr_core.report.export.document import html_report, main_figures
-from dr_core.report.export.images import render
-from dr_core.report.export.latex import latex_table
-from dr_core.report.text.methods import methods_paragraph
-from dr_core.report.text.tables import score_table, to_csv
+from dr_core.report.code import command_line, python_code
+from dr_core.report.documents import html_report, latex_table, main_figures
+from dr_core.report.figures.charts import render
+from dr_core.report.methods import methods_paragraph
+from dr_core.report.tables import score_table, to_csv
 from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison
 from tests.made_up_results import another_value, build_curves, with_names, with_notes, without_halves

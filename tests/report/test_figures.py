@@ -8,9 +8,8 @@ import pytest
 
 from dr_core.examples.recordings import recorded
 from dr_core.reducers.table import COMMON_REDUCERS, REDUCERS
-from dr_core.report.export.document import main_figures
-from dr_core.report.export.images import painted
-from dr_core.report.figures.chart import Chart, Line
+from dr_core.report.documents import main_figures
+from dr_core.report.figures.charts import Chart, Line, painted
 from dr_core.report.figures.style import MARKERS, looks, wrapped
 
 SENTENCE = "Kernel PCA (" + ", ".join(f"setting_{number}=12345" for number in range(9)) + ")"

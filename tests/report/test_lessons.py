@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import norm, wilcoxon
 
 from dr_core.examples.recordings import recorded
-from dr_core.report.text import lessons
-from dr_core.report.text.scipy_output import explanation, lecture_printout, scipy_output, transcript
-from dr_core.stats.settings import ALTERNATIVES
+from dr_core.report import lessons
+from dr_core.report.lessons import explanation, lecture_printout, scipy_output, transcript
+from dr_core.stats import ALTERNATIVES
 from dr_core.stats.signed_rank import signed_rank_test
 
 A = np.array([0.61, 0.72, 0.80, 0.85, 0.88, 0.90, 0.93])

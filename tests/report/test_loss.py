@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dr_core.examples.recordings import recorded
-from dr_core.report.figures.loss import loss_figure
+from dr_core.report.figures.curves import loss_figure
 
 
 def drawn(scores):

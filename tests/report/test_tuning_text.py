@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 import dr_core
-from dr_core.report import display
-from dr_core.report.export.code import command_line
-from dr_core.report.export.document import html_report
-from dr_core.report.export.latex import latex_table
-from dr_core.report.text import compared
-from dr_core.report.text.tuning import second_act_answer, trials_table
+from dr_core.report import conditions
+from dr_core.report.code import command_line
+from dr_core.report.conditions import trials_table
+from dr_core.report.documents import html_report, latex_table
+from dr_core.report.lessons import second_act_answer
+from dr_core.report.outline import summary
 from dr_core.results.comparison import Comparison
 from dr_core.results.opening import read_any_result
 from dr_core.results.ranking import Ranking
@@ -28,7 +28,7 @@ def tuned():
 
 
 def phrases(curves, **changes):
-    return compared.line([replace(curves, request=replace(curves.request, **changes))]).split(" · ")
+    return conditions.compared_line([replace(curves, request=replace(curves.request, **changes))]).split(" · ")
 
 
 def test_the_line_under_the_verdict_gives_the_settings_and_the_scored_rows():
@@ -91,7 +91,7 @@ def test_every_view_gives_the_settings_that_were_scored(tuned):
     assert "gamma=3" not in tuned.summary()
     assert "gamma = 0.02" in tuned.methods()
     assert trials_table(tuned)["Outcome"].tolist() == ["", "chosen"]
-    assert "0.9 in Cross-validated accuracy: PCA first reaches it at d = 2" in display.summary(tuned, quality=0.9)
+    assert "0.9 in Cross-validated accuracy: PCA first reaches it at d = 2" in summary(tuned, quality=0.9)
 
 
 def test_only_a_curve_that_tuning_changed_is_drawn_behind(tuned):

@@ -11,7 +11,7 @@ from scipy import stats
 import dr_core
 from dr_core import DrCoreError, rank, rank_scores
 from dr_core.cli import main
-from dr_core.report.text.ranking import friedman_line, headline, too_few_units
+from dr_core.report.standings import friedman_line, headline, too_few_units
 from dr_core.results.ranking import Ranking
 from tests.made_up_results import build_curves
 from tests.stats.oracles import holm

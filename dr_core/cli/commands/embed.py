@@ -18,7 +18,7 @@ from dr_core.errors import DrCoreError, cause_of, whole_number
 from dr_core.reducers.model import make_reducer
 from dr_core.reducers.reducer import Reducer, uncentred_note, why_no_new_rows
 from dr_core.reducers.table import REDUCERS
-from dr_core.report.text.reading import note_text
+from dr_core.report.reading import note_text
 from dr_core.writing import write_file
 
 

@@ -9,8 +9,8 @@ from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.loading import read_file
 from dr_core.datasets.readers.formats import existing_path
 from dr_core.engine.assembly import describe
-from dr_core.report.text import terminal
-from dr_core.results.json_files import to_json
+from dr_core.report.reading import reading_text
+from dr_core.writing import to_json
 
 
 def run(options: Namespace) -> None:
@@ -20,4 +20,4 @@ def run(options: Namespace) -> None:
         path = existing_path(options.file, "data set", DATASETS)
         reading = read_file(path, {name: getattr(options, name) for name in DATA_OPTIONS})
         found = describe(reading.data, spell, reading.columns)
-    show(to_json(found).rstrip() if options.json else terminal.reading_text(found))
+    show(to_json(found).rstrip() if options.json else reading_text(found))

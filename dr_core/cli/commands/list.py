@@ -8,7 +8,7 @@ from dr_core.cli.streams import show
 from dr_core.datasets.builtin import DATASETS
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.table import REDUCERS
-from dr_core.report.text.paragraphs import paragraphs
+from dr_core.report.sentences import paragraphs
 
 
 def run(options: Namespace) -> None:

@@ -7,7 +7,7 @@ from dr_core import api
 from dr_core.cli.output import check_destination
 from dr_core.cli.streams import tell
 from dr_core.cli.sweeps import inputs, keywords, load, run_and_deliver, sides, warn_of_few_groups
-from dr_core.report.text.ranking import too_few_units
+from dr_core.report.standings import too_few_units
 from dr_core.results.ranking import Ranking
 
 

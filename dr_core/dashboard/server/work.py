@@ -25,9 +25,9 @@ from dr_core.engine.tasks import all_tasks, half_tasks
 from dr_core.errors import DrCoreError
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
-from dr_core.results.json_files import envelope, to_json
 from dr_core.results.ranking import Ranking
 from dr_core.results.saving import curves_to_dict
+from dr_core.writing import envelope, to_json
 
 _RESULTS_SHARE = 0.04  # of the memory, for finished results
 _USUAL_SPLITS = 5  # a confirmation is light work if this many splits are

@@ -11,7 +11,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from dr_core.dashboard.markdown import message_markdown
 from dr_core.dashboard.server.jobs import Job
 from dr_core.dashboard.server.work import JobSpec, shared_queue
-from dr_core.report.text.sentences import duration
+from dr_core.report.sentences import duration
 
 # Polls take time from the jobs, so a page that is further back in the queue asks less often.
 _POLL_SECONDS, _POLL_SECONDS_PER_PLACE, _SLOWEST_POLL_SECONDS = 0.7, 0.25, 3

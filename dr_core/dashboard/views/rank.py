@@ -5,8 +5,8 @@ import streamlit as st
 from dr_core.dashboard.session.viewer import RankState, current_viewer
 from dr_core.dashboard.widgets import confirmation, outline, rank_form, run_status
 from dr_core.dashboard.widgets.frame import errors_shown, page
-from dr_core.report.text.tables import to_csv
-from dr_core.results.json_files import to_json
+from dr_core.report.tables import to_csv
+from dr_core.writing import to_json
 
 
 def show() -> None:

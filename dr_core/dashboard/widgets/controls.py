@@ -11,8 +11,8 @@ from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.widgets.menus import Menu, MenuItem
 from dr_core.datasets.builtin import DATASETS, NEWSGROUPS
 from dr_core.datasets.dataset import MIN_ROWS, Source
-from dr_core.dims import format_dims, read_dims
 from dr_core.measures.table import AVERAGEABLE, MEASURES
+from dr_core.options import format_dims, read_dims
 
 ALTERNATIVE_LABELS = {"greater": "B is better", "less": "A is better", "two-sided": "Either is better"}
 

@@ -13,7 +13,7 @@ from dr_core.dashboard.widgets.held_out import HeldOutChoice, ask_held_out
 from dr_core.datasets.dataset import Source
 from dr_core.errors import DrCoreError
 from dr_core.options import OneOf, Option, Switch, WholeNumber
-from dr_core.report.text.sentences import duration
+from dr_core.report.sentences import duration
 from dr_core.results.settings import changed_values
 
 USUAL_TRIALS = 8

@@ -19,11 +19,11 @@ from dr_core.dashboard.widgets.uploads import OwnFile
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import MIN_ROWS, Dataset
 from dr_core.datasets.embeddings import NESTED, STORED
-from dr_core.dims import format_dims, read_dims
 from dr_core.errors import explained
 from dr_core.measures.table import MEASURES
+from dr_core.options import format_dims, read_dims
 from dr_core.reducers.table import REDUCERS
-from dr_core.report.text import ranking as words
+from dr_core.report import standings as words
 from dr_core.results.settings import UPLOAD, Settings, ranking_options, ranking_sources
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from dr_core.dashboard.server.engine import Plan, plan_seconds
-from dr_core.report.text.sentences import duration
+from dr_core.report.sentences import duration
 
 # A press on Run takes the focus from a control, which may then shrink or bring up a warning. If that moved the button
 # before the release, the click would be lost. So it is pinned to the foot of the sidebar, below the part that scrolls.

@@ -11,17 +11,16 @@ from dr_core.dashboard.session.viewer import SavedTest, Viewer
 from dr_core.dashboard.widgets import uploads
 from dr_core.dashboard.widgets.frame import errors_shown, folded
 from dr_core.examples.recordings import EXAMPLES, RECORDINGS, recorded
-from dr_core.report.export.code import command_line, python_code
-from dr_core.report.export.document import html_report, main_figures
-from dr_core.report.export.images import render
-from dr_core.report.export.latex import latex_table
-from dr_core.report.text.methods import methods_paragraph
-from dr_core.report.text.tables import score_table, to_csv
+from dr_core.report.code import command_line, python_code
+from dr_core.report.documents import html_report, latex_table, main_figures
+from dr_core.report.figures.charts import render
+from dr_core.report.methods import methods_paragraph
+from dr_core.report.tables import score_table, to_csv
 from dr_core.results.comparison import Comparison
-from dr_core.results.json_files import to_json
 from dr_core.results.links import link_to
 from dr_core.results.opening import read_any_result
 from dr_core.results.own_scores import OwnScores
+from dr_core.writing import to_json
 
 
 def _downloads(result: Comparison) -> None:

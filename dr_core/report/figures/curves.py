@@ -1,28 +1,31 @@
-"""The quality curves and their difference."""
+"""A result's figures: the curves, their difference, their loss on a log scale, and a ranking's diagram."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from dr_core.arrays import Array
 from dr_core.errors import DrCoreError
 from dr_core.reducers.baselines import CHANCE, UNREDUCED
-from dr_core.report.figures.chart import Band, Bars, Chart, Line, Series
-from dr_core.report.figures.plotly_painter import paint
-from dr_core.report.figures.ranking import critical_difference_figure
-from dr_core.report.figures.style import NEUTRAL, Look, curve, figure, literal, looks
+from dr_core.report.conditions import size_of_halves
+from dr_core.report.figures.charts import Band, Bars, Chart, Line, Series, paint
+from dr_core.report.figures.style import NEUTRAL, Look, curve, figure, literal, looks, wrapped
 from dr_core.report.outline import ChartName
-from dr_core.report.text.confirmation import size_of_halves
-from dr_core.report.text.ranking import names_of
-from dr_core.report.text.tables import score_format
+from dr_core.report.standings import names_of
+from dr_core.report.tables import score_format
 from dr_core.results.comparison import Comparison
-from dr_core.results.curves import Curves
+from dr_core.results.curves import Curves, Tuning
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
-from dr_core.results.tuning import Tuning
-from dr_core.stats.ranking import RankResult
-from dr_core.stats.signed_rank import paired_differences
+from dr_core.stats.friedman import RankResult
+from dr_core.stats.signed_rank import DECIMALS, paired_differences
+
+_NAME_LENGTH = 22  # on one line, so that a phone has room for the ranks
 
 
 def plot(result: Comparison | Ranking) -> go.Figure:
@@ -181,4 +184,85 @@ def own_scores_figure(scores: pd.DataFrame) -> go.Figure:
     axis = {"type": "linear" if is_numeric else "category"}
     return figure(
         traces, str(scores.index.name), "Score", hovermode="x unified", xaxis=axis, yaxis={"exponentformat": "e"}
+    )
+
+
+def loss_figure(curves: Curves, measure: int = 0) -> go.Figure:
+    """A log scale has no zero, so a score of 1 is drawn on a dotted line below all the others, which is labelled 0."""
+    chart = curves_chart(curves, measure)
+    lines = [line for line in chart.series if isinstance(line, Line)]
+    losses = np.round(1 - np.array([line.y for line in lines]), DECIMALS).clip(0)
+    positive = losses[losses > 0]
+    low, high = (positive.min(), positive.max()) if positive.size else (0.01, 0.1)
+    floor = low / max(3, (high / low) ** 0.2)
+    drawn = [replace(line, y=_raised(loss, floor)) for line, loss in zip(lines, losses, strict=True)]
+    figure = paint(replace(chart, series=drawn, y_title=f"1 − {chart.y_title}"), hovermode="x unified")
+    for trace, loss in zip(figure.data, losses, strict=True):
+        trace.update(customdata=loss.tolist(), hovertemplate="%{customdata:.3~g}")
+    ticks = {value: f"{value:g}".replace("e-0", "e-") for value in _round_values(low / 1.5, high * 1.5)}
+    bottom = low
+    if (losses == 0).any():
+        ticks[floor], bottom = "0", floor
+        figure.add_hline(y=floor, line={"color": NEUTRAL, "dash": "dot", "width": 1})
+    margin = max(0.18, 0.05 * math.log10(high / bottom))
+    extent = [math.log10(bottom) - margin, math.log10(high) + margin]
+    return figure.update_yaxes(type="log", tickvals=list(ticks), ticktext=list(ticks.values()), range=extent)
+
+
+def _raised(loss: Array, floor: float) -> Array:
+    return np.where(loss == 0, floor, loss)
+
+
+def _round_values(low: float, high: float) -> list[float]:
+    """Powers of ten within the range, with more values between them the shorter it is."""
+    n_decades = math.log10(high / low)
+    digits = (1,) if n_decades > 3 else (1, 2, 5) if n_decades > 1 else (1, 1.5, 2, 3, 5, 7)
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    return [digit * 10.0**power for power in powers for digit in digits if low <= digit * 10.0**power <= high]
+
+
+def critical_difference_figure(test: RankResult, names: Mapping[str, str], looks: Mapping[str, Look]) -> go.Figure:
+    """Each method has a row of its own, with the best at the top, so that long names stay legible on a phone."""
+    k, n_bars = len(test.names), len(test.groups)
+    rank_of = dict(zip(test.names, test.mean_ranks, strict=True))
+    traces: list[dict[str, Any]] = [
+        {
+            "x": [rank_of[name]] * 2,
+            "y": [-0.5 * n_bars - 0.6, row],
+            "mode": "lines+markers",
+            "name": literal(names[name]),
+            "line": {"color": looks[name].colour, "width": 1.5},
+            "marker": {
+                "symbol": looks[name].marker,
+                "size": [0, 14],
+                "opacity": 1,
+                "line": {"width": 1, "color": looks[name].colour},
+            },
+            "hovertemplate": "mean rank %{x:.2f}",
+        }
+        for row, name in enumerate(test.names)
+    ]
+    bars = [
+        ([rank_of[group[0]] - 0.04, rank_of[group[-1]] + 0.04], -0.5 * row - 0.6)
+        for row, group in enumerate(test.groups)
+    ]
+    traces += [
+        {"x": ends, "y": [height] * 2, "mode": "lines", "line": {"color": NEUTRAL, "width": 7}, "hoverinfo": "skip"}
+        for ends, height in bars
+    ]
+    scale = {"x": [1, 1 + test.critical_difference], "y": [k, k], "mode": "lines+markers", "hoverinfo": "skip"}
+    traces.append(scale | {"line": {"color": NEUTRAL, "dash": "dot"}, "marker": {"symbol": "line-ns-open", "size": 12}})
+    ticks = [
+        *(wrapped(names[name], _NAME_LENGTH) for name in test.names),
+        f"Nemenyi's CD = {test.critical_difference:.2f}",
+    ]
+    row_height = 34 + 18 * max(tick.count("<br>") for tick in ticks)
+    return figure(
+        traces,
+        "Mean rank (1 is best)",
+        "",
+        height=130 + row_height * k + 17 * n_bars,
+        showlegend=False,
+        xaxis={"range": [0.8, k + 0.2], "dtick": 1, "side": "top"},
+        yaxis={"tickvals": list(range(k + 1)), "ticktext": ticks, "range": [k + 0.5, -0.5 * n_bars - 0.6]},
     )

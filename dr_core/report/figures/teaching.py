@@ -8,12 +8,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dr_core.arrays import Array
-from dr_core.report.figures.plotly_painter import dimension_axis
+from dr_core.report.figures.charts import dimension_axis
 from dr_core.report.figures.style import COLOURS, NEUTRAL, Look, curve, figure, looks, translucent
-from dr_core.report.text.lessons import critical_text
-from dr_core.report.text.sentences import p_text, rank_sum, signed
+from dr_core.report.lessons import critical_text
+from dr_core.report.sentences import p_text, rank_sum, signed
 from dr_core.results.curves import Curves
-from dr_core.results.false_alarms import Tally
 from dr_core.stats.signed_rank import (
     SignedRankResult,
     compare_columns,
@@ -125,23 +124,6 @@ def thinned(curves: Curves, step: int) -> tuple[SignedRankResult, go.Figure]:
     return test, figure(traces, "Target dimension", curves.measure_labels[0], height=320, xaxis=dimension_axis(dims))
 
 
-def false_alarm_figure(tally: Tally, alpha: float) -> go.Figure:
-    trials = list(range(1, tally.done + 1))
-    counted: Sequence[tuple[Sequence[float], str, Look]] = [
-        (tally.by_test, "Signed-rank test", Look(_ALARM, "square")),
-        (tally.by_confirmation, "Confirmation", Look(COLOURS[0], "circle")),
-    ]
-    traces = [
-        curve(trials, np.cumsum(np.less(p_values, alpha)), name, look, hovertemplate="%{y}")
-        for p_values, name, look in counted
-    ]
-    promised = alpha * np.array([0, tally.total])
-    traces.append(
-        curve([0, tally.total], promised, f"{alpha:.0%} of trials", Look(NEUTRAL, "circle", "dash"), mode="lines")
-    )
-    return figure(traces, "Trials", "False alarms so far", height=320, hovermode="x unified")
-
-
 def overfitting_figure(curves: Curves) -> go.Figure:
     """For curves whose two measures are the training and the held-out accuracy."""
     traces = [
@@ -154,3 +136,18 @@ def overfitting_figure(curves: Curves) -> go.Figure:
     return figure(
         traces, "Target dimension", "Accuracy", height=420, hovermode="x unified", xaxis=dimension_axis(curves.dims)
     )
+
+
+def false_alarm_figure(
+    by_test: Sequence[float], by_confirmation: Sequence[bool], total: int, alpha: float
+) -> go.Figure:
+    """Each trial so far has the test's p-value, and whether the confirmation named a winner."""
+    trials = range(1, len(by_test) + 1)
+    promised = alpha * np.array([0, total])
+    hover = {"hovertemplate": "%{y}"}
+    traces = [
+        curve(trials, np.cumsum(np.less(by_test, alpha)), "Signed-rank test", Look(_ALARM, "square"), **hover),
+        curve(trials, np.cumsum(by_confirmation), "Confirmation", Look(COLOURS[0], "circle"), **hover),
+        curve([0, total], promised, f"{alpha:.0%} of trials", Look(NEUTRAL, "circle", "dash"), mode="lines"),
+    ]
+    return figure(traces, "Trials", "False alarms so far", height=320, hovermode="x unified")

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 
 from dr_core.arrays import Array
-from dr_core.stats.rounding import DECIMALS
-from dr_core.stats.signed_rank import SignedRankResult, paired_differences, pairs_needed
-
-if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
-    from dr_core.results.comparison import Comparison
-    from dr_core.results.curves import Curves
+from dr_core.errors import printable
+from dr_core.stats.signed_rank import DECIMALS, SignedRankResult, pairs_needed
 
 SCOPE = (
     "The test describes these two curves on this sample. Neighbouring dimensions are not independent "
     "evidence, so it does not say what new data would show."
 )
 ONE_PAIR = "At one dimension the signed-rank test has a single pair, so only the confirmation can give a verdict."
+
+
+if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
+    from dr_core.results.comparison import Comparison
+    from dr_core.results.curves import Curves
 
 
 def p_text(p_value: float) -> str:
@@ -110,20 +111,6 @@ def mean_gap(scores: Array) -> float:
     return round(float(pd.Series(scores[1] - scores[0]).mean()), DECIMALS)
 
 
-def lecture_answer(curves: Curves) -> str:
-    """Who scored higher, for the lecture's curves of the training accuracy and the accuracy on other rows."""
-    a, b = curves.reducer_names
-    differences = np.array([paired_differences(*values) for values in curves.values])
-    if not np.nansum(np.abs(differences)):
-        return who_scored_higher(differences[0], a, b)
-    leader, other, sign = (b, a, 1) if np.nansum(np.sign(differences)) > 0 else (a, b, -1)
-    first, second = np.sum(sign * differences > 0, axis=1)
-    return (
-        f"{leader} scored higher than {other} at {first} of {counted(len(curves.dims), 'dimension')} in "
-        f"{curves.measure_labels[0].lower()}, and at {second} in {curves.measure_labels[1].lower()}."
-    )
-
-
 def other_measures(curves: Curves) -> str:
     """How the measures after the first one fall out. It is empty if there are none."""
     if len(curves.values) == 1:
@@ -163,3 +150,12 @@ def effect_line(test: SignedRankResult) -> str:
         f"Normal formula: p = {p_text(test.p_normal)}, critical W = "
         f"{'±' if test.alternative == 'two-sided' else ''}{rank_sum(test.critical_value)}."
     )
+
+
+def listed(title: str, items: Iterable[str]) -> str:
+    lines = "\n".join(f"- {item}" for item in items)
+    return f"{title}:\n{lines}" if lines else ""
+
+
+def paragraphs(*parts: str) -> str:
+    return printable("\n\n".join(filter(None, parts)))

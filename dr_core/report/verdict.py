@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dr_core.dims import describe_dims
-from dr_core.report.text import ranking
-from dr_core.report.text.confirmation import interval_name, without_halving
-from dr_core.report.text.sentences import counted, in_a_row, joined, number, who_scored_higher
+from dr_core.options import describe_dims
+from dr_core.report import standings
+from dr_core.report.conditions import interval_name, without_halving
+from dr_core.report.sentences import counted, in_a_row, joined, number, who_scored_higher
 from dr_core.results.own_scores import OwnScores
 from dr_core.stats.confirmation import (
     A_BETTER,
@@ -26,7 +26,7 @@ from dr_core.stats.confirmation import (
     PRACTICALLY_EQUAL,
     Confirmation,
 )
-from dr_core.stats.ranking import RankResult
+from dr_core.stats.friedman import RankResult
 from dr_core.stats.signed_rank import SignedRankResult, has_too_few_pairs, paired_differences
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
@@ -205,7 +205,7 @@ def _side_asked_about(test: SignedRankResult) -> str:
 
 
 def of_ranking(result: Ranking) -> tuple[str, str]:
-    first, names = result.curves[0], ranking.names_of(result)
+    first, names = result.curves[0], standings.names_of(result)
     measure = first.measure_labels[0] if len(first.measure_labels) == 1 else "the mean of the measures"
     if len(result.curves) == 1 and result.best:
         headline, caveat = _best_reducers(result, result.best, _in_measure(first, measure))
@@ -213,7 +213,7 @@ def of_ranking(result: Ranking) -> tuple[str, str]:
         headline = f"There is no ranking: no {result.unit} has a score for every reducer."
         caveat = "The notes give the cause."
     elif len(result.curves) > 1:
-        headline, caveat = ranking.headline(result.test, names, result.unit), ""
+        headline, caveat = standings.headline(result.test, names, result.unit), ""
     else:
         headline = _best_mean(result.test, names, f"highest mean score {_in_measure(first, measure)}")
         caveat = _why_no_verdict(first)
@@ -221,7 +221,7 @@ def of_ranking(result: Ranking) -> tuple[str, str]:
 
 
 def _best_reducers(result: Ranking, best: Sequence[str], measure: str) -> tuple[str, str]:
-    names, leader = ranking.names_of(result), best[0]
+    names, leader = standings.names_of(result), best[0]
     rivals = {b if a == leader else a: found for (a, b), found in result.pairs.items() if leader in (a, b)}
     methods = [key for key in rivals if not result.is_same_method(leader, key)]
     beaten = {names[key]: abs(rivals[key].estimate) for key in methods if key not in best}
@@ -247,7 +247,7 @@ def _best_reducers(result: Ranking, best: Sequence[str], measure: str) -> tuple[
     return headline, caveat
 
 
-def _best_mean(test: RankResult, names: ranking.Names, what: str, higher_is_better: bool = True) -> str:
+def _best_mean(test: RankResult, names: standings.Names, what: str, higher_is_better: bool = True) -> str:
     best = max(test.mean_scores) if higher_is_better else min(test.mean_scores)
     is_best = np.isclose(test.mean_scores, best, rtol=1e-12, atol=0)
     leaders = [names[key] for key in np.compress(is_best, test.names)]
@@ -259,7 +259,7 @@ def of_own_scores(result: OwnScores) -> tuple[str, str]:
     no_verdict = "There is no verdict: the rows are dimensions of one run, which are not independent evidence."
     if isinstance(test, RankResult):
         if not result.is_by_dimension:
-            return ranking.headline(test, names, result.unit), ""
+            return standings.headline(test, names, result.unit), ""
         what = f"{'highest' if result.higher_is_better else 'lowest'} mean score"
         return _best_mean(test, names, what, result.higher_is_better), no_verdict
     a, b = result.names

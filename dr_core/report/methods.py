@@ -5,15 +5,14 @@ from typing import Any
 
 from dr_core.choices import Choice, format_value
 from dr_core.datasets.builtin import DATASETS
-from dr_core.dims import describe_dims
 from dr_core.measures.measure import members_of
 from dr_core.measures.table import MEASURES
-from dr_core.options import OFFICIAL, Switch
+from dr_core.options import OFFICIAL, Switch, describe_dims
 from dr_core.reducers.table import REDUCERS
+from dr_core.report import conditions, sentences, standings
+from dr_core.report.conditions import known_choice
 from dr_core.report.outline import Outline, outline_of
-from dr_core.report.text import confirmation, ranking, sentences, tuning
-from dr_core.report.text.compared import known_choice
-from dr_core.report.text.sentences import joined
+from dr_core.report.sentences import joined
 from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves, DataSummary, HeldOut
@@ -24,7 +23,7 @@ _CONFIRMATION = "The verdict comes from a confirmation on halves of the rows."
 
 
 def methods_paragraph(result: Comparison | Ranking) -> str:
-    outline, runs = outline_of(result), tuning.runs_of(result)
+    outline, runs = outline_of(result), result.runs
     design = _ranking(result) if isinstance(result, Ranking) else _comparison(result, outline)
     notes = [_as_sentence(note.text) for note in result.all_notes if note.kind != "advice"]
     versions = {name: version for curves in runs for name, version in curves.versions.items()}
@@ -46,7 +45,7 @@ def _comparison(result: Comparison, outline: Outline) -> Iterator[str]:
             f"p = {lecture.p_value}. {sentences.SCOPE}"
         )
     if found := result.confirmation:
-        yield f"{_CONFIRMATION} {confirmation.procedure(found, curves)} {confirmation.figures_line(found, curves)}"
+        yield f"{_CONFIRMATION} {conditions.procedure(found, curves)} {conditions.figures_line(found, curves)}"
 
 
 def _ranking(result: Ranking) -> Iterator[str]:
@@ -63,9 +62,9 @@ def _ranking(result: Ranking) -> Iterator[str]:
             "applied Friedman's test (Friedman 1937) to all reducers, and the exact two-sided Wilcoxon signed-rank "
             f"test (Wilcoxon 1945) to each pair, with Holm's correction (Holm 1979), at alpha = {result.alpha:g}."
         )
-        yield ranking.friedman_line(result.test) if result.test else ""
+        yield standings.friedman_line(result.test) if result.test else ""
     elif result.confirmation is not None:
-        yield f"{_CONFIRMATION} {confirmation.procedure(ranking.longest_confirmation(result), first)}"
+        yield f"{_CONFIRMATION} {conditions.procedure(standings.longest_confirmation(result), first)}"
         yield "Every pair of reducers was tested on the same splits, with Holm's correction (Holm 1979)."
 
 
@@ -94,8 +93,8 @@ def _conditions(runs: Sequence[Curves]) -> Iterator[str]:
         if curves.held_out:
             rows = _held_out_rows(curves, curves.held_out)
             yield f"{curves.data.name}: {rows}" if len(runs) > 1 else rows
-    if lines := tuning.tuning_lines(runs):
-        yield from ("Each reducer has one setting for all dimensions.", *lines, tuning.change_of_leader(runs))
+    if lines := conditions.tuning_lines(runs):
+        yield from ("Each reducer has one setting for all dimensions.", *lines, conditions.change_of_leader(runs))
     elif runs[0].held_out:
         yield "No settings were tuned."
     elif all(map(runs[0].is_fixed, range(len(runs[0].chosen)))):

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from dr_core.report.text.sentences import counted, number, p_text, rank_sum
-from dr_core.report.text.tables import formatted_scores, score_format
+from dr_core.report.sentences import counted, number, p_text, rank_sum
+from dr_core.report.tables import formatted_scores, score_format
 from dr_core.request import Request
 from dr_core.stats.confirmation import Confirmation
-from dr_core.stats.friedman import CHI_SQUARED, EXACT, N_SHUFFLES, PERMUTATION
-from dr_core.stats.ranking import PairTest, RankResult
+from dr_core.stats.friedman import CHI_SQUARED, EXACT, N_SHUFFLES, PERMUTATION, PairTest, RankResult
 from dr_core.stats.signed_rank import pairs_needed
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without

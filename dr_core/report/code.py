@@ -8,9 +8,8 @@ from typing import Any
 
 from dr_core.datasets.embeddings import NESTED
 from dr_core.datasets.options import BUILTIN_OPTIONS, EMBEDDING_OPTIONS, FILE_OPTIONS, flag_words, negated
-from dr_core.dims import format_dims
 from dr_core.measures.table import MEASURES
-from dr_core.options import FROM_PYTHON, Switch, held_out_file
+from dr_core.options import FROM_PYTHON, Switch, format_dims, held_out_file
 from dr_core.reducers.table import REDUCERS
 from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison

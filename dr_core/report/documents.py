@@ -1,18 +1,21 @@
-"""A result as HTML that needs no network and runs no script: a notebook's cell, or a report in one file."""
+"""A result as a document: HTML that needs no network and runs no script, a LaTeX table, or an embedding as CSV."""
 
 import base64
 from collections.abc import Iterable
 from html import escape
 
-from dr_core.report.export.code import command_line, python_code
-from dr_core.report.export.images import render
-from dr_core.report.figures.chart import Chart
+import pandas as pd
+
+from dr_core.report.code import command_line, python_code
+from dr_core.report.figures.charts import Chart, render
 from dr_core.report.figures.curves import charts_of
+from dr_core.report.methods import methods_paragraph
 from dr_core.report.outline import Block, Figure, Outline, Paragraph, Table, outline_of
-from dr_core.report.text.methods import methods_paragraph
-from dr_core.report.text.tables import html_table
+from dr_core.report.tables import html_table, score_table, to_csv
 from dr_core.results.comparison import Comparison
+from dr_core.results.diagnostics import EmbeddingDiagnostics
 from dr_core.results.ranking import Ranking
+from dr_core.results.row_content import Rows
 
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 _MAX_CHARTS = 6
@@ -25,6 +28,14 @@ th, td { text-align: left; padding: 0.2rem 1rem 0.2rem 0; border-bottom: 1px sol
 td { overflow-wrap: break-word; }
 pre { background: #F1F4F8; padding: 0.8rem; white-space: pre-wrap; font-size: 0.85rem; }
 """
+# pandas' own escaping leaves <, >, | and brackets, which LaTeX prints as other signs or reads as arguments.
+_LATEX_ESCAPES = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+    | {"−": "$-$", "–": "--", "·": r"$\cdot$", "…": r"\ldots{}", "₀": "$_0$", "₁": "$_1$"}
+)
+_RULES = [{"selector": rule, "props": ":hline;"} for rule in ("toprule", "midrule", "bottomrule")]
 
 
 def main_figures(result: Comparison) -> list[Chart]:
@@ -107,3 +118,26 @@ def _folded(title: str, markup: str) -> str:
 def _elements(tag: str, *texts: str | None) -> str:
     """One element for each text that is not empty."""
     return "\n".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts if text)
+
+
+def latex_table(result: Comparison) -> str:
+    curves = result.curves
+    headers = ["$d$", *(label.translate(_LATEX_ESCAPES) for label in curves.reducer_labels), "Difference"]
+    table = score_table(result).reset_index(allow_duplicates=True).set_axis(headers, axis="columns")
+    styler = table.style.hide(axis="index").set_table_styles(_RULES)
+    styler.format(lambda cell: f"${cell:.4f}$" if isinstance(cell, float) else str(cell), na_rep="--")
+    return str(styler.to_latex(column_format="rrrr", position_float="centering", caption=_caption(result))).rstrip()
+
+
+def _caption(result: Comparison) -> str:
+    outline = outline_of(result)
+    lines = [outline.verdict, f"{outline.compared}.", *(outline.lecture.lines if outline.lecture else ())]
+    return " ".join(lines).translate(_LATEX_ESCAPES)
+
+
+def embedding_csv(rows: Rows, embedding: EmbeddingDiagnostics) -> str:
+    """Every scored row with its ID, label and group, and its coordinates as they were fitted."""
+    columns = {"label": rows.labels, "group": rows.groups}
+    about = {name: values for name, values in columns.items() if values is not None}
+    coordinates = {f"dim_{number}": column for number, column in enumerate(embedding.coordinates.T, 1)}
+    return to_csv(pd.DataFrame(about | coordinates, pd.Index(rows.ids.to_flat_index(), name="id")))

@@ -8,8 +8,11 @@ import pandas as pd
 from dr_core.datasets.options import READING_OPTIONS
 from dr_core.errors import Question
 from dr_core.notes import Note
+from dr_core.report.sentences import listed, paragraphs
+from dr_core.report.tables import tabulated
 
 Spelling = Callable[[str, object], str]  # how a surface writes an option and its value
+_MOST_COLUMNS, _FIRST_OF_A_ROLE = 40, 10
 
 
 def note_text(note: Note, spell: Spelling) -> str:
@@ -37,3 +40,13 @@ def columns_table(columns: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
         for number, column in enumerate(columns, 1)
     ]
     return pd.DataFrame(rows, columns=["No.", "Column", "Read as", "First values"]).set_index("No.")
+
+
+def reading_text(found: dict[str, Any]) -> str:
+    """Of a wide file, this lists the first few columns of each role."""
+    table = columns_table(found["columns"])
+    shown = table if len(table) <= _MOST_COLUMNS else table.groupby("Read as").head(_FIRST_OF_A_ROLE)
+    columns = tabulated(shown) if len(shown) else ""
+    if hidden := len(table) - len(shown):
+        columns += f"\n… and {hidden:,} more, which --json lists."
+    return paragraphs(summary_sentence(found), columns, listed("Notes", found["notes"]))
