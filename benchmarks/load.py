@@ -20,8 +20,8 @@ import dr_core
 from benchmarks.serving import ROOT, free_port, serving, streamlit_command
 from benchmarks.timing import memory_samples, peak_megabytes, processor_seconds, timed
 from benchmarks.viewer import Viewer, viewer_at
-from dr_core.dashboard.session.history import PAGES
-from dr_core.report.text.sentences import p_text
+from dr_core.dashboard.session.address import PAGES
+from dr_core.report.sentences import p_text
 
 
 class Link(NamedTuple):

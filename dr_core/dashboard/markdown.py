@@ -1,15 +1,20 @@
-"""Plain text and messages, made ready for elements that read Markdown."""
+"""Showing plain text and messages as they are, on pages that would read them as Markdown or HTML."""
 
+import html
 import re
+from collections.abc import Iterable
+
+import pandas as pd
+import streamlit as st
 
 from dr_core.datasets.options import DIALECT_OPTIONS, READING_OPTIONS, Column, Way
 from dr_core.errors import Question
 from dr_core.options import Option, Switch
+from dr_core.report.tables import html_table
 
 # Anything that Streamlit would turn into emphasis, a link, an image, maths, an emoji or an arrow.
 _ACTIVE = re.compile(r"[\\`*\[\]<>$~|&@#]|(?<![^\W_])_|_(?![^\W_])|:\S|--|www\.", re.IGNORECASE)
 _BLOCK_MARKER = re.compile(r"[-+=]+|\d+[.)]")
-
 # These controls are in a pop-over, so a message names that first.
 POP_OVER = "How it was saved"
 IN_POP_OVER = ("transpose", "labels_from", *DIALECT_OPTIONS)
@@ -60,3 +65,17 @@ def _escape_word(word: str) -> str:
 def _code(word: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", word)), default=0) + 1)
     return f"{fence} {word} {fence}"
+
+
+def bullets(items: Iterable[str]) -> None:
+    st.markdown("\n".join(f"- {message_markdown(item)}" for item in items))
+
+
+def printout(text: str) -> None:
+    """What a program prints. ``st.code`` would load a syntax highlighter, which delays a page's first chart."""
+    st.html(f'<pre class="dr-printout">{html.escape(text)}</pre>')
+
+
+def table(frame: pd.DataFrame) -> None:
+    """A small table with its index as the first column."""
+    st.html(f'<div class="dr-table">{html_table(frame)}</div>')

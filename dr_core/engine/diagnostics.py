@@ -30,10 +30,9 @@ from dr_core.measures.neighbourhoods import share_in_both
 from dr_core.measures.search import nearest_rows
 from dr_core.measures.space import Space
 from dr_core.request import DEFAULT_SCORE_ROWS
-from dr_core.results.diagnostics import MAX_AXES, MAX_POINTS, Diagnostics, EmbeddingDiagnostics
-from dr_core.results.pair_views import PairSample
+from dr_core.results.diagnostics import MAX_AXES, MAX_POINTS, Diagnostics, EmbeddingDiagnostics, PairSample
 from dr_core.results.row_content import Rows
-from dr_core.seeds import derive_seed
+from dr_core.choices import derive_seed
 
 _OVERHEAD_SECONDS = 0.2
 # Each query of a view of ranks sorts all rows while the viewer waits, so large data gets fewer queries.

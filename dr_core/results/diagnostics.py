@@ -1,21 +1,72 @@
-"""What lies behind the scores at one dimension.
-
-A *row* is a position in ``Diagnostics.data``, the scored rows. An array *by point* has one entry for each row that is
-shown, in the order of ``Diagnostics.rows``. ``row_differences.py`` and ``row_neighbours.py`` answer questions on it.
-"""
+"""The Shepard diagram, the co-ranking matrix and the R_NX curve of one embedding."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from dr_core.arrays import Array, Matrix
-from dr_core.results.pair_views import PairSample, rank_edges
+from dr_core.datasets.dataset import sample_rows
+from dr_core.measures.coranking import coranking_matrix, r_nx_curve
+from dr_core.measures.distances import monotone_fit
+from dr_core.measures.measure import Pair
+from dr_core.measures.search import nearest_rows
+from dr_core.measures.space import Space, times_power_of_two
 from dr_core.results.row_content import Rows
+from dr_core.stats.signed_rank import DECIMALS
 
+_SHEPARD_PAIRS = 1500
+_RANK_BINS = 40
 MAX_POINTS = 20_000
 MAX_AXES = 20
+
+
+def rank_edges(n_rows: int) -> Array:
+    return np.unique(np.geomspace(1, n_rows, _RANK_BINS).astype(int).clip(max=n_rows - 1))
+
+
+@dataclass(frozen=True, eq=False)
+class PairSample:
+    """Some rows in both spaces: their distances to each other, and how they rank all rows.
+
+    Those are large, so each call works them out and lets them go.
+    """
+
+    original: Matrix
+    embedded: Array
+    rows: Array
+    metric: str
+
+    def _pair(self, selection: Array | slice = slice(None), queries: Array | None = None) -> Pair:
+        original, embedded = (
+            Space(points[selection], metric=self.metric, queries=queries) for points in (self.original, self.embedded)
+        )
+        return Pair(original, embedded)
+
+    def shepard(self) -> Array:
+        pair = self._pair(self.rows)
+        order = pair.original.pair_order[0]
+        drawn = sample_rows(len(order), _SHEPARD_PAIRS, seed=0)
+        distances = [_as_shown(space.pair_distances[order[drawn]], space) for space in (pair.original, pair.embedded)]
+        return np.column_stack([*distances, _as_shown(monotone_fit(pair)[drawn], pair.embedded)])
+
+    def coranking(self) -> Array:
+        n_rows = self.embedded.shape[0]
+        edges = rank_edges(n_rows)
+        widths = np.diff(edges, append=n_rows)
+        by_chance = np.outer(widths, widths) * len(self.rows) / (n_rows - 1)
+        return coranking_matrix(self._pair(queries=self.rows), edges) / by_chance
+
+    def r_nx(self) -> Array:
+        return r_nx_curve(self._pair(queries=self.rows))
+
+
+def _as_shown(distances: Array, space: Space) -> Array:
+    """A space's distances in the data's own units, or under cosine as 1 minus the similarity."""
+    distances = times_power_of_two(distances, space.exponent)
+    return distances**2 / 2 if space.metric == "cosine" else distances
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +126,10 @@ class Diagnostics:
         return len(self.data)
 
     @property
+    def working_sides(self) -> list[EmbeddingDiagnostics]:
+        return [side for side in self.embeddings if not isinstance(side, str)]
+
+    @property
     def searches_training_rows(self) -> bool:
         return self.searched is not self.data
 
@@ -113,3 +168,103 @@ class Diagnostics:
         """The row's place in arrays by point, or None if it is not shown."""
         point = int(self.rows.searchsorted(row))
         return point if point < len(self.rows) and self.rows[point] == row else None
+
+
+def point_differences(diagnostics: Diagnostics) -> Array:
+    """By point; NaN for a row that has no score."""
+    a, b = _row_scores(diagnostics)
+    return (b - a)[diagnostics.rows]
+
+
+def row_table(diagnostics: Diagnostics) -> pd.DataFrame:
+    """Every row that has a score, by its ID: ``A``, ``B``, ``difference``, and any ``label`` and ``group``."""
+    return _table(diagnostics, np.flatnonzero(diagnostics.has_score))
+
+
+def difference_by(diagnostics: Diagnostics, column: Literal["label", "group"]) -> pd.DataFrame | None:
+    """For each class or group, its number of scored ``rows`` and their mean ``A``, ``B`` and ``difference``.
+
+    B's largest gain comes first. Data without labels, or without groups, gives None.
+    """
+    table = row_table(diagnostics).reset_index(drop=True)
+    if column not in table:
+        return None
+    parts = table.groupby(column)
+    means = parts[["A", "B", "difference"]].mean()
+    means.insert(0, "rows", parts.size())
+    return means.sort_values("difference", ascending=False, kind="stable")
+
+
+def most_disagreed(diagnostics: Diagnostics, count: int = 10, winner: Literal["A", "B"] | None = None) -> pd.DataFrame:
+    """The shown rows whose scores differ most, or only those that one side wins. Rows that tie are left out.
+
+    It has the columns of ``row_table``, and the ``position`` of each row in ``Diagnostics.data``.
+    """
+    differences = point_differences(diagnostics).round(DECIMALS)
+    gaps = {"A": -differences, "B": differences, None: np.abs(differences)}[winner]
+    points = np.argsort(-gaps, kind="stable")[:count]
+    rows = diagnostics.rows[points[gaps[points] > 0]]
+    return _table(diagnostics, rows).assign(position=rows)
+
+
+def _row_scores(diagnostics: Diagnostics) -> list[Array]:
+    missing = np.full(diagnostics.n_rows, np.nan)
+    return [missing if isinstance(side, str) else side.row_scores for side in diagnostics.embeddings]
+
+
+def _table(diagnostics: Diagnostics, rows: Array) -> pd.DataFrame:
+    a, b = _row_scores(diagnostics)
+    return score_table(diagnostics.data, a, b, rows)
+
+
+def score_table(data: Rows, a: Array, b: Array, rows: Array) -> pd.DataFrame:
+    """These rows with both sides' scores, which are given for all rows."""
+    columns = {"A": a, "B": b, "difference": b - a, "label": data.labels, "group": data.groups}
+    return pd.DataFrame({name: values[rows] for name, values in columns.items() if values is not None}, data.ids[rows])
+
+
+Fate = Literal["kept", "lost", "false"]
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    row: int  # in ``Diagnostics.searched``, so ``searched.content(row)`` shows it
+    point: int | None  # its place in the plots; None for a training row, or one that is not shown
+    # A neighbour in the data is "kept" or "lost" by A and by B, with None for a side that failed.
+    # A neighbour in an embedding has one fate: "kept" if it is one in the data too, or else "false".
+    fates: tuple[Fate | None, ...]
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Each list has k neighbours, nearest first."""
+
+    in_data: list[Neighbour]
+    in_embeddings: tuple[list[Neighbour] | None, ...]  # of A and B; None for a side that failed
+
+
+def neighbours_of(diagnostics: Diagnostics, row: int) -> Neighbours:
+    """All of ``searched`` is looked through, even where the score was of a sample. Ties go by row order."""
+    query: Array = np.array([row])
+    own_rows = None if diagnostics.searches_training_rows else query
+
+    def nearest(base: Matrix, points: Matrix) -> list[int]:
+        return [*map(int, nearest_rows(base, points[query], diagnostics.k, diagnostics.metric, own_rows)[0])]
+
+    def neighbour(other: int, *fates: Fate | None) -> Neighbour:
+        return Neighbour(other, None if diagnostics.searches_training_rows else diagnostics.point_of(other), fates)
+
+    def fate(other: int, found: list[int] | None, otherwise: Fate) -> Fate | None:
+        return None if found is None else "kept" if other in found else otherwise
+
+    def in_embedding(found: list[int]) -> list[Neighbour]:
+        return [neighbour(other, fate(other, true, "false")) for other in found]
+
+    true = nearest(diagnostics.searched_original, diagnostics.original)
+    sides = [
+        None if isinstance(side, str) else nearest(side.searched, side.coordinates) for side in diagnostics.embeddings
+    ]
+    return Neighbours(
+        [neighbour(other, *(fate(other, found, "lost") for found in sides)) for other in true],
+        tuple(None if found is None else in_embedding(found) for found in sides),
+    )

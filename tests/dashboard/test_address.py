@@ -41,7 +41,7 @@ def go_back_to(app, query, monkeypatch):
     app.query_params = dict(query)
     with monkeypatch.context() as patch:
         context = SimpleNamespace(is_history_navigation=True)
-        patch.setattr("dr_core.dashboard.session.history.get_script_run_ctx", lambda: context)
+        patch.setattr("dr_core.dashboard.session.address.get_script_run_ctx", lambda: context)
         return app.run()
 
 

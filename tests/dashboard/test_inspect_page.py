@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dr_core import score
-from dr_core.dashboard.widgets.explorer.selection import pack, unpack
+from dr_core.dashboard.widgets.explorer import pack, unpack
 from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose
 from dr_core.engine.sweep import sweep

@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dr_core.dashboard.views.learn import against_itself
-from dr_core.dashboard.views.learn.score_table import read_scores
+from dr_core.dashboard.views.learn import against_itself, read_scores
 from dr_core.errors import DrCoreError
 from dr_core.examples.false_alarms import run_trials
 from tests.pages import choose, metrics, open_page, settle, widget

@@ -14,8 +14,7 @@ from dr_core.engine import diagnostics
 from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import aligned, diagnose
 from dr_core.engine.sweep import sweep
-from dr_core.results.row_differences import difference_by, most_disagreed, point_differences, row_table
-from dr_core.results.row_neighbours import neighbours_of
+from dr_core.results.diagnostics import difference_by, most_disagreed, neighbours_of, point_differences, row_table
 from tests.support import case
 from tests.support import compare_curves as compare
 

@@ -1,11 +1,13 @@
-"""Why the curves differ: both embeddings at one dimension."""
+"""The Inspect page: both embeddings at one dimension, to show why the curves differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import streamlit as st
 
-from dr_core.dashboard.markdown import escape_markdown
+from dr_core.arrays import Array
+from dr_core.dashboard.markdown import escape_markdown, message_markdown
 from dr_core.dashboard.server.engine import Plan
 from dr_core.dashboard.server.work import diagnostics_job
 from dr_core.dashboard.session import address
@@ -13,18 +15,22 @@ from dr_core.dashboard.session.background import Slot
 from dr_core.dashboard.session.viewer import current_viewer
 from dr_core.dashboard.widgets import run_status
 from dr_core.dashboard.widgets.charts import chart
-from dr_core.dashboard.widgets.explorer import STYLE_SHEET, plots
-from dr_core.dashboard.widgets.explorer.exploring import downloads, explore
+from dr_core.dashboard.widgets.explorer import STYLE_SHEET, downloads, explore
 from dr_core.dashboard.widgets.frame import page
 from dr_core.errors import DrCoreError
-from dr_core.report.figures import diagnostics as figures
-from dr_core.report.figures.style import looks
+from dr_core.report.figures import embeddings as figures
+from dr_core.report.figures.embeddings import coranking_figure, r_nx_figure, shepard_figure
+from dr_core.report.figures.style import Look, literal, looks
 from dr_core.results.curves import Curves
-from dr_core.results.diagnostics import MAX_AXES, Diagnostics
+from dr_core.results.diagnostics import MAX_AXES, Diagnostics, EmbeddingDiagnostics, point_differences
 
 _FITS = Slot("inspect")
 # One at a time: each holds thousands of marks, and fills a projector.
 _VIEWS = ("Embeddings", "Shepard diagrams", "Co-ranking", "R_NX curves")
+_TOOLS = ("lasso2d", "select2d", "zoom2d", "pan2d")
+_TOOLS_3D = ("tableRotation", "zoom3d", "pan3d", "resetCameraDefault3d")
+# Hover text is most of what is sent for a point, so a large cloud has only the ID and the label.
+_MAX_POINTS_IN_DETAIL = 5000
 
 
 def show() -> None:
@@ -47,11 +53,11 @@ def show() -> None:
             inspection = _FITS.on_demand(diagnostics_job(plan, dim), "Fit both again")
         if not inspection:
             return
-        if view == "Embeddings" and plots.working_sides(inspection):
+        if view == "Embeddings" and inspection.working_sides:
             reducer_looks = looks(curves.request.reducers)
             with controls:
-                colouring, axes = plots.choose_colouring(inspection, reducer_looks), plots.choose_axes(dim)
-            shown = plots.draw_plots(inspection, curves.reducer_labels, colouring, axes)
+                colouring, axes = choose_colouring(inspection, reducer_looks), choose_axes(dim)
+            shown = draw_plots(inspection, curves.reducer_labels, colouring, axes)
             explore(inspection, shown, reducer_looks)
             downloads(inspection)
             about = _about_embeddings(inspection)
@@ -89,30 +95,30 @@ def _as_scored(plan: Plan, curves: Curves) -> Plan:
 def _draw_pairs(view: str, inspection: Diagnostics, curves: Curves) -> list[str]:
     """Draws a view of all pairs of rows, and gives the sentences that explain it."""
     names, reducer_looks = curves.reducer_labels, looks(curves.request.reducers)
-    if view == "R_NX curves" and plots.working_sides(inspection):
-        chart(figures.r_nx_figure(inspection, names, reducer_looks), "r_nx", "R_NX curves of both reducers")
+    if view == "R_NX curves" and inspection.working_sides:
+        chart(r_nx_figure(inspection, names, reducer_looks), "r_nx", "R_NX curves of both reducers")
         about = "The share of the K nearest neighbours that is kept, from 0 for chance to 1 for all."
     elif view == "Co-ranking":
-        for number, side in plots.side_by_side(inspection, names):
-            figure = figures.coranking_figure(inspection, side, reducer_looks[number])
+        for number, side in side_by_side(inspection, names):
+            figure = coranking_figure(inspection, side, reducer_looks[number])
             chart(figure, f"coranking {number}", f"Co-ranking matrix of reducer {'AB'[number]}")
         about = (
             "Stronger colour means more pairs than chance would give. A perfect embedding fills the diagonal only. "
             "Below it lie false neighbours; above it, neighbours torn apart."
         )
     else:
-        for number, side in plots.side_by_side(inspection, names):
-            figure = figures.shepard_figure(side, reducer_looks[number], inspection.metric)
+        for number, side in side_by_side(inspection, names):
+            figure = shepard_figure(side, reducer_looks[number], inspection.metric)
             chart(figure, f"shepard {number}", f"Shepard diagram of reducer {'AB'[number]}")
         about = "A dot is a pair of rows. The tighter the dots follow the line, the better distances are kept."
-    if not plots.working_sides(inspection):
+    if not inspection.working_sides:
         return []
     return [about, *_sample(inspection.n_paired, inspection, "is used")]
 
 
 def _about_embeddings(inspection: Diagnostics) -> list[str]:
     sentences = []
-    if len(plots.working_sides(inspection)) == 2:
+    if len(inspection.working_sides) == 2:
         sentences.append("B is rotated and reflected to match A, which changes none of its distances.")
     if inspection.dim == 1:
         sentences.append("The one axis runs across, and the heights are random.")
@@ -138,3 +144,75 @@ def _about_fitting(plan: Plan, curves: Curves) -> list[str]:
     if any(choice.entry.supervised for choice in plan.reducers):
         return ["A supervised reducer is fitted here on all labels, so its classes look cleaner than it scores."]
     return []
+
+
+def side_by_side(inspection: Diagnostics, names: Sequence[str]) -> Iterator[tuple[int, EmbeddingDiagnostics]]:
+    """Gives each side that has an embedding, while its column is the place to draw in."""
+    for number, (column, side) in enumerate(zip(st.columns(2), inspection.embeddings, strict=True)):
+        with column:
+            st.markdown(f"**{'AB'[number]}:** {escape_markdown(names[number])}")
+            if isinstance(side, str):
+                st.warning(f"There is no embedding at this dimension. {message_markdown(side)}")
+            else:
+                yield number, side
+
+
+def choose_colouring(inspection: Diagnostics, looks: Sequence[Look]) -> Array | figures.Scale:
+    """Gives each point's class, or a scale."""
+    classes = {"Label": inspection.labels, "Group": inspection.groups}
+    options: dict[str, Array | figures.Scale] = {name: of for name, of in classes.items() if of is not None}
+    scores = np.concatenate([side.scores for side in inspection.working_sides])
+    if len(inspection.working_sides) == 2:
+        options["Difference"] = figures.difference_scale(point_differences(inspection), looks)
+    for name, side, look in zip("AB", inspection.embeddings, looks, strict=True):
+        if not isinstance(side, str):
+            options[f"Score under {name}"] = figures.score_scale(side.scores, scores, look)
+    names = list(options)
+    return options[st.selectbox("Colour by", names, width=160, **address.widget("colour", names[0], names))]
+
+
+def choose_axes(dim: int) -> list[int]:
+    """Gives the two or three columns of the view to draw."""
+    if dim <= 2:
+        return [0, 1]
+    is_3d = st.toggle("3-D", **address.widget("3d", False))
+    free, chosen = list(range(1, min(dim, MAX_AXES) + 1)), []
+    with st.popover("Axes"):
+        for name, label in list(zip("xyz", ("Across", "Up", "Depth"), strict=True))[: 3 if is_3d else 2]:
+            axis = st.selectbox(label, free, format_func="Axis {}".format, **address.widget(name, free[0], free))
+            free = [other for other in free if other != axis]
+            chosen.append(axis - 1)
+    return chosen
+
+
+def draw_plots(
+    inspection: Diagnostics, names: Sequence[str], colouring: Array | figures.Scale, axes: list[int]
+) -> list[Array | None]:
+    """Gives the points that each side shows."""
+    shown: list[Array | None] = [None, None]
+    titles = ["Axis 1", ""] if inspection.dim == 1 else [f"Axis {axis + 1}" for axis in axes]
+    hover = _hover_texts(inspection)
+    with st.container(key="linked-plots"):
+        for number, side in side_by_side(inspection, names):
+            shown[number] = points = side.view[:, axes]
+            figure = figures.cloud_figure(points, titles, hover, colouring, number)
+            chart(
+                figure,
+                f"embedding {number}",
+                f"Embedding of reducer {'AB'[number]}",
+                tools=_TOOLS_3D if len(axes) == 3 else _TOOLS,
+            )
+    return shown
+
+
+def _hover_texts(inspection: Diagnostics) -> Array:
+    lines = [[f"Row {literal(figures.shortened(name))}" for name in inspection.ids]]
+    if inspection.labels is not None:
+        lines.append([f"Label: {literal(figures.shortened(label))}" for label in inspection.labels])
+    if len(inspection.rows) <= _MAX_POINTS_IN_DETAIL:
+        if inspection.snippets:
+            lines.append([*map(literal, inspection.snippets)])
+        for name, side in zip("AB", inspection.embeddings, strict=True):
+            if not isinstance(side, str):
+                lines.append([f"{name}: {'no score' if np.isnan(score) else f'{score:.3f}'}" for score in side.scores])
+    return np.array(["<br>".join(parts) for parts in zip(*lines, strict=True)], object)

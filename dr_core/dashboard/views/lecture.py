@@ -4,27 +4,26 @@ from dataclasses import replace
 
 import streamlit as st
 
-from dr_core.dashboard.markdown import escape_markdown
+from dr_core.dashboard.markdown import escape_markdown, printout
 from dr_core.dashboard.server.datasets import builtin_dataset, is_heavy_to_load
 from dr_core.dashboard.server.engine import make_plan
 from dr_core.dashboard.server.limits import admit
 from dr_core.dashboard.server.work import JobSpec, sweep_job
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import Slot
-from dr_core.dashboard.widgets import curves_panel, outline, sharing
+from dr_core.dashboard.widgets import charts, outline, sharing
 from dr_core.dashboard.widgets.charts import chart
 from dr_core.dashboard.widgets.frame import errors_shown, folded, page
 from dr_core.dashboard.widgets.options import USUAL_TRIALS
-from dr_core.dashboard.widgets.text import printout
 from dr_core.datasets.dataset import Source
-from dr_core.dims import read_dims
+from dr_core.options import read_dims
 from dr_core.examples.recordings import BOTH_ACCURACIES, LECTURE_REDUCERS, recorded
 from dr_core.report.figures.curves import curves_figure
 from dr_core.report.outline import outline_of
-from dr_core.report.text import compared, sentences
-from dr_core.report.text.lessons import why_the_decisions_differ
-from dr_core.report.text.scipy_output import LECTURE_ALPHA, lecture_printout, scipy_output
-from dr_core.report.text.tuning import second_act_answer
+from dr_core.report import conditions, lessons, sentences
+from dr_core.report.lessons import why_the_decisions_differ
+from dr_core.report.lessons import LECTURE_ALPHA, lecture_printout, scipy_output
+from dr_core.report.lessons import second_act_answer
 from dr_core.request import Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
@@ -65,8 +64,8 @@ def show() -> None:
 
 
 def _first_act(result: Comparison) -> None:
-    outline.headline(sentences.lecture_answer(result.curves))
-    outline.compared(compared.line([result.curves]), is_recorded=True)
+    outline.headline(lessons.lecture_answer(result.curves))
+    outline.compared(conditions.compared_line([result.curves]), is_recorded=True)
     _both_tests(result.curves, "recorded")
     st.markdown(
         "The lecture scores logistic regression on the posts that it was trained on, which flatters high "
@@ -80,7 +79,7 @@ def _first_act(result: Comparison) -> None:
 
 def _second_act(result: Comparison) -> None:
     outline.headline(second_act_answer(result))
-    outline.compared(compared.line([result.curves]), is_recorded=True)
+    outline.compared(conditions.compared_line([result.curves]), is_recorded=True)
     _tuned(result, "recorded")
     st.caption(sentences.SCOPE)
 
@@ -160,14 +159,14 @@ def _live_curves() -> Curves | None:
             return None
         place.empty()
         _RUN.start(_job(name))
-    curves: Curves | None = _RUN.on_demand(_job(name), action, curves_panel.show_unfinished)
+    curves: Curves | None = _RUN.on_demand(_job(name), action, charts.show_unfinished)
     return curves
 
 
 def _live_result(live: Comparison) -> None:
-    answer = second_act_answer(live) if live.curves.tuning else sentences.lecture_answer(live.curves)
+    answer = second_act_answer(live) if live.curves.tuning else lessons.lecture_answer(live.curves)
     st.markdown(f"**{escape_markdown(answer)}**")
-    outline.compared(compared.line([live.curves]))
+    outline.compared(conditions.compared_line([live.curves]))
     if live.curves.tuning:
         _tuned(live, "live")
     else:

@@ -7,14 +7,13 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from dr_core.dashboard.markdown import escape_markdown
+from dr_core.dashboard.markdown import escape_markdown, table
 from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.session.viewer import current_viewer
 from dr_core.dashboard.widgets import controls, file_options, outline, uploads
 from dr_core.dashboard.widgets.frame import errors_shown, page
-from dr_core.dashboard.widgets.text import table
 from dr_core.datasets.options import SCORE_OPTIONS, checked
 from dr_core.datasets.readers.table import Upload
 from dr_core.datasets.scores.cells import Sheet, read_sheet
@@ -22,10 +21,10 @@ from dr_core.datasets.scores.loading import arrange_scores
 from dr_core.errors import DrCoreError, Question
 from dr_core.examples.recordings import recorded
 from dr_core.report.outline import outline_of
-from dr_core.report.text.tables import formatted_scores, to_csv
-from dr_core.results.json_files import to_json
+from dr_core.report.tables import formatted_scores, to_csv
+from dr_core.writing import to_json
 from dr_core.results.own_scores import OwnScores
-from dr_core.stats.settings import ALTERNATIVES
+from dr_core.stats import ALTERNATIVES
 
 _FORM = Form("scores")
 _OWN = "private"  # all that the address says of the viewer's own scores

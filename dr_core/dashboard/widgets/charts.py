@@ -1,9 +1,25 @@
-"""Showing a chart on a page."""
+"""Charts on a page, and the quality curves with the choice of their scale."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
+
+from dr_core.dashboard.markdown import escape_markdown
+from dr_core.dashboard.server.engine import Progress, curves_so_far
+from dr_core.dashboard.session import address
+from dr_core.report.figures.curves import curves_figure
+from dr_core.report.figures.curves import loss_figure
+from dr_core.report import conditions
+from dr_core.results.curves import Curves
+
+_ABOUT_LOSS = (
+    "Draws 1 − score, which spreads curves that crowd near 1. Lower is then better. "
+    "A score of exactly 1 lies on the dotted line marked 0. The test still uses the scores."
+)
+_N_CLICKS = "clicks on the curves"
 
 
 def chart(
@@ -21,3 +37,46 @@ def chart(
         return st.plotly_chart(figure, on_select="rerun", selection_mode="points", **common)["selection"]["points"]
     st.plotly_chart(figure, **common)
     return []
+
+
+def show_with_way_to_inspect(curves: Curves, about: str) -> None:
+    """A click on a dimension opens Inspect there."""
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        is_loss = _ask_scale()
+        st.caption("Click a dimension to inspect both embeddings there.", width="content")
+    # Each click retires the chart's key. Otherwise Back would find the point still selected, and go forward again.
+    n_clicks = st.session_state.get(_N_CLICKS, 0)
+    if points := chart(_figure(curves, 0, is_loss), f"curves {n_clicks}", about, is_clickable=True):
+        st.session_state[_N_CLICKS] = n_clicks + 1
+        address.go_to("Inspect", d=int(points[0]["x"]))
+
+
+def show_all(all_curves: Sequence[Curves], about: str) -> None:
+    """One chart for each data set and measure."""
+    is_loss = _ask_scale()
+    for position, curves in enumerate(all_curves):
+        if len(all_curves) > 1:
+            st.subheader(escape_markdown(curves.data.name), anchor=False)
+        for measure in range(len(curves.measure_labels)):
+            chart(_figure(curves, measure, is_loss), f"curves {position} {measure}", about)
+
+
+def show_unfinished(progress: Progress) -> None:
+    curves = curves_so_far(progress)
+    st.caption(escape_markdown(conditions.compared_line([curves])))
+    if curves.tuning and (trials := curves.tuning.trials) and np.isnan(curves.values).all():
+        n_done = sum(bool(trial.cause) or not np.isnan(trial.score) for trial in trials)
+        st.info(
+            f"Tuning: {n_done} of {len(trials)} trials are done. "
+            "The curves appear once the best settings have been chosen and fitted."
+        )
+    else:
+        chart(curves_figure(curves, unfinished=True), "partial", "The quality curves so far")
+
+
+def _ask_scale() -> bool:
+    return st.toggle("Loss on a log scale", help=_ABOUT_LOSS, **address.widget("loss", False))
+
+
+def _figure(curves: Curves, measure: int, is_loss: bool) -> go.Figure:
+    return loss_figure(curves, measure) if is_loss else curves_figure(curves, measure)

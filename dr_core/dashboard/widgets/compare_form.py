@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from dr_core.choices import Choice, choose
-from dr_core.dashboard.markdown import message_markdown
+from dr_core.dashboard.markdown import bullets, message_markdown
 from dr_core.dashboard.server.datasets import builtin_dataset
 from dr_core.dashboard.server.engine import (
     Plan,
@@ -23,12 +23,11 @@ from dr_core.dashboard.widgets.frame import errors_shown
 from dr_core.dashboard.widgets.options import ask_options
 from dr_core.dashboard.widgets.run_button import run_button
 from dr_core.dashboard.widgets.sides import ask_side, read_sides, usual_dims
-from dr_core.dashboard.widgets.text import bullets
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.reducer import Reducer
-from dr_core.report.text.sentences import too_few_pairs
+from dr_core.report.sentences import too_few_pairs
 from dr_core.results.settings import UPLOAD, Settings, comparison_options
 
 _USUAL_PAIR = {"table": ("pca", "isomap"), "text": ("lsa", "doc2vec")}

@@ -6,10 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from dr_core.dashboard.markdown import IN_POP_OVER, POP_OVER, escape_markdown, message_markdown, spell
+from dr_core.dashboard.markdown import IN_POP_OVER, POP_OVER, bullets, escape_markdown, message_markdown, spell
 from dr_core.dashboard.server.engine import describe, too_few_groups_warning
 from dr_core.dashboard.widgets import file_options, uploads
-from dr_core.dashboard.widgets.text import bullets
 from dr_core.dashboard.widgets.uploads import OwnFile
 from dr_core.datasets.columns import columns_of
 from dr_core.datasets.dataset import history_of
@@ -20,7 +19,7 @@ from dr_core.datasets.readers.table import Limits, Table
 from dr_core.datasets.roles import column_role
 from dr_core.errors import DrCoreError, Question
 from dr_core.options import Switch
-from dr_core.report.text.reading import summary_sentence
+from dr_core.report.reading import summary_sentence
 
 KEY = "data"
 _PARTS = ("layer", "obsm")  # of an AnnData; one menu chooses among them all

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import streamlit as st
 
-from dr_core.dashboard.markdown import escape_markdown, message_markdown
+from dr_core.dashboard.markdown import bullets, escape_markdown, message_markdown, table
 from dr_core.dashboard.server.work import all_curves
-from dr_core.dashboard.widgets import curves_panel
+from dr_core.dashboard.widgets import charts
 from dr_core.dashboard.widgets.charts import chart
 from dr_core.dashboard.widgets.frame import folded
-from dr_core.dashboard.widgets.text import bullets, table
 from dr_core.report.figures.curves import figures_of
 from dr_core.report.outline import Block, Figure, LectureTest, Outline, Paragraph, Table
-from dr_core.report.text.sentences import first_to_reach
+from dr_core.report.sentences import first_to_reach
 from dr_core.results.comparison import Comparison
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
@@ -70,9 +69,9 @@ def blocks(parts: Iterable[Block], result: Result) -> None:
             case Table(_, frame):
                 table(frame)
             case Figure("curves", description) if isinstance(result, Comparison):
-                curves_panel.show_with_way_to_inspect(result.curves, description)
+                charts.show_with_way_to_inspect(result.curves, description)
             case Figure("curves", description) if isinstance(result, Ranking):
-                curves_panel.show_all(result.curves, description)
+                charts.show_all(result.curves, description)
             case Figure("own scores") if len(result.scores) > MOST_ROWS_SHOWN:
                 pass
             case Figure(name, description):

@@ -11,15 +11,15 @@ from dr_core.dashboard.server.engine import Plan, plan_seconds
 from dr_core.dashboard.server.limits import admit
 from dr_core.dashboard.session.page_state import Origin, PageState, Status
 from dr_core.dashboard.session.viewer import current_viewer
-from dr_core.dashboard.widgets.curves_panel import show_unfinished
+from dr_core.dashboard.widgets.charts import show_unfinished
 from dr_core.dashboard.widgets.frame import errors_shown
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Source
-from dr_core.dims import describe_dims
+from dr_core.options import describe_dims
 from dr_core.errors import DrCoreError
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.table import REDUCERS
-from dr_core.report.text.sentences import duration
+from dr_core.report.sentences import duration
 from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison
 from dr_core.results.settings import Settings

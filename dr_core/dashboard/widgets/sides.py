@@ -7,16 +7,15 @@ from typing import Any
 import streamlit as st
 
 from dr_core.choices import Choice
-from dr_core.dashboard.markdown import escape_markdown, message_markdown
+from dr_core.dashboard.markdown import bullets, escape_markdown, message_markdown
 from dr_core.dashboard.server.engine import as_reducer, default_dims
 from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.widgets import controls, file_options, menus, uploads
-from dr_core.dashboard.widgets.text import bullets
 from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.datasets.embeddings import STORED, Embedding, describe_embedding
 from dr_core.datasets.options import EMBEDDING_OPTIONS
-from dr_core.dims import describe_dims
+from dr_core.options import describe_dims
 from dr_core.errors import DrCoreError
 from dr_core.reducers.reducer import Reducer
 from dr_core.results.curves import Curves

@@ -7,16 +7,15 @@ from typing import Any, Literal, TypeVar
 
 import streamlit as st
 
-from dr_core.dashboard.markdown import POP_OVER, escape_markdown
+from dr_core.dashboard.markdown import POP_OVER, escape_markdown, table
 from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.widgets import file_options
-from dr_core.dashboard.widgets.text import table
 from dr_core.datasets.options import DIALECT_OPTIONS
 from dr_core.datasets.readers.table import Limits, Upload
 from dr_core.datasets.roles import ColumnRole
 from dr_core.errors import DrCoreError, format_list
-from dr_core.report.text.reading import columns_table
+from dr_core.report.reading import columns_table
 
 T = TypeVar("T")
 _MOST_COLUMNS_AS_TEXT = 300
