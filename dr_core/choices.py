@@ -151,8 +151,13 @@ def format_spec(key: str, settings: Mapping[str, object]) -> str:
     return f"{key}:{listed}" if listed else key
 
 
+def key_of(text: str) -> str:
+    """Return the key of a reducer's or a measure's text. It reads no settings, so it takes users' own names too."""
+    return text.partition(":")[0].strip()
+
+
 def split(text: str) -> tuple[str, dict[str, str]]:
-    key, _, listed = text.partition(":")
+    listed = text.partition(":")[2]
     settings: dict[str, str] = {}
     for item in filter(str.strip, listed.split(",")):
         name, equals, value = (part.strip() for part in item.partition("="))
@@ -161,7 +166,7 @@ def split(text: str) -> tuple[str, dict[str, str]]:
                 f"Cannot read {item!r} in {text!r}. Write key:name=value,name=value, with each name once."
             )
         settings[name] = value
-    return key.strip(), settings
+    return key_of(text), settings
 
 
 def choose(

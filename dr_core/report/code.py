@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields
 from typing import Any
 
+from dr_core.choices import key_of
 from dr_core.datasets.embeddings import NESTED
 from dr_core.datasets.options import BUILTIN_OPTIONS, EMBEDDING_OPTIONS, FILE_OPTIONS, flag_words, negated
 from dr_core.measures.table import MEASURES
@@ -37,14 +38,10 @@ def _side_in_words(curves: Curves, index: int) -> str | None:
     """The side as the command takes it, or None if it exists only in Python."""
     text = curves.request.reducers[index]
     if not curves.is_fixed(index):
-        return text if _is_in(REDUCERS, text) else None
+        return text if key_of(text) in REDUCERS else None
     stored = _STORED.fullmatch(text)
     name = stored[1] if stored else _file_of(text)
     return name and name + (NESTED if curves.nested[index] else "")
-
-
-def _is_in(table: Mapping[str, object], text: str) -> bool:
-    return text.partition(":")[0] in table
 
 
 def _measures(curves: Curves) -> list[str]:
@@ -89,7 +86,7 @@ def python_code(result: Comparison) -> str:
         loading = f"dr_core.Dataset({rows}, labels={labels}{groups})"
     sides = [reducer_code(0, "reducer_a"), reducer_code(1, "reducer_b")]
     measures = [
-        repr(text) if _is_in(MEASURES, text) else blank(f"measure_{number}", f"your function, {text!r}")
+        repr(text) if key_of(text) in MEASURES else blank(f"measure_{number}", f"your function, {text!r}")
         for number, text in enumerate(_measures(result.curves), 1)
     ]
     measure = measures[0] if len(measures) == 1 else f"[{', '.join(measures)}]"
@@ -126,7 +123,7 @@ def command_line(result: Comparison) -> str | None:
     """The command that repeats the run, or None if the run used objects that exist only in Python."""
     request, source = result.curves.request, result.curves.data.source
     sides = [side for index in (0, 1) if (side := _side_in_words(result.curves, index))]
-    if not source or len(sides) < 2 or not all(_is_in(MEASURES, text) for text in request.measures):
+    if not source or len(sides) < 2 or not all(key_of(text) in MEASURES for text in request.measures):
         return None
     if request.holdout == FROM_PYTHON:
         return None

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dr_core.arrays import Array
-from dr_core.choices import Choice, choose
+from dr_core.choices import Choice, choose, key_of
 from dr_core.errors import DrCoreError, quoted_list
 from dr_core.notes import Note
 from dr_core.options import OFFICIAL, describe_dims
@@ -283,7 +283,7 @@ def trials_table(result: Comparison | Ranking) -> pd.DataFrame:
 
 
 def _settings_in_words(reducer: str) -> str:
-    return reducer.partition(":")[2].replace(",", ", ") or "the defaults"
+    return reducer.removeprefix(key_of(reducer))[1:].replace(",", ", ") or "the defaults"
 
 
 def change_of_leader(runs: Sequence[Curves]) -> str:

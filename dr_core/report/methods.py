@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dr_core.choices import Choice, format_value
+from dr_core.choices import Choice, format_value, key_of
 from dr_core.datasets.builtin import DATASETS
 from dr_core.measures.measure import members_of
 from dr_core.measures.table import MEASURES
@@ -130,7 +130,7 @@ def _reducer(curves: Curves, index: int) -> str:
     if curves.is_fixed(index):
         nested = "its first d columns were taken for each dimension d" if curves.nested[index] else ""
         return _with_details(label, "embeddings computed elsewhere", nested)
-    if spec.partition(":")[0] not in REDUCERS:
+    if key_of(spec) not in REDUCERS:
         return _with_details(label, "our own transformer")
     choice = known_choice(REDUCERS, spec)
     if choice and curves.data.kind != "text":
@@ -140,7 +140,7 @@ def _reducer(curves: Curves, index: int) -> str:
 
 def _measure(curves: Curves, index: int) -> str:
     spec, label = curves.request.measures[index], curves.measure_labels[index]
-    if spec.partition(":")[0] not in MEASURES:
+    if key_of(spec) not in MEASURES:
         return _with_details(label, "our own function")
     choice = known_choice(MEASURES, spec)
     if not choice:

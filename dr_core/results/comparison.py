@@ -11,9 +11,8 @@ import pandas as pd
 
 from dr_core.errors import DrCoreError
 from dr_core.notes import Note
-from dr_core.results.curves import Curves
+from dr_core.results.curves import Curves, curves_to_dict
 from dr_core.results.result import SweepResult
-from dr_core.results.saving import curves_to_dict
 from dr_core.stats import DEFAULT_MARGIN
 from dr_core.stats.confirmation import Confirmation, check_margin, confirm
 from dr_core.stats.signed_rank import DECIMALS, SignedRankResult, check_settings, compare_columns, paired_differences

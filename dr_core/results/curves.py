@@ -1,24 +1,31 @@
 """The scores that a sweep produced, and what its tuning tried, as plain data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+from msgspec import Meta
 
 from dr_core.arrays import Array
-from dr_core.datasets.dataset import Source
+from dr_core.choices import key_of
+from dr_core.datasets.dataset import MIN_ROWS, Source
 from dr_core.notes import Note
 from dr_core.reducers.table import REDUCERS
 from dr_core.request import Request
 from dr_core.stats import MOST_SPLITS
 from dr_core.stats.confirmation import Differences, Look, Rule, looks_up_to, one_look
 
+# When a saved result is opened, msgspec checks each field against its type and against limits such as these.
+_LARGEST_COUNT = 10**12
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=_LARGEST_COUNT)]
+PositiveCount: TypeAlias = Annotated[int, Meta(ge=1, le=_LARGEST_COUNT)]
+
 
 @dataclass(frozen=True)
 class Trial:
-    reducer_index: int
+    reducer_index: Count
     settings: str  # the reducer with these settings, as it would be typed
     score: float  # the mean over the trial dimensions; NaN if it failed at one
     seconds: float  # spent fitting
@@ -30,11 +37,11 @@ class Tuning:
     chosen: tuple[str, ...]  # each reducer with the settings that were scored
     trials: tuple[Trial, ...]  # a reducer with a single candidate has none
     dims: tuple[int, ...]  # at which the trials were scored
-    n_fitted: int  # the rows on which they were fitted
-    n_held_out: int  # the other rows on which they were scored; 0 if they were scored on the fitted ones
+    n_fitted: PositiveCount  # the rows on which they were fitted
+    n_held_out: Count  # the other rows on which they were scored; 0 if they were scored on the fitted ones
     untuned: Array  # (reducer, dimension): the tested score with the settings as given
     untuned_labels: tuple[str, ...]
-    measure_index: int = 0  # of the measure that chose a comparison's settings
+    measure_index: Count = 0  # of the measure that chose a comparison's settings
 
     def table(self, sides: Sequence[str]) -> pd.DataFrame:
         rows = [
@@ -55,15 +62,15 @@ class Tuning:
 class DataSummary:
     name: str
     hash: str
-    kind: str
-    n_rows: int
-    n_features: int
+    kind: Literal["table", "text"]
+    n_rows: Annotated[int, Meta(ge=MIN_ROWS, le=_LARGEST_COUNT)]
+    n_features: Count
     source: Source | None
-    n_groups: int | None = None  # None if the rows were not grouped
+    n_groups: PositiveCount | None = None  # None if the rows were not grouped
     effective_groups: float | None = None  # fewer if their sizes differ, or if the new rows have fewer
     group_by: str | None = None  # the name of the groups' column, if it is known
     label: str | None = None  # the name of the labels' column, if it is known
-    n_classes: int = 0
+    n_classes: Count = 0
     is_standardized: bool = False
     is_normalized: bool = False
     looks_like_counts: bool = False  # raw counts that were scored as they are
@@ -75,8 +82,8 @@ class DataSummary:
 
 @dataclass(frozen=True)
 class HeldOut:
-    n_fitted: int
-    n_scored: int
+    n_fitted: PositiveCount
+    n_scored: PositiveCount
     hash: str  # of new rows that were given; empty for a share of the data
 
 
@@ -96,7 +103,7 @@ class Curves:
     held_out: HeldOut | None = None  # None if the scored rows were fitted on
     tuning: Tuning | None = None
     why_unconfirmed: str = ""  # a clause on why there is no confirmation although one was asked for
-    most_splits: int = MOST_SPLITS  # fewer where fits are slow
+    most_splits: Annotated[int, Meta(ge=2, le=50)] = MOST_SPLITS  # fewer where fits are slow
     credits_averaging: bool = True  # whether the confirmation's standard error may do so
     typed_reducers: tuple[str, ...] = ()  # the request's reducers before any default was filled in
     embedding_hashes: tuple[str, ...] = ()  # of the sides that were made elsewhere
@@ -118,7 +125,7 @@ class Curves:
     @property
     def reducer_names(self) -> tuple[str, ...]:
         """The labels without their settings, unless two would then be equal."""
-        keys = [reducer.partition(":")[0] for reducer in self.request.reducers]
+        keys = [key_of(reducer) for reducer in self.request.reducers]
         return tuple(
             REDUCERS[key].label if key in REDUCERS and keys.count(key) == 1 else label
             for key, label in zip(keys, self.reducer_labels, strict=True)
@@ -145,7 +152,7 @@ class Curves:
     def is_same_method(self, a: int, b: int) -> bool:
         """Whether two reducers differ in their seeds alone. Users' own objects can share a name and still differ."""
         first, second = self.request.reducers[a], self.request.reducers[b]
-        return first == second and first.partition(":")[0] in REDUCERS
+        return first == second and key_of(first) in REDUCERS
 
     def table(self, measure: int = 0) -> pd.DataFrame:
         return pd.DataFrame(self.values[measure].T, pd.Index(self.dims, name="dimension"), self.columns, copy=True)
@@ -208,3 +215,11 @@ def numbered(names: Sequence[str]) -> tuple[str, ...]:
         f"{name} ({names[:position].count(name) + 1})" if names.count(name) > 1 else name
         for position, name in enumerate(names)
     )
+
+
+def curves_to_dict(curves: Curves) -> dict[str, Any]:
+    """Return the fields under the keys that a saved result gives them."""
+    saved = {field.name: getattr(curves, field.name) for field in fields(curves)}
+    values = saved.pop("values")
+    saved["half_scores"], saved["sweep_notes"] = saved.pop("halves"), saved.pop("notes")
+    return {"dims": curves.dims, "scores": values[0], "other_scores": values[1:], **saved}

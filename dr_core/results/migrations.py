@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from dr_core.choices import format_spec, split
+from dr_core.choices import format_spec, key_of, split
 from dr_core.datasets.scores.names import are_dimensions
 
 LINK_VERSION = 2
@@ -90,9 +90,8 @@ def _with_text_defaults(saved: dict[str, Any]) -> dict[str, Any]:
 def _upgrade_reducer(text: object) -> str:
     if not isinstance(text, str):
         raise ValueError("reducers must be named by words")
-    key = text.partition(":")[0].strip()
-    defaults = _TEXT_DEFAULTS_OF_VERSION_1.get(key)
-    return format_spec(key, {**defaults, **split(text)[1]}) if defaults else text
+    defaults = _TEXT_DEFAULTS_OF_VERSION_1.get(key_of(text))
+    return format_spec(key_of(text), {**defaults, **split(text)[1]}) if defaults else text
 
 
 def _upgrade_own_scores(saved: dict[str, Any]) -> dict[str, Any]:

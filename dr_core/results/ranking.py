@@ -10,9 +10,8 @@ import pandas as pd
 
 from dr_core.notes import Note
 from dr_core.options import describe_dims
-from dr_core.results.curves import Curves, numbered
+from dr_core.results.curves import Curves, curves_to_dict, numbered
 from dr_core.results.result import SweepResult
-from dr_core.results.saving import curves_to_dict
 from dr_core.stats import DEFAULT_MARGIN
 from dr_core.stats.confirmation import A_BETTER, B_BETTER, Confirmation, check_margin, confirm
 from dr_core.stats.friedman import RankResult, rank_columns

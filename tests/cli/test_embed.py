@@ -9,8 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import dr_core
-from dr_core.cli import main
-from dr_core.cli.commands import embed
+from dr_core.cli import embed, main
 from tests.support import compare_curves as compare
 
 

@@ -16,7 +16,7 @@ def pretend_ipython(monkeypatch, **shell):
 
 
 def test_a_log_gets_few_plain_lines(capsys, monkeypatch):
-    monkeypatch.setattr("dr_core.cli.progress._LOG_INTERVAL_SECONDS", 1e6)
+    monkeypatch.setattr("dr_core.cli.commands._LOG_INTERVAL_SECONDS", 1e6)
     assert main(COMMAND) == 0
     first, last = capsys.readouterr().err.splitlines()
     assert first.startswith("0 of 14 embeddings scored, about")

@@ -6,7 +6,7 @@ import pytest
 
 import dr_core
 from dr_core.cli import main
-from dr_core.cli.progress import CommandProgress
+from dr_core.cli.commands import CommandProgress
 
 COMPARE = ["compare", "wine", "random_projection", "pca", "--dims", "2,3"]
 RANK = ["rank", "wine", "random_projection", "pca", "truncate", "--dims", "2,3"]

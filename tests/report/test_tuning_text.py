@@ -111,19 +111,24 @@ def test_another_measure_keeps_the_one_that_chose(tuned):
     assert len(dr_core.plot(other).data) == 2
 
 
+TRIAL = {"reducer_index": 0, "settings": "pca", "score": None, "seconds": 1, "cause": ""}
+
+
 @pytest.mark.parametrize(
     ("field", "change", "message"),
     [
-        ("tuning", None, "lacks the held_out or tuning"),
+        ("tuning", None, "lacks the tuning"),
         ("held_out", None, "lacks the held_out"),
-        ("held_out", {"n_scored": 100}, "n_scored is too large"),
-        ("held_out", {"n_fitted": 0}, "n_fitted is too small"),
+        ("held_out", {"n_scored": 100}, "held_out counts more rows"),
+        ("held_out", {"n_fitted": 0}, ">= 1.*held_out.n_fitted"),
         ("tuning", {"chosen": ["pca", "lle"]}, "among the trials"),
         ("tuning", {"dims": [99]}, "among those of the request"),
-        ("tuning", {"n_held_out": 500}, "n_held_out is too large"),
+        ("tuning", {"n_held_out": 500}, "tuning counts more rows"),
         ("tuning", {"untuned": [[2] * 6] * 2}, "from 0 to 1"),
         ("tuning", {"measure_index": 1}, "measure_index"),
-        ("tuning", {"trials": [{"reducer_index": 2}]}, "reducer_index"),
+        ("tuning", {"trials": [{"reducer_index": 2}]}, "missing.*trials"),
+        ("tuning", {"trials": [TRIAL | {"reducer_index": 2}]}, "among the trials"),
+        ("tuning", {"trials": [TRIAL | {"score": 7}]}, "from 0 to 1"),
         ("request", {"tune": None}, "did not ask for"),
         ("request", {"holdout": 7}, "share between"),
         ("request", {"metric": "taxi"}, "taxi"),

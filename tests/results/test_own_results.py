@@ -72,7 +72,7 @@ def test_a_released_test_opens(name):
     [
         ({"methods": ["a", "a"]}, "different names"),
         ({"units": [1]}, "must have shape"),
-        ({"units": [[1]], "scores": [[1], [2]]}, "words or numbers"),
+        ({"units": [[1]], "scores": [[1], [2]]}, "units"),
         ({"units": [1], "scores": [["1"], [2]]}, "must hold numbers"),
         ({"units": [1], "scores": [[float("inf")], [2]]}, "must hold numbers"),
         ({"higher_is_better": "no"}, "higher_is_better"),

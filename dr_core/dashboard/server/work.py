@@ -24,9 +24,8 @@ from dr_core.engine.sweep import sweep, sweep_each
 from dr_core.engine.tasks import all_tasks, half_tasks
 from dr_core.errors import DrCoreError
 from dr_core.results.comparison import Comparison
-from dr_core.results.curves import Curves
+from dr_core.results.curves import Curves, curves_to_dict
 from dr_core.results.ranking import Ranking
-from dr_core.results.saving import curves_to_dict
 from dr_core.writing import envelope, to_json
 
 _RESULTS_SHARE = 0.04  # of the memory, for finished results

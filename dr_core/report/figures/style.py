@@ -10,6 +10,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from dr_core.arrays import Array
+from dr_core.choices import key_of
 from dr_core.reducers.table import REDUCERS
 
 # Hues after Okabe and Ito, at lightnesses that stand out on both white and near-black.
@@ -53,7 +54,7 @@ class Look(NamedTuple):
 
 def looks(reducers: Sequence[str]) -> list[Look]:
     """Each reducer's own look, changed only as far as needed to tell it from the earlier curves of the figure."""
-    keys = [text.partition(":")[0] for text in reducers]
+    keys = [key_of(text) for text in reducers]
     chosen: list[Look] = []
     for position, key in enumerate(keys):
         colours, markers = [look.colour for look in chosen], [look.marker for look in chosen]
