@@ -207,18 +207,10 @@ def rank(
         As in ``compare``, except that several measures count as their mean.
     dims : str or iterable of int, optional
         The dimensions to reduce to, as in ``[2, 4, 8]`` or ``"2:20:2"``. The default suits each data set.
-    seed : int, default 0
-        Every random choice derives from it.
     confirm : bool, default True
         On one data set, test each pair on halves of the rows, with Holm's correction. Only this gives a verdict there.
-    alpha : float, default 0.05
-        The significance level.
-    margin : float, default 0.001
-        The confirmation counts differences up to this size as equal.
-    score_rows : int or None, default 2000
-        The size of the sample that is scored. Neighbours are found among all rows. ``None`` scores all rows.
-    holdout, tune, metric, splits
-        Held-out rows, tuning, the distance and the confirmation's splits, as in ``compare``.
+    seed, alpha, margin, score_rows, holdout, tune, metric, splits
+        These mean the same as in ``compare``.
     jobs, scheduler, cache, progress, cancel
         Where the work runs and how it is followed, as in ``compare``.
 

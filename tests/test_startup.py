@@ -1,6 +1,5 @@
 """What is imported, and when. Each probe runs in a fresh process, because the tests' own has imported everything."""
 
-import ast
 import json
 import pickle
 import pydoc
@@ -69,19 +68,11 @@ def test_a_worker_loads_nothing_that_draws_and_no_optional_reducer(stages):
     assert not {"plotly", "matplotlib", "streamlit", "openpyxl", "h5py", "gensim", "umap", "dask"} & loaded
 
 
-def test_type_checkers_see_the_names_that_are_imported_on_first_use():
-    tree = ast.parse(Path(dr_core.__file__).read_text(encoding="utf-8"))
-    block = next(node for node in tree.body if isinstance(node, ast.If))
-    declared = {alias.name: node.module for node in block.body for alias in node.names}
-    assert declared == dr_core._MODULE_OF
-    assert {*declared, "__version__"} == set(dr_core.__all__)
-
-
 def test_the_package_behaves_like_one_that_imports_everything():
     starred = {}
     exec("from dr_core import *", starred)
     assert set(starred) - {"__builtins__"} == set(dr_core.__all__) <= set(dir(dr_core))
-    assert all(pickle.loads(pickle.dumps(starred[name])) is starred[name] for name in dr_core._MODULE_OF)
+    assert all(pickle.loads(pickle.dumps(starred[name])) is starred[name] for name in dr_core.__all__ if name[0] != "_")
     assert "signed_rank_test(" in pydoc.plain(pydoc.render_doc(dr_core))
-    with pytest.raises(AttributeError, match="module 'dr_core' has no attribute 'comprae'"):
+    with pytest.raises(AttributeError, match="comprae"):
         _ = dr_core.comprae

@@ -16,12 +16,13 @@ from dr_core.datasets.options import (
     Column,
     Line,
     Names,
+    Way,
     Words,
     flag_words,
     negated,
 )
 from dr_core.errors import DrCoreError, Question
-from dr_core.options import OneOf, Option, Switch, WholeNumber
+from dr_core.options import Option, Switch, WholeNumber
 from dr_core.request import OPTIONS
 from dr_core.stats import ALTERNATIVES, DEFAULT_MARGIN, METHODS
 from dr_core.version import __version__
@@ -69,8 +70,6 @@ def build_parser() -> argparse.ArgumentParser:
     )
     compare.add_argument("b", metavar="B", help="the other reducer or embedding")
     _sweep_flags(compare, list(OPTIONS.values()))
-    _data_flags(compare)
-    _embedding_flags(compare)
     _test_flags(compare)
     flag = compare.add_argument_group("further questions").add_argument
     flag("--quality", type=float, metavar="X", help="show the first dimension at which the measure reaches this score")
@@ -79,8 +78,6 @@ def build_parser() -> argparse.ArgumentParser:
     rank.add_argument("data", metavar="DATA", help="one data set, or several joined by commas")
     rank.add_argument("reducers", metavar="REDUCER", nargs="+")
     _sweep_flags(rank, [option for option in OPTIONS.values() if option.in_rankings])
-    _data_flags(rank)
-    _embedding_flags(rank)
     _test_flags(rank, has_direction=False)
 
     _embed_flags(add("embed", help="write one reducer's coordinates to a file", description=_EMBED))
@@ -94,7 +91,7 @@ def build_parser() -> argparse.ArgumentParser:
     inspect = add("inspect", help="show how a file is read")
     inspect.add_argument("file", metavar="FILE")
     inspect.add_argument("--json", action="store_true", help="print one JSON object")
-    _data_flags(inspect)
+    _reading_flags(inspect, "the data", DATA_OPTIONS)
 
     add("list", help="list the data sets, reducers and measures")
     return parser
@@ -109,35 +106,51 @@ def _embed_flags(parser: argparse.ArgumentParser) -> None:
     flag("--apply", metavar="NEW_ROWS", help="fit on DATA, and write the coordinates of this file's rows instead")
     flag("--seed", type=int, default=0, metavar="N", help="the fit's seed derives from this (default: 0)")
     flag("--fit-dim", type=int, metavar="N", help="fit a nested reducer at N, and keep its first --dim columns")
-    _data_flags(parser)
+    _reading_flags(parser, "the data", DATA_OPTIONS)
 
 
 def _sweep_flags(parser: argparse.ArgumentParser, options: list[Option]) -> None:
-    flag = parser.add_argument_group("the sweep").add_argument
+    sweep, conditions = map(parser.add_argument_group, ("the sweep", "new rows, tuning and distance"))
+    flag = sweep.add_argument
     flag("--measure", action="append", metavar="KEY", help="as in trustworthiness:k=5; repeat it for several")
     flag("--dims", metavar="RANGE", help="start:stop[:step] with stop included, or a comma list")
-    conditions = parser.add_argument_group("new rows, tuning and distance").add_argument
     for option in options:
-        (conditions if option.name in _CONDITIONS else flag)(option.flag, **_flag_settings(option))
+        group = conditions if option.name in _CONDITIONS else sweep
+        _add_option(group, option, None if option.follows_data else option.default)
     flag = parser.add_argument_group("where it runs (the scores are the same)").add_argument
     flag("--jobs", type=int, metavar="N", help="worker processes; by default as many as cores and memory allow")
     flag("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, as in tcp://127.0.0.1:8786")
     flag("--no-cache", dest="cache", action="store_false", help="neither read nor write stored scores")
+    _reading_flags(parser, "the data", DATA_OPTIONS)
+    _embedding_flags(parser)
 
 
-def _flag_settings(option: Option) -> dict[str, Any]:
-    """The arguments of ``add_argument`` for one of the request's options."""
-    about = _help(option)
-    settings: dict[str, Any]
+def _reading_flags(parser: argparse.ArgumentParser, title: str, options: Mapping[str, Option]) -> None:
+    contents = parser.add_argument_group(title, _COLUMNS)
+    dialect = parser.add_argument_group("how the file was saved (detected unless given)")
+    for name, option in options.items():
+        _add_option(dialect if name in DIALECT_OPTIONS else contents, option, default=None)
+
+
+def _add_option(group: Any, option: Option, default: object) -> None:
+    flag, about = partial(group.add_argument, dest=option.name, default=default), _help(option)
+    if option.default is not None and not option.follows_data and not isinstance(option, Switch):
+        about += "; 0 for no limit" if isinstance(option, WholeNumber) and option.allows_none else ""
+        about += f" (default: {option.format(option.default)})"
     if isinstance(option, Switch):
-        settings = {"action": argparse.BooleanOptionalAction if option.default else "store_true"}
+        may_be_on = option.default or option.follows_data
+        flag(option.flag, action=argparse.BooleanOptionalAction if may_be_on else "store_true", help=about)
+    elif isinstance(option, Way):
+        flag(option.flag, choices=option.choices, help=about)
+    elif isinstance(option, Words):
+        flag(option.flag, action="append", metavar=option.metavar, help=about)
+    elif isinstance(option, Names) and option.is_split_later:
+        about += "; repeat it for names that hold a comma"
+        flag(option.flag, action="append", default=[], metavar=option.metavar, help=about)
     else:
-        settings = {"type": partial(_parse_value, option), "metavar": option.metavar}
-        if option.default is not None and not option.follows_data:
-            if isinstance(option, WholeNumber) and option.allows_none:
-                about += "; 0 for no limit"
-            about += f" (default: {option.format(option.default)})"
-    return {**settings, "default": None if option.follows_data else option.default, "help": about}
+        flag(option.flag, type=partial(_parse_value, option), metavar=option.metavar, help=about)
+    if _may_be_absent(option):
+        flag(negated(option.flag), action="store_const", const=False, help=f"there is no {option.label.lower()}")
 
 
 def _help(option: Option) -> str:
@@ -150,32 +163,6 @@ def _parse_value(option: Option, text: str) -> Any:
     except DrCoreError as error:
         # argparse replaces the message of any other ValueError with its own.
         raise argparse.ArgumentTypeError(str(error)) from error
-
-
-def _data_flags(parser: argparse.ArgumentParser) -> None:
-    _reading_flags(parser, "the data", DATA_OPTIONS)
-
-
-def _reading_flags(parser: argparse.ArgumentParser, title: str, options: Mapping[str, Option]) -> None:
-    contents = parser.add_argument_group(title, _COLUMNS)
-    dialect = parser.add_argument_group("how the file was saved (detected unless given)")
-    for name, option in options.items():
-        flag = partial((dialect if name in DIALECT_OPTIONS else contents).add_argument, dest=name, default=None)
-        if isinstance(option, Switch):
-            action = argparse.BooleanOptionalAction if option.follows_data else "store_true"
-            flag(option.flag, action=action, help=_help(option))
-        elif isinstance(option, OneOf):
-            usual = f" (default: {option.default})" if option.default else ""
-            flag(option.flag, choices=option.choices, help=_help(option) + usual)
-        elif isinstance(option, Words):
-            flag(option.flag, action="append", metavar=option.metavar, help=_help(option))
-        elif isinstance(option, Names) and option.is_split_later:
-            about = f"{_help(option)}; repeat it for names that hold a comma"
-            flag(option.flag, action="append", default=[], metavar=option.metavar, help=about)
-        else:
-            flag(option.flag, type=partial(_parse_value, option), metavar=option.metavar, help=_help(option))
-        if _may_be_absent(option):
-            flag(negated(option.flag), action="store_const", const=False, help=f"there is no {option.label.lower()}")
 
 
 def given(flags: argparse.Namespace, options: Mapping[str, Option]) -> dict[str, Any]:

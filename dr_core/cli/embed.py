@@ -2,7 +2,6 @@
 
 import io
 from argparse import Namespace
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +24,13 @@ from dr_core.report.reading import note_text
 from dr_core.report.tables import to_csv
 from dr_core.writing import write_file
 
+_ENDINGS = (".csv", ".parquet", ".npy")
+
 
 def run_embed(options: Namespace) -> None:
-    encode = encoder_for(options.out)
+    ending = Path(options.out).suffix.lower()
+    if ending not in _ENDINGS:
+        raise DrCoreError(f"--out cannot write {options.out}. Give a name that ends in one of {', '.join(_ENDINGS)}.")
     check_destination(options.out, inputs(options, options.data), "--out")
     reducer = choose(REDUCERS, "reducer", options.reducer)
     n_components = _fitted_dimension(reducer.entry, options.dim, options.fit_dim)
@@ -43,12 +46,19 @@ def run_embed(options: Namespace) -> None:
     history = history_of(new or data)
     # A sample of the data, or its distinct rows, may have been asked for. New rows are wanted one for one.
     lost = np.setdiff1d(np.arange(history.n_source_rows), history.kept).tolist() if new else history.unusable
-    check_no_row_is_lost(options.out, lost, options.apply or options.data)
+    if lost and ending == ".npy":
+        raise Question(
+            f"{options.apply or options.data}: row {format_list(row + 1 for row in lost)} would be dropped, and a "
+            ".npy file has no IDs, so later rows would shift. Write .csv or .parquet instead. To keep such rows, "
+            "impute their missing values or go without a label.",
+            missing="impute",
+            label=False,
+        )
 
     embedding = _embed(options.reducer, reducer, n_components, options.seed, data, new)
     if history_of(data).encoder.is_float32:
         embedding = embedding.astype(np.float32)
-    write_file(options.out, encode(embedding[:, : options.dim], new or data))
+    write_file(options.out, _contents(embedding[:, : options.dim], new or data, ending))
     tell(f"Wrote {len(embedding):,} row(s) in {options.dim} dimension(s) to {options.out}.")
 
 
@@ -87,6 +97,19 @@ def _embed(
     return embedding
 
 
+def _contents(embedding: Array, data: Dataset, ending: str) -> bytes:
+    if ending == ".npy":
+        file = io.BytesIO()
+        np.save(file, np.ascontiguousarray(embedding), allow_pickle=False)
+        return file.getvalue()
+    if ending == ".parquet":
+        return bytes(_table(embedding, data).to_parquet(index=False))
+    if embedding.dtype == np.float32:  # written as they are, they would get 17 digits, of which 8 mean something
+        embedding = embedding.astype(str).astype(float)
+    table = _table(embedding, data)
+    return to_csv(table.set_index(table.columns[0])).encode()
+
+
 def _table(embedding: Array, data: Dataset) -> pd.DataFrame:
     """The rows' IDs, their labels if they have any, and the coordinates."""
     table = pd.DataFrame(embedding, columns=[f"dim_{number}" for number in range(1, embedding.shape[1] + 1)])
@@ -98,43 +121,3 @@ def _table(embedding: Array, data: Dataset) -> pd.DataFrame:
         if values is not None:
             table.insert(0, f"{name} (data)" if name in table else name, values)
     return table
-
-
-def _csv(embedding: Array, data: Dataset) -> bytes:
-    if embedding.dtype == np.float32:  # written as they are, they would get 17 digits, of which 8 mean something
-        embedding = embedding.astype(str).astype(float)
-    table = _table(embedding, data)
-    return to_csv(table.set_index(table.columns[0])).encode()
-
-
-def _parquet(embedding: Array, data: Dataset) -> bytes:
-    return bytes(_table(embedding, data).to_parquet(index=False))
-
-
-def _npy(embedding: Array, data: Dataset) -> bytes:
-    file = io.BytesIO()
-    np.save(file, np.ascontiguousarray(embedding), allow_pickle=False)
-    return file.getvalue()
-
-
-_ENCODERS = {".csv": _csv, ".parquet": _parquet, ".npy": _npy}
-
-
-def check_no_row_is_lost(path: str, lost: Sequence[int], source: str) -> None:
-    """Only its place tells which row of an array is which, so a dropped row would shift all that follow it."""
-    if lost and encoder_for(path) is _npy:
-        raise Question(
-            f"{source}: row {format_list(row + 1 for row in lost)} would be dropped, and a .npy file has no IDs, so "
-            "later rows would shift. Write .csv or .parquet instead. To keep such rows, impute their missing values "
-            "or go without a label.",
-            missing="impute",
-            label=False,
-        )
-
-
-def encoder_for(path: str) -> Callable[[Array, Dataset], bytes]:
-    """The function that gives the contents of a file with this ending."""
-    ending = Path(path).suffix.lower()
-    if ending not in _ENCODERS:
-        raise DrCoreError(f"--out cannot write {path}. Give a name that ends in one of {', '.join(_ENCODERS)}.")
-    return _ENCODERS[ending]

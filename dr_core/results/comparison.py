@@ -157,14 +157,8 @@ class Comparison(SweepResult):
 
         Parameters
         ----------
-        alternative : {"greater", "less", "two-sided"}, optional
-            What the lecture's test looks for. "greater" means that B scores higher than A.
-        alpha : float, optional
-            The significance level.
-        method : {"exact", "normal"}, optional
-            How the p-value of the lecture's test is computed.
-        margin : float, optional
-            The confirmation counts differences up to this size as practically equal.
+        alternative, alpha, method, margin : optional
+            These mean the same as in ``compare``.
 
         Returns
         -------

@@ -73,15 +73,15 @@ class Ranking(SweepResult):
     @property
     def labels(self) -> dict[str, str]:
         """The full name for each column of ``scores``."""
-        return dict(zip(self._named.columns, self._named.reducer_labels, strict=True))
+        return dict(zip(self._named_curves.columns, self._named_curves.reducer_labels, strict=True))
 
     @property
     def reducer_names(self) -> tuple[str, ...]:
         """The labels without their settings, unless two would then be equal."""
-        return self._named.reducer_names
+        return self._named_curves.reducer_names
 
     @property
-    def _named(self) -> Curves:
+    def _named_curves(self) -> Curves:
         """Each data set is tuned by itself, so over several a reducer goes by the settings that it was given."""
         return self.curves[0] if len(self.curves) == 1 else self.curves[0].named_as_given
 
@@ -202,14 +202,14 @@ class Ranking(SweepResult):
                 text = f"The ranking leaves out {describe_dims(incomplete)}, where a score is missing."
                 own.append(Note("failure", text))
             notes += [note.prefixed(f"{curves.data.name}: ") for note in own] if len(self.curves) > 1 else own
-        return notes + self._false_alarms()
+        return notes + self._false_alarm_notes()
 
     def is_same_method(self, first: str, second: str) -> bool:
         """Whether two columns of ``scores`` differ in their seeds alone."""
         names = list(self.labels)
         return self.curves[0].is_same_method(names.index(first), names.index(second))
 
-    def _false_alarms(self) -> list[Note]:
+    def _false_alarm_notes(self) -> list[Note]:
         """Of the test over several data sets. On one, the tests on ranks name no winner."""
         labels = self.labels
         return [
@@ -227,10 +227,8 @@ class Ranking(SweepResult):
 
         Parameters
         ----------
-        alpha : float, optional
-            The significance level.
-        margin : float, optional
-            The confirmation counts differences up to this size as practically equal.
+        alpha, margin : float, optional
+            These mean the same as in ``rank``.
 
         Returns
         -------

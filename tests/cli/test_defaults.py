@@ -106,6 +106,7 @@ def test_embed_writes_the_precision_that_it_read(name, kind):
         ("rank wine,~/v.csv pca ica mds --save v.csv", "v.csv"),
         ("compare wine pca ica --holdout soft.csv --save v.csv", "v.csv"),
         ("compare wine pca ~/v.csv:nested --save v.csv", "v.csv"),
+        ("rank wine pca ica mds --holdout v.csv --save ./v.csv", "v.csv"),
         ("test ~/v.csv --save v.csv", "v.csv"),
         ("compare tenx pca ica --save tenx/barcodes.tsv", "tenx/barcodes.tsv"),
         ("compare v.csv pca maps --save maps/2.npy", "maps/2.npy"),

@@ -57,14 +57,6 @@ def test_rows_from_python_leave_a_line_to_fill_in():
     assert scope["result"].scores.equals(result.scores)
 
 
-@pytest.mark.parametrize("command", [COMPARE, ["rank", *COMPARE[1:4], "isomap"]])
-def test_saving_never_replaces_the_new_rows(command, capsys):
-    before = Path("new rows.csv").read_bytes()
-    assert main([*command, "--holdout", "new rows.csv", "--save", "./new rows.csv"]) == 2
-    assert "would write over" in capsys.readouterr().err
-    assert Path("new rows.csv").read_bytes() == before
-
-
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

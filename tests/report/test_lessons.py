@@ -4,6 +4,7 @@ from scipy.stats import norm, wilcoxon
 
 from dr_core.examples.recordings import recorded
 from dr_core.report import lessons
+from dr_core.report.figures.teaching import false_alarm_figure
 from dr_core.report.lessons import explanation, lecture_printout, scipy_output, transcript
 from dr_core.stats import ALTERNATIVES
 from dr_core.stats.signed_rank import signed_rank_test
@@ -89,3 +90,8 @@ def test_the_normal_rule_is_the_lectures_and_a_disagreement_is_named(alternative
         assert bool(lessons.rules_disagree(test)) == (test.reject != (observed > bound))
         n_disagreements += test.reject != (observed > bound)
     assert n_disagreements
+
+
+def test_the_false_alarms_that_are_drawn_are_the_rejections_and_the_named_winners():
+    by_test, by_confirmation, _ = false_alarm_figure([0.01, 0.5, 0.02], [False, False, True], 10, 0.05).data
+    assert (by_test.y, by_confirmation.y) == ((1, 1, 2), (0, 0, 1))

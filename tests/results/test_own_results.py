@@ -51,12 +51,6 @@ def test_a_saved_test_opens_again(tmp_path, capsys, flags):
     assert (tmp_path / "again.json").read_text() == (tmp_path / "test.json").read_text()
 
 
-def test_a_saved_test_never_overwrites_its_scores(tmp_path, capsys):
-    WIDE.to_csv(path := tmp_path / "scores.csv")
-    assert main(["test", str(path), "--save", str(path)]) == 2
-    assert "write over" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize("name", ["test_pair_v1.json", "test_ranking_v1.json"])
 def test_a_released_test_opens(name):
     path = ROOT / "tests" / "data" / "saved" / name

@@ -1,0 +1,27 @@
+# The public names. Type checkers read this file, and so does lazy_loader when the package is imported.
+from .api import compare as compare
+from .api import rank as rank
+from .datasets.dataset import Dataset as Dataset
+from .datasets.embeddings import Embedding as Embedding
+from .datasets.loading import load_dataset as load_dataset
+from .datasets.scores.loading import load_scores as load_scores
+from .engine.progress import Cancelled as Cancelled
+from .engine.progress import Progress as Progress
+from .errors import DrCoreError as DrCoreError
+from .errors import DrCoreWarning as DrCoreWarning
+from .measures.measure import Score as Score
+from .reducers.model import make_reducer as make_reducer
+from .report.figures.curves import plot as plot
+from .results.comparison import Comparison as Comparison
+from .results.opening import load_result as load_result
+from .results.own_scores import OwnScores as OwnScores
+from .results.ranking import Ranking as Ranking
+from .scoring import compare_rows as compare_rows
+from .scoring import row_scores as row_scores
+from .scoring import score as score
+from .stats.confirmation import Confirmation as Confirmation
+from .stats.friedman import RankResult as RankResult
+from .stats.friedman import rank_scores as rank_scores
+from .stats.signed_rank import SignedRankResult as SignedRankResult
+from .stats.signed_rank import signed_rank_test as signed_rank_test
+from .version import __version__ as __version__
