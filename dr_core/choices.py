@@ -121,7 +121,7 @@ class Choice(Generic[EntryT]):
         return math.prod(len(values) for _, values in self.alternatives)
 
     def combination(self, number: int) -> "Choice[EntryT]":
-        """One combination of the alternatives. The last setting varies fastest."""
+        """Return one combination of the alternatives. The last setting varies fastest."""
         settings = dict(self.given)
         for name, values in reversed(self.alternatives):
             number, position = divmod(number, len(values))
@@ -129,7 +129,7 @@ class Choice(Generic[EntryT]):
         return Choice(self.entry, tuple(settings.items()))
 
     def with_settings(self, changes: Mapping[str, object]) -> "Choice[EntryT]":
-        """The same entry with these settings changed. Its text names only those that differ from the defaults."""
+        """Return the same entry with these settings. Its text names only those that differ from the defaults."""
         wanted, key = self.settings | dict(changes), self.entry.key
         values = ((parameter, parameter.read(wanted[parameter.name], key)) for parameter in self.entry.parameters)
         return Choice(self.entry, tuple((kind.name, value) for kind, value in values if value != kind.default))
@@ -195,7 +195,7 @@ def choose(
 
 
 def _read_values(parameter: Parameter, given: object, owner: str) -> tuple[Value, ...]:
-    """One value, or several candidates joined by a bar."""
+    """Read one value, or several candidates joined by a bar."""
     if not isinstance(given, str) or "|" not in given:
         return (parameter.read(given, owner),)
     if given.count("|") >= MAX_CANDIDATES:

@@ -57,7 +57,7 @@ def note(message: str) -> None:
 
 @contextmanager
 def collecting(collect: Collector) -> Iterator[None]:
-    """Hands this thread's notes and warnings to ``collect``, and leaves those of other threads alone.
+    """Hand this thread's notes and warnings to ``collect``, and leave those of other threads alone.
 
     Use it in place of ``warnings.catch_warnings``, which swaps the state of the whole process. Deprecations are about
     our code and not about the user's data, so they go through Python's own filters instead.
@@ -72,7 +72,7 @@ def collecting(collect: Collector) -> Iterator[None]:
 
 
 def library_warnings_dropped() -> AbstractContextManager[None]:
-    """For a library call whose warnings mean nothing to the user. Other threads keep theirs."""
+    """Drop the warnings of a library call that mean nothing to the user. Other threads keep theirs."""
     return collecting(lambda warning: None)
 
 
@@ -125,7 +125,7 @@ class _WarningRouter:
 
 @contextmanager
 def explained(context: str) -> Iterator[None]:
-    """Puts this context before the message of an error, and keeps the options of a question."""
+    """Put this context before the message of an error, and keep the options of a question."""
     try:
         yield
     except Question as error:
@@ -136,7 +136,7 @@ def explained(context: str) -> Iterator[None]:
 
 @contextmanager
 def taking_no_options() -> Iterator[None]:
-    """Around the reading of a second file. The options speak of the data, so they would not answer its questions."""
+    """Use this while reading a second file. The options apply to the data only, so they cannot answer its questions."""
     try:
         yield
     except Question as error:
@@ -145,7 +145,7 @@ def taking_no_options() -> Iterator[None]:
 
 
 def quoted(text: object) -> str:
-    """A user's text on one short line, for a message."""
+    """Put a user's text on one short line, for a message."""
     flat = " ".join(str(text)[:1000].split())
     return f"‘{flat[:50]}{'…' if len(flat) > 50 else ''}’"
 
@@ -166,7 +166,7 @@ def quoted_list(items: Iterable[object], most: int = 6) -> str:
 
 
 def cause_of(error: BaseException) -> str:
-    """One line on why a fit or a score failed."""
+    """Say in one line why a fit or a score failed."""
     if isinstance(error, MemoryError):
         return "It ran out of memory. Use fewer rows."
     return str(error) if isinstance(error, DrCoreError) else f"{type(error).__name__}: {first_line(error)}"

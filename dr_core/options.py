@@ -42,23 +42,23 @@ class Option:
         return "--" + self.name.replace("_", "-")
 
     def check(self, value: Any) -> Any:
-        """The value in its plain type. A value that is not allowed raises an error."""
+        """Return the value in its plain type. A value that is not allowed raises an error."""
         raise NotImplementedError
 
     def parse(self, text: str) -> Any:
-        """The value that the text of a flag or a link stands for."""
+        """Return the value that the text of a flag or a link stands for."""
         return self.check(text)
 
     def format(self, value: Any) -> str:
-        """The text that ``parse`` reads back."""
+        """Return the text that ``parse`` reads back."""
         return str(value)
 
     def parse_flag(self, text: str) -> Any:
-        """Like ``parse``, but a flag may also name a file. A link never does."""
+        """Read the text of a flag. Unlike a link, a flag may also name a file."""
         return self.parse(text)
 
     def format_flag(self, value: Any) -> str:
-        """The text that ``parse_flag`` reads back."""
+        """Return the text that ``parse_flag`` reads back."""
         return self.format(value)
 
 
@@ -153,7 +153,7 @@ class HeldOutRows(Option):
 
 
 def held_out_file(holdout: float | str | None) -> str | None:
-    """The path in a request's ``holdout``, if it names a file."""
+    """Return the path in a request's ``holdout``, if it names a file."""
     return holdout.removeprefix(FROM_FILE) if isinstance(holdout, str) and holdout.startswith(FROM_FILE) else None
 
 
@@ -166,7 +166,7 @@ def _names_a_file(text: str) -> bool:
 
 
 def read_dims(given: str | Iterable[int]) -> tuple[int, ...]:
-    """Ascending dimensions from numbers, ``start:stop[:step]`` (stop included) or a comma list."""
+    """Return ascending dimensions from numbers, ``start:stop[:step]`` (stop included) or a comma list."""
     values = _parse(given) if isinstance(given, str) else given
     if not isinstance(values, Iterable):
         raise DrCoreError(f"dims must be several dimensions, such as range(2, 21, 2), not {given!r}.")
@@ -205,7 +205,7 @@ def _even_step(dims: Sequence[int]) -> int | None:
 
 
 def format_dims(dims: Sequence[int]) -> str:
-    """The text that ``read_dims`` reads back."""
+    """Return the text that ``read_dims`` reads back."""
     step = _even_step(dims)
     if step is None:
         return ",".join(map(str, dims))

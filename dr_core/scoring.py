@@ -45,8 +45,7 @@ from dr_core.measures.space import Space
 from dr_core.measures.supplied import takes_metric
 from dr_core.options import describe_dims, read_dims
 from dr_core.request import DEFAULT_SCORE_ROWS, Request
-from dr_core.results.diagnostics import score_table
-from dr_core.results.row_content import Rows
+from dr_core.results.rows import Rows
 
 
 def score(
@@ -204,7 +203,7 @@ def compare_rows(
             sides.append(score_each_row(plan, split_data, task, recent.find_or_fit(plan, split_data, task)))
         except DrCoreError as error:
             raise DrCoreError(f"{side} has no score at dimension {dim}. {error}") from error
-    return score_table(Rows(split_data.scored), sides[0], sides[1], np.flatnonzero(~np.isnan(sides[0])))
+    return Rows(split_data.scored).scored(sides[0], sides[1])[~np.isnan(sides[0])]
 
 
 def _require_row_scores(choice: Choice[Measure]) -> None:
@@ -224,7 +223,7 @@ def _as_data(X: Dataset | Matrix | Sequence[str], labels: ArrayLike | None) -> D
 def _prepare(
     data: Dataset, Y: Matrix, measure: MeasureLike, metric: str | None, settings: dict[str, Any]
 ) -> tuple[Choice[Measure], list[tuple[Choice[Measure], Pair]]]:
-    """The checked measure, and each of its members with the pair that it scores."""
+    """Return the checked measure, and each of its members with the pair that it scores."""
     embedding = as_matrix(Y, "The embedding")
     if embedding.shape[0] != data.n_rows:
         raise DrCoreError(f"X has {data.n_rows} rows and Y has {embedding.shape[0]}. Give the same rows in both.")

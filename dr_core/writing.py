@@ -24,13 +24,13 @@ def envelope(kind: str, contents: dict[str, Any]) -> dict[str, Any]:
 
 
 def to_json(contents: dict[str, Any]) -> str:
-    """One line for each top-level field: readable, and compact where the numbers are."""
+    """Write one line for each top-level field, which is readable and keeps the tables of numbers compact."""
     lines = (f" {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in contents.items())
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
-    """Refuses a place that ``write_file`` cannot write to. Call it before the work that the file will hold."""
+    """Refuse a place that ``write_file`` cannot write to. Call it before the work that the file will hold."""
     with _explained(path):
         if target := _file_to_replace(Path(path)):
             with _draft_beside(target):
@@ -38,7 +38,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 def write_file(path: str | os.PathLike[str], contents: bytes) -> None:
-    """Replaces a file whole or not at all. A link is followed, and permissions are kept."""
+    """Replace a file whole or not at all. A link is followed, and permissions are kept."""
     with _explained(path):
         if target := _file_to_replace(Path(path)):
             with _draft_beside(target) as draft:
@@ -57,7 +57,7 @@ def write_file(path: str | os.PathLike[str], contents: bytes) -> None:
 
 
 def _file_to_replace(path: Path) -> Path | None:
-    """None for what can only be written in place: a device, a pipe, or a file in a read-only folder."""
+    """Return None for what can only be written in place: a device, a pipe, or a file in a read-only folder."""
     target = Path(os.path.realpath(path))
     if target.is_dir() or not target.parent.is_dir():
         raise DrCoreError(f"Cannot write {path}. Give a file name in a folder that exists.")

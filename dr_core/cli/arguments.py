@@ -166,7 +166,7 @@ def _parse_value(option: Option, text: str) -> Any:
 
 
 def given(flags: argparse.Namespace, options: Mapping[str, Option]) -> dict[str, Any]:
-    """The values of these options. A repeatable flag that is given once may hold a list with commas."""
+    """Return the values of these options. A repeatable flag that is given once may hold a list with commas."""
     values = {name: getattr(flags, name) for name in options}
     for name, option in options.items():
         if isinstance(option, Names) and option.is_split_later and len(values[name]) < 2:
@@ -184,7 +184,7 @@ def _embedding_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def spell(name: str, value: object) -> str:
-    """How the command writes an option that a message names."""
+    """Write an option that a message names as the command's flag."""
     option = READING_OPTIONS[name]
     if name == "label" and value is ...:  # to have no label is always an answer
         return f"{option.flag} or {negated(option.flag)}"

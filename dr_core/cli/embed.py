@@ -111,7 +111,7 @@ def _contents(embedding: Array, data: Dataset, ending: str) -> bytes:
 
 
 def _table(embedding: Array, data: Dataset) -> pd.DataFrame:
-    """The rows' IDs, their labels if they have any, and the coordinates."""
+    """Return the rows' IDs, their labels if they have any, and the coordinates."""
     table = pd.DataFrame(embedding, columns=[f"dim_{number}" for number in range(1, embedding.shape[1] + 1)])
     history = history_of(data)
     encoder, ids = history.encoder, history.row_ids

@@ -69,7 +69,7 @@ def check_destination(path: str | None, inputs: Iterable[str], flag: str = "--sa
 
 
 def _files_in(given: str) -> Iterable[Path]:
-    """The file that a reader finds under this name, or all the files in that folder."""
+    """Return the file that a reader finds under this name, or all the files in that folder."""
     from dr_core.datasets.readers.formats import existing_path  # it loads pandas, which --help does without
 
     try:
@@ -80,7 +80,7 @@ def _files_in(given: str) -> Iterable[Path]:
 
 
 def deliver(result: Any, options: Namespace, quality: float | None = None) -> None:
-    """Saves first, so that no trouble with printing costs the file. The result is printed even if saving fails."""
+    """Save first, so that no trouble with printing costs the file. The result is printed even if saving fails."""
     from dr_core.report.outline import summary
 
     try:

@@ -20,7 +20,7 @@ LAST_SEED = 10**9
 
 @dataclass(frozen=True)
 class Tally:
-    """The trials so far. It reports its own progress."""
+    """The trials so far. It has the members of a progress report, so a page can show it as one."""
 
     by_test: tuple[float, ...]  # two-sided p-values
     by_confirmation: tuple[bool, ...]  # whether a winner was named
@@ -40,7 +40,7 @@ class Tally:
 
 
 def fresh_seed() -> int:
-    """Where a run of trials begins. It is drawn from the system, so that no two viewers get the same trials."""
+    """Draw the first seed of a run of trials from the system, so that no two viewers get the same trials."""
     return secrets.randbelow(LAST_SEED + 1)
 
 

@@ -35,7 +35,7 @@ def _file_of(reducer: str) -> str | None:
 
 
 def _side_in_words(curves: Curves, index: int) -> str | None:
-    """The side as the command takes it, or None if it exists only in Python."""
+    """Return the side as the command takes it, or None if it exists only in Python."""
     text = curves.request.reducers[index]
     if not curves.is_fixed(index):
         return text if key_of(text) in REDUCERS else None
@@ -45,7 +45,7 @@ def _side_in_words(curves: Curves, index: int) -> str | None:
 
 
 def _measures(curves: Curves) -> list[str]:
-    """The first measure chooses the settings, so the one that chose them goes first, whichever is shown."""
+    """List the measures with the one that chose the settings first, so that a rerun chooses the same settings."""
     measures = list(curves.request.measures)
     return [measures.pop(curves.tuning.measure_index if curves.tuning else 0), *measures]
 
@@ -120,7 +120,7 @@ def _embedding_options(curves: Curves, index: int) -> dict[str, Any]:
 
 
 def command_line(result: Comparison) -> str | None:
-    """The command that repeats the run, or None if the run used objects that exist only in Python."""
+    """Return the command that repeats the run, or None if the run used objects that exist only in Python."""
     request, source = result.curves.request, result.curves.data.source
     sides = [side for index in (0, 1) if (side := _side_in_words(result.curves, index))]
     if not source or len(sides) < 2 or not all(key_of(text) in MEASURES for text in request.measures):
@@ -147,7 +147,7 @@ def command_line(result: Comparison) -> str | None:
 
 
 def _options(curves: Curves) -> dict[str, Any]:
-    """Only on built-in data and text is it certain that the metric defaults to the Euclidean one."""
+    """List the options to write out. The metric's default can follow a user's table, so it is then written too."""
     may_follow_data = curves.data.kind == "table" and not (curves.data.source and curves.data.source.builtin)
     return curves.request.changed_options | ({"metric": curves.request.metric} if may_follow_data else {})
 

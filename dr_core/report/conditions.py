@@ -28,7 +28,7 @@ _SEPARATOR = " · "
 
 
 def compared_line(runs: Sequence[Curves]) -> str:
-    """There is one run for each data set. A phrase that does not apply is empty."""
+    """Write the line under the verdict. There is one run for each data set."""
     first = runs[0]
     phrases = [
         *(", ".join(filter(None, _about_data(curves))) for curves in runs),
@@ -72,7 +72,7 @@ def _about_data(curves: Curves) -> list[str]:
 
 
 def _guesses(curves: Curves) -> list[str]:
-    """The roles that the reader gave to columns, so that a wrong guess is seen at once."""
+    """Name the roles that the reader gave to columns, so that a wrong guess is seen at once."""
     words = {"label": "label", "text": "text", "id": "ID", "left_out": "left out"}
     if _labels(curves):
         del words["label"]  # it is named already
@@ -129,7 +129,7 @@ def _has_defaults(curves: Curves, side: int) -> bool:
 
 
 def known_choice(table: Mapping[str, Any], spec: str) -> Choice[Any] | None:
-    """None for a user's own object, and for settings that another version saved and this one does not know."""
+    """Return None for a user's own object, and for settings that only another version knows."""
     try:
         return choose(table, "entry", spec)
     except DrCoreError:
@@ -219,7 +219,7 @@ def figures_line(found: Confirmation, curves: Curves) -> str:
 
 
 def tuning_lines(runs: Sequence[Curves]) -> list[str]:
-    """What tuning chose, and how. The list is empty without tuning."""
+    """Say what tuning chose, and how. The list is empty without tuning."""
     lines = []
     for curves in runs:
         if curves.tuning and curves.tuning.trials:
@@ -239,7 +239,7 @@ def _chosen_settings(curves: Curves, tuning: Tuning) -> str:
 
 
 def _tuning_procedure(curves: Curves, tuning: Tuning) -> str:
-    """How the trials were scored."""
+    """Say how the trials were scored."""
     if len(curves.reducer_labels) > 2 and len(curves.request.measures) > 1:
         measure = "the mean of the measures"
     else:
@@ -263,7 +263,7 @@ def _tuning_procedure(curves: Curves, tuning: Tuning) -> str:
 
 
 def trials_table(result: Comparison | Ranking) -> pd.DataFrame:
-    """Every trial as text, in the order in which they were listed. It is empty without tuning."""
+    """List every trial as text, in the order of the candidates. The table is empty without tuning."""
     runs = result.runs
     rows = [
         (
@@ -287,7 +287,7 @@ def _settings_in_words(reducer: str) -> str:
 
 
 def change_of_leader(runs: Sequence[Curves]) -> str:
-    """It is empty unless another reducer scored highest before tuning."""
+    """Say so if another reducer scored highest before tuning. Otherwise the text is empty."""
     tunings = [curves.tuning for curves in runs if curves.tuning]
     if len(tunings) < len(runs):
         return ""
@@ -304,7 +304,7 @@ def change_of_leader(runs: Sequence[Curves]) -> str:
 
 
 def _leader(scores: Sequence[Array], complete: Sequence[Array]) -> int | None:
-    """The reducer whose mean score ranks best over the data sets, or None if several share that place."""
+    """Find the reducer whose mean score ranks best over the data sets, or None if several share that place."""
     means = [values[:, dims].mean(axis=1) for values, dims in zip(scores, complete, strict=True) if dims.any()]
     ranks = pd.DataFrame(means).round(DECIMALS).rank(axis=1, ascending=False).mean()
     best = np.flatnonzero(ranks == ranks.min())

@@ -13,9 +13,8 @@ from dr_core.report.methods import methods_paragraph
 from dr_core.report.outline import Block, Figure, Outline, Paragraph, Table, outline_of
 from dr_core.report.tables import html_table, score_table, to_csv
 from dr_core.results.comparison import Comparison
-from dr_core.results.diagnostics import EmbeddingDiagnostics
+from dr_core.results.diagnostics import Diagnostics, EmbeddingDiagnostics
 from dr_core.results.ranking import Ranking
-from dr_core.results.row_content import Rows
 
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 _MAX_CHARTS = 6
@@ -116,7 +115,7 @@ def _folded(title: str, markup: str) -> str:
 
 
 def _elements(tag: str, *texts: str | None) -> str:
-    """One element for each text that is not empty."""
+    """Return one element for each text that is not empty."""
     return "\n".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts if text)
 
 
@@ -135,9 +134,8 @@ def _caption(result: Comparison) -> str:
     return " ".join(lines).translate(_LATEX_ESCAPES)
 
 
-def embedding_csv(rows: Rows, embedding: EmbeddingDiagnostics) -> str:
-    """Every scored row with its ID, label and group, and its coordinates as they were fitted."""
-    columns = {"label": rows.labels, "group": rows.groups}
-    about = {name: values for name, values in columns.items() if values is not None}
-    coordinates = {f"dim_{number}": column for number, column in enumerate(embedding.coordinates.T, 1)}
-    return to_csv(pd.DataFrame(about | coordinates, pd.Index(rows.ids.to_flat_index(), name="id")))
+def embedding_csv(diagnostics: Diagnostics, embedding: EmbeddingDiagnostics) -> str:
+    """Every training row and scored row, with its ID, label and group, and its coordinates as they were fitted."""
+    ids = pd.Index(diagnostics.placed.index.to_flat_index(), name="id")
+    names = [f"dim_{number}" for number in range(1, embedding.placed.shape[1] + 1)]
+    return to_csv(pd.concat([diagnostics.placed.set_axis(ids), pd.DataFrame(embedding.placed, ids, names)], axis=1))

@@ -35,7 +35,7 @@ class ScipyOutput:
 
 
 def scipy_output(a: Array, b: Array, alternative: str = "two-sided") -> ScipyOutput:
-    """Two-sided, this is the lecture's own call. One-sided, B goes first, because SciPy ranks first minus second."""
+    """The two-sided call is the lecture's own. In a one-sided call B goes first, as SciPy ranks first minus second."""
     complete = ~np.isnan(a + b)
     return _call_scipy(tuple(a[complete].tolist()), tuple(b[complete].tolist()), alternative)
 
@@ -53,7 +53,7 @@ def _call_scipy(a: tuple[float, ...], b: tuple[float, ...], alternative: str) ->
 
 
 def lecture_printout(output: ScipyOutput) -> str:
-    """The lines with which the lecture's code ends."""
+    """Return the lines with which the lecture's code ends."""
     decision = "Reject H_0" if output.p_value < LECTURE_ALPHA else "Do not reject H_0"
     return f"Test Statistic: {output.statistic}\np-value: {output.p_value}\n{decision}"
 
@@ -63,7 +63,7 @@ def transcript(output: ScipyOutput) -> str:
 
 
 def explanation(a: Array, b: Array, alternative: str) -> list[str]:
-    """What SciPy's statistic is, and each reason why its numbers are not ours. At least one pair must differ."""
+    """Say what SciPy's statistic is, and why its numbers differ from ours. At least one pair must differ."""
     output = scipy_output(a, b, alternative)
     test = compare_columns(a, b, alternative, "exact", LECTURE_ALPHA)
     if alternative == "two-sided":
@@ -89,7 +89,7 @@ def explanation(a: Array, b: Array, alternative: str) -> list[str]:
 
 
 def _rounding_error(a: Array, b: Array) -> str | None:
-    """A case in which SciPy's unrounded differences get other ranks than our rounded ones."""
+    """Describe a case in which SciPy's unrounded differences get other ranks than our rounded ones."""
     complete = ~np.isnan(a + b)
     raw, rounded = (b - a)[complete], paired_differences(a, b)[complete]
     opening = "It does not round the differences, so floating-point error"
@@ -130,7 +130,7 @@ def normal_rule(test: SignedRankResult) -> str:
 
 
 def critical_text(test: SignedRankResult) -> str:
-    """The critical value, with enough decimals to tell it from W."""
+    """Return the critical value, with enough decimals to tell it from W."""
     critical = test.critical_value
     digits = next((digits for digits in range(1, 6) if abs(round(critical, digits)) != abs(test.statistic)), 6)
     return f"{critical:z.{digits}f}"
@@ -149,7 +149,7 @@ def rules_disagree(test: SignedRankResult) -> str | None:
 
 
 def lecture_answer(curves: Curves) -> str:
-    """Who scored higher, for the lecture's curves of the training accuracy and the accuracy on other rows."""
+    """Say who scored higher in the lecture's curves of the training accuracy and the accuracy on other rows."""
     a, b = curves.reducer_names
     differences = np.array([paired_differences(*values) for values in curves.values])
     if not np.nansum(np.abs(differences)):
@@ -163,7 +163,7 @@ def lecture_answer(curves: Curves) -> str:
 
 
 def second_act_answer(result: Comparison) -> str:
-    """Who scored higher once both are tuned, with the gap in points beside the untuned one."""
+    """Say who scored higher once both are tuned, and give the gap beside the untuned one."""
     curves = result.curves
     a, b = curves.reducer_names
     differences = paired_differences(*curves.values[0])

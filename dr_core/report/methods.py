@@ -81,7 +81,7 @@ def _ranked_reducers(result: Ranking) -> list[str]:
 
 
 def _conditions(runs: Sequence[Curves]) -> Iterator[str]:
-    """The distance, the rows that were scored, and how the settings came about."""
+    """Describe the distance, the rows that were scored, and how the settings came about."""
     if runs[0].request.metric == "cosine":
         yield "Rows were compared by cosine distance, in the data and in the embeddings."
     for curves in runs:
@@ -162,7 +162,7 @@ def _settings(settings: Mapping[str, object]) -> str:
 
 
 def _software(curves: Curves, versions: dict[str, str]) -> str:
-    """Names every option but those left alone that are switches or have a sentence of their own."""
+    """Name the versions and the options. An unchanged option is left out if it is a switch or has its own sentence."""
     request = curves.request
     options = {
         name: "unlimited" if getattr(request, name) is None else getattr(request, name)

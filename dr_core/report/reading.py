@@ -43,7 +43,7 @@ def columns_table(columns: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
 
 
 def reading_text(found: dict[str, Any]) -> str:
-    """Of a wide file, this lists the first few columns of each role."""
+    """For a wide file, only the first few columns of each role are listed."""
     table = columns_table(found["columns"])
     shown = table if len(table) <= _MOST_COLUMNS else table.groupby("Read as").head(_FIRST_OF_A_ROLE)
     columns = tabulated(shown) if len(shown) else ""

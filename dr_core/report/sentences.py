@@ -25,11 +25,14 @@ if TYPE_CHECKING:  # these load the reducers, which a test of a user's own score
 
 
 def p_text(p_value: float) -> str:
-    return f"{p_value:.3g}" if p_value >= 0.0001 else f"{p_value:.1e}".replace("e-0", "e-")
+    """Write three significant digits, or more if a p-value below 1 would otherwise read as 1."""
+    if p_value < 0.0001:
+        return f"{p_value:.1e}".replace("e-0", "e-")
+    return next((text for digits in range(3, 11) if (text := f"{p_value:.{digits}g}") != "1"), "1")
 
 
 def number(value: float) -> str:
-    """A difference of scores with three significant digits, and never with an exponent."""
+    """Write a difference of scores with three significant digits, and never with an exponent."""
     text = np.format_float_positional(round(value, DECIMALS) + 0.0, precision=3, fractional=False, trim="-")
     return text.replace("-", "−")
 
@@ -66,7 +69,7 @@ def decision(test: SignedRankResult) -> str:
 
 
 def hypotheses(alternative: str, a: str, b: str) -> tuple[str, str]:
-    """H₀ and H₁ of the signed-rank test."""
+    """State H₀ and H₁ of the signed-rank test."""
     if alternative == "two-sided":
         return f"Neither {a} nor {b} is better", f"Either {a} or {b} is better"
     claimed, other = (b, a) if alternative == "greater" else (a, b)
@@ -88,7 +91,7 @@ def too_few_pairs(n_pairs: int, alternative: str, alpha: float) -> str | None:
 def who_scored_higher(
     differences: Array, a: str, b: str, measure: str = "", unit: str = "dimension", higher: str = "higher"
 ) -> str:
-    """Describes the differences B - A without calling either side better."""
+    """Describe the differences B - A without calling either side better."""
     scored = differences[~np.isnan(differences)]
     if not scored.size:
         return _never_both(a, b)
@@ -107,12 +110,12 @@ def _never_both(a: str, b: str) -> str:
 
 
 def mean_gap(scores: Array) -> float:
-    """B's mean lead over A, at the dimensions where both have a score."""
+    """Return b's mean lead over A, at the dimensions where both have a score."""
     return round(float(pd.Series(scores[1] - scores[0]).mean()), DECIMALS)
 
 
 def other_measures(curves: Curves) -> str:
-    """How the measures after the first one fall out. It is empty if there are none."""
+    """Count how many of the other measures favour each side. The text is empty if there are none."""
     if len(curves.values) == 1:
         return ""
     gaps, (a, b) = np.array([mean_gap(scores) for scores in curves.values[1:]]), curves.reducer_names

@@ -31,7 +31,7 @@ _FRIEDMAN_METHODS = {
 
 
 def names_of(result: Ranking) -> Names:
-    """The name without settings for each column of the scores."""
+    """Return the name without settings for each column of the scores."""
     return dict(zip(result.labels, result.reducer_names, strict=True))
 
 
@@ -52,7 +52,7 @@ def too_few_units_in(requests: Sequence[Request], alpha: float) -> str | None:
 
 
 def headline(test: RankResult, names: Names, unit: str) -> str:
-    """The verdict for units that are independent, such as data sets."""
+    """Return the verdict for units that are independent, such as data sets."""
     best, units = test.names[0], counted(test.n, unit)
     if test.mean_ranks[0] == test.mean_ranks[-1]:
         wins = _wins([pair for pair in test.pairs if pair.reject], names)
@@ -67,7 +67,7 @@ def headline(test: RankResult, names: Names, unit: str) -> str:
 
 
 def _wins(pairs: Sequence[PairTest], names: Names) -> str:
-    """A clause for wins that the mean ranks hide. Those ignore the size of a lead, and a pair's test does not."""
+    """Name the wins that the mean ranks hide. Ranks ignore the size of a lead, and a pair's test does not."""
     wins = [f"{names[pair.ahead]} beats {names[pair.behind]} (Holm's p = {p_text(pair.p_holm)})" for pair in pairs]
     return f", but head to head {' and '.join(wins)}" if wins else ""
 

@@ -53,7 +53,7 @@ def robustness_table(result: Comparison) -> pd.DataFrame:
 
 
 def score_format(scores: ArrayLike) -> str:
-    """Four decimals, unless users' scores are so small that those would hide them, or so large that they run on."""
+    """Use four decimals, or an exponent if users' scores are very small or very large."""
     sizes = np.abs(np.asarray(scores, float))
     sizes = sizes[sizes > 0]
     return ".4e" if sizes.size and (np.median(sizes) < 0.01 or sizes.max() >= 1e9) else ".4f"

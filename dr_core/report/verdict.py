@@ -106,7 +106,7 @@ def _exceptions(found: Confirmation, curves: Curves) -> str:
 
 
 def leads(found: Confirmation, curves: Curves) -> str:
-    """Where the confirmation's band shows a lead."""
+    """Say where the confirmation's band shows a lead."""
     places = [f"for {name} at {dims}" for name, dims in _leads(found, curves).values()]
     if not places:
         return "The band shows no lead at any single dimension."
@@ -114,7 +114,7 @@ def leads(found: Confirmation, curves: Curves) -> str:
 
 
 def _leads(found: Confirmation, curves: Curves) -> dict[str, tuple[str, str]]:
-    """The name of each side that leads somewhere, and its dimensions, as in "d = 2–5, 9"."""
+    """Return the name of each side that leads somewhere, and its dimensions, as in "d = 2–5, 9"."""
     leader_at = dict(zip(found.dims, found.leaders, strict=True))
     runs: dict[str, list[str]] = {}
     for side, run in groupby(curves.dims, leader_at.get):
@@ -168,7 +168,7 @@ def _with_caution(headline: str, runs: Sequence[Curves]) -> str:
 
 
 def remark(result: Comparison) -> str:
-    """Why the lecture's test disagrees with the verdict, or why its rejection is no verdict."""
+    """Say why the lecture's test disagrees with the verdict, or why its rejection is no verdict."""
     found, test = result.confirmation, result.test
     names = dict(zip("AB", result.curves.reducer_names, strict=True))
     by_test = _side_asked_about(test) if test.reject else None
@@ -198,7 +198,7 @@ def remark(result: Comparison) -> str:
 
 
 def _side_asked_about(test: SignedRankResult) -> str:
-    """The side that a rejection favours. Only a two-sided test takes it from the scores."""
+    """Return the side that a rejection favours. Only a two-sided test takes it from the scores."""
     if test.alternative == "two-sided":
         return "B" if test.statistic > 0 else "A"
     return "B" if test.alternative == "greater" else "A"

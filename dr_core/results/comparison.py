@@ -175,7 +175,7 @@ class Comparison(SweepResult):
 
 
 def robustness_grid(values: np.ndarray, measures: Sequence[str], dims: Sequence[int]) -> pd.DataFrame:
-    """Three rows per measure: one for all dimensions, one for their lower half and one for their upper half."""
+    """Test each measure three times: on all dimensions, on their lower half and on their upper half."""
     middle = len(dims) // 2
     parts = [slice(None), *([slice(middle), slice(middle, None)] if middle > 1 else [])]
     rows = []

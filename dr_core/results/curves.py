@@ -41,7 +41,7 @@ class Tuning:
     n_held_out: Count  # the other rows on which they were scored; 0 if they were scored on the fitted ones
     untuned: Array  # (reducer, dimension): the tested score with the settings as given
     untuned_labels: tuple[str, ...]
-    measure_index: Count = 0  # of the measure that chose a comparison's settings
+    measure_index: Count = 0  # the measure that chose a comparison's settings
 
     def table(self, sides: Sequence[str]) -> pd.DataFrame:
         rows = [
@@ -103,8 +103,10 @@ class Curves:
     held_out: HeldOut | None = None  # None if the scored rows were fitted on
     tuning: Tuning | None = None
     why_unconfirmed: str = ""  # a clause on why there is no confirmation although one was asked for
-    most_splits: Annotated[int, Meta(ge=2, le=50)] = MOST_SPLITS  # fewer where fits are slow
-    credits_averaging: bool = True  # whether the confirmation's standard error may do so
+    most_splits: Annotated[int, Meta(ge=2, le=50)] = (
+        MOST_SPLITS  # the confirmation's limit, which is lower where fits are slow
+    )
+    credits_averaging: bool = True  # whether the standard error may shrink with many splits; see standard_error
     typed_reducers: tuple[str, ...] = ()  # the request's reducers before any default was filled in
     embedding_hashes: tuple[str, ...] = ()  # of the sides that were made elsewhere
     embedding_options: tuple[dict[str, Any], ...] = ()  # by reducer: the ID and the coordinates, if they were named
@@ -142,7 +144,7 @@ class Curves:
         return any(note.kind == "extreme value" for note in self.notes)
 
     def is_fixed(self, reducer: int) -> bool:
-        """Whether this side is an embedding made elsewhere, which was scored on the halves but not fitted to them."""
+        """Say whether this side is an embedding made elsewhere, which is scored on the halves but not refitted."""
         return self.request.reducers[reducer].startswith("file:")
 
     @property
@@ -150,7 +152,7 @@ class Curves:
         return any(map(self.is_fixed, range(len(self.request.reducers))))
 
     def is_same_method(self, a: int, b: int) -> bool:
-        """Whether two reducers differ in their seeds alone. Users' own objects can share a name and still differ."""
+        """Say whether two reducers differ in their seeds alone. Users' own objects can share a name and still differ."""
         first, second = self.request.reducers[a], self.request.reducers[b]
         return first == second and key_of(first) in REDUCERS
 
@@ -158,7 +160,7 @@ class Curves:
         return pd.DataFrame(self.values[measure].T, pd.Index(self.dims, name="dimension"), self.columns, copy=True)
 
     def with_primary_measure(self, measure: int) -> "Curves":
-        """The same scores with another of the request's measures first, where it is tested."""
+        """Return the same scores with another of the request's measures first, where it is tested."""
         if not measure:
             return self
         order = [measure, *(index for index in range(len(self.values)) if index != measure)]
@@ -200,7 +202,7 @@ class Curves:
         return Rule(self.looks, alpha, margin, data.n_rows // 2, data.effective_groups, self.credits_averaging)
 
     def differences(self, a: int, b: int, n_measures: int) -> Differences:
-        """Reducer b's scores minus a's, by the mean of the first measures."""
+        """Return reducer b's scores minus a's, by the mean of the first measures."""
         shape = (self.n_splits, 2, len(self.dims))
         halves = np.empty((n_measures, len(self.chosen), *shape)) if self.halves is None else self.halves
         on_halves, on_all_rows = (scores[:n_measures].mean(axis=0) for scores in (halves, self.values))

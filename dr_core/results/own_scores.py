@@ -69,7 +69,7 @@ class OwnScores(Result):
         return notes
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that ``save`` writes."""
+        """Return the object that ``save`` writes."""
         contents = {
             "methods": self.names,
             "units": self.scores.index.tolist(),

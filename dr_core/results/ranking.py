@@ -91,7 +91,7 @@ class Ranking(SweepResult):
         return self.scores_on(slice(None))
 
     def scores_on(self, measures: slice) -> pd.DataFrame:
-        """The table of ``scores`` for the mean of only these measures."""
+        """Return the table of ``scores`` for the mean of only these measures."""
         tables = [
             pd.DataFrame(
                 curves.values[measures].mean(axis=0).T, pd.Index(curves.dims, name="dimension"), list(self.labels)
@@ -205,12 +205,12 @@ class Ranking(SweepResult):
         return notes + self._false_alarm_notes()
 
     def is_same_method(self, first: str, second: str) -> bool:
-        """Whether two columns of ``scores`` differ in their seeds alone."""
+        """Say whether two columns of ``scores`` differ in their seeds alone."""
         names = list(self.labels)
         return self.curves[0].is_same_method(names.index(first), names.index(second))
 
     def _false_alarm_notes(self) -> list[Note]:
-        """Of the test over several data sets. On one, the tests on ranks name no winner."""
+        """Note each win of a method over itself. Only a test over several data sets names such winners."""
         labels = self.labels
         return [
             Note(

@@ -100,7 +100,7 @@ _EARLY_LOOKS = (Look(2, 0.1), Look(5, 0.2, 0.5), Look(10, 0.1, 0.3))
 
 
 def looks_up_to(most_splits: int) -> tuple[Look, ...]:
-    """The shares add up to more than 1, because the looks mostly reject in the same samples."""
+    """The shares of alpha add up to more than 1, because the looks mostly reject in the same samples."""
     return (*(look for look in _EARLY_LOOKS if look.splits < most_splits), Look(most_splits, 0.8))
 
 
@@ -132,7 +132,7 @@ def check_margin(margin: float) -> None:
 
 
 def split_in_half(groups: Array, labels: Array | None, seed: int, largest_first: bool = True) -> Array:
-    """Marks the rows of the first half. A group stays whole, and each class is shared out evenly.
+    """Mark the rows of the first half. A group stays whole, and each class is shared out evenly.
 
     Placing the largest groups first balances the halves best. But if all sizes differ, it gives the same halves for
     every seed.
@@ -155,7 +155,7 @@ def split_in_half(groups: Array, labels: Array | None, seed: int, largest_first:
 
 
 def effective_groups(groups: Array) -> float:
-    """Kish's effective number: how many equal groups would give a mean of the same variance."""
+    """Return Kish's effective number: how many equal groups would give a mean of the same variance."""
     sizes = np.bincount(groups).astype(float)
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
@@ -175,7 +175,7 @@ def standard_error(differences: Array, credits_averaging: bool = True) -> Array:
 
 
 def confirm(pairs: Mapping[Key, Differences], rule: Rule, deciding: Collection[Key]) -> dict[Key, Confirmation]:
-    """Replays the looks on the splits at hand, until the deciding pairs are settled.
+    """Replay the looks on the splits at hand, until the deciding pairs are settled.
 
     Several pairs get Holm's correction at each look. A pair is left out if no dimension has all its scores.
     """
@@ -259,7 +259,7 @@ class _Test:
         )
 
     def may_stop(self, found: Confirmation) -> bool:
-        """Whether this verdict can stand although more splits are allowed."""
+        """Say whether this verdict can stand although more splits are allowed."""
         margin = self.rule.margin
         if found.outcome == DEPENDS_ON_DIMENSION:
             return True

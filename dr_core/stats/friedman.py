@@ -119,7 +119,7 @@ def rank_scores(scores: ScoreTable, alpha: float = 0.05, higher_is_better: bool 
 def rank_columns(
     scores: ScoreTable, alpha: float, higher_is_better: bool = True, any_scale: bool = False
 ) -> RankResult:
-    """As ``rank_scores``, with ``any_scale`` as in ``paired_differences``."""
+    """Do the work of ``rank_scores``. ``any_scale`` means the same as in ``paired_differences``."""
     check_settings("two-sided", alpha)
     try:
         table = pd.DataFrame(scores).astype(float)
@@ -204,7 +204,7 @@ def _groups(names: list[str], pairs: Sequence[PairTest]) -> tuple[tuple[str, ...
 
 
 def friedman_test(ranks: Array) -> tuple[float, float, str]:
-    """The tie-corrected statistic, its p-value and that p-value's method, from mid-ranks of shape (unit, method)."""
+    """Return the tie-corrected statistic, its p-value and that value's method, for mid-ranks by unit and method."""
     k = ranks.shape[1]
     centred = np.rint(2 * ranks - (k + 1)).astype(np.int64)
     centred = centred[centred.any(axis=1)]  # a row of ties changes nothing
@@ -228,7 +228,7 @@ def friedman_test(ranks: Array) -> tuple[float, float, str]:
 
 @lru_cache(maxsize=64)
 def _exact_p_value(rows: tuple[tuple[int, ...], ...], observed: int) -> float | None:
-    """The chance that the squared column sums reach ``observed``; None if there are too many sums to count.
+    """Return the chance that the squared column sums reach ``observed``, or None if there are too many to count.
 
     The methods are exchangeable, so sums that differ only in their order are counted as one.
     """

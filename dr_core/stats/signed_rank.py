@@ -128,7 +128,7 @@ def _are_reordered(first: pd.Index, second: pd.Index) -> bool:
 def compare_columns(
     x: ArrayLike, y: ArrayLike, alternative: str, method: str, alpha: float, any_scale: bool = False
 ) -> SignedRankResult:
-    """As ``signed_rank_test``, but with no complete pair it gives n = 0 and p = 1."""
+    """Do the work of ``signed_rank_test``. With no complete pair, this gives n = 0 and p = 1 and raises no error."""
     check_settings(alternative, alpha, method)
     differences, decimals = _rounded_differences(x, y, any_scale)
     complete = differences[~np.isnan(differences)]
@@ -202,7 +202,7 @@ def paired_differences(x: ArrayLike, y: ArrayLike, any_scale: bool = False) -> A
 
 
 def _rounded_differences(x: ArrayLike, y: ArrayLike, any_scale: bool) -> tuple[Array, Array]:
-    """The differences, and the decimals kept of those that are not missing."""
+    """Return the differences, and the decimals kept of those that are not missing."""
     try:
         first, second = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     except (TypeError, ValueError) as error:
@@ -226,7 +226,7 @@ def null_deviation(n: int) -> float:
 
 
 def null_distribution(ranks: Array) -> tuple[Array, Array]:
-    """The values that W can take with these ranks, and their chances when every sign is a coin toss."""
+    """Return the values that W can take with these ranks, and their chances when every sign is a coin toss."""
     steps, unit = _whole_steps(ranks)
     chances = _subset_sum_chances(steps, int(steps.sum()))
     possible = np.flatnonzero(chances)
@@ -256,7 +256,7 @@ def _critical_value(n: int, alternative: str, alpha: float) -> float:
 
 
 def _whole_steps(ranks: Array) -> tuple[Array, float]:
-    """Mid-ranks as the smallest whole numbers in the same proportion, and the size of one step."""
+    """Return mid-ranks as the smallest whole numbers in the same proportion, and the size of one step."""
     doubled = np.rint(2 * np.abs(ranks)).astype(np.int64)
     common = int(np.gcd.reduce(doubled))
     return doubled // common, common / 2
@@ -273,7 +273,7 @@ def _subset_sum_chances(steps: Array, largest: int) -> Array:
 
 
 def _exact_tails(ranks: Array) -> tuple[float, float]:
-    """P(W >= observed) and P(W <= observed). By symmetry only the shorter tail is counted."""
+    """Return P(W >= observed) and P(W <= observed). By symmetry only the shorter tail is counted."""
     steps, _ = _whole_steps(ranks)
     plus, minus = int(steps[ranks > 0].sum()), int(steps[ranks < 0].sum())
     chances = _subset_sum_chances(steps, min(plus, minus))
@@ -282,7 +282,7 @@ def _exact_tails(ranks: Array) -> tuple[float, float]:
 
 
 def _hodges_lehmann(differences: Array) -> float:
-    """The median of all pairwise means, by bisection, since there are n(n+1)/2 of them."""
+    """Find the median of all pairwise means. There are n(n+1)/2 of them, so it is found by bisection."""
     ordered = np.sort(differences)
     positions = np.arange(len(ordered))
     total = len(ordered) * (len(ordered) + 1) // 2

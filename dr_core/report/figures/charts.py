@@ -87,7 +87,7 @@ def dimension_range(dims: Sequence[int]) -> tuple[float, float]:
 
 
 def dimension_ticks(dims: Sequence[int]) -> list[int] | None:
-    """One tick per dimension, or None if so many would not fit."""
+    """Return one tick per dimension, or None if so many would not fit."""
     return list(dims) if len(dims) <= 12 else None
 
 
@@ -161,7 +161,7 @@ _MARKERS: dict[str, Any] = {
 
 
 def render(charts: Sequence[Chart], file_format: str) -> bytes:
-    """The charts one above the other, on white."""
+    """Paint the charts one above the other, on white."""
     file = io.BytesIO()
     with painted(charts) as canvas:
         canvas.savefig(file, format=file_format, dpi=200)
@@ -170,7 +170,7 @@ def render(charts: Sequence[Chart], file_format: str) -> bytes:
 
 @contextmanager
 def painted(charts: Sequence[Chart]) -> Iterator[Any]:
-    """A Matplotlib figure, which must be drawn or saved within the block."""
+    """Yield a Matplotlib figure, which must be drawn or saved within the block."""
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -239,7 +239,7 @@ def _paint_axes(axes: Any, chart: Chart) -> None:
 
 
 def _paint_series(axes: Any, series: Series) -> Any:
-    """Returns the artist that stands for the series in the legend."""
+    """Return the artist that stands for the series in the legend."""
     from matplotlib.patches import Patch
 
     if isinstance(series, Bars):

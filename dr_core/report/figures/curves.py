@@ -58,7 +58,7 @@ def plot(result: Comparison | Ranking) -> go.Figure:
 
 
 def figures_of(result: Comparison | Ranking | OwnScores, name: ChartName) -> list[go.Figure]:
-    """A figure of the result's outline. A ranking's curves are one figure for each data set."""
+    """Draw a figure that the result's outline names. A ranking's curves are one figure for each data set."""
     if name == "ranks":
         return [_ranks_figure(result)]
     if isinstance(result, OwnScores):
@@ -68,7 +68,7 @@ def figures_of(result: Comparison | Ranking | OwnScores, name: ChartName) -> lis
 
 
 def charts_of(result: Comparison | Ranking, name: ChartName) -> list[Chart]:
-    """The same for either painter. The list is empty for a figure that only Plotly draws."""
+    """Return the charts of a figure, for either painter. The list is empty for a figure that only Plotly draws."""
     if isinstance(result, Ranking):
         return [_ranked_chart(curves) for curves in result.curves] if name == "curves" else []
     if name == "curves":
@@ -90,7 +90,7 @@ def _ranks_figure(result: Comparison | Ranking | OwnScores) -> go.Figure:
 
 
 def _ranked_chart(curves: Curves) -> Chart:
-    """The scores that are ranked, which for several measures are their mean."""
+    """Return the scores that are ranked, which for several measures are their mean."""
     if len(curves.values) > 1:
         mean = curves.values.mean(axis=0, keepdims=True)
         curves = replace(curves, values=mean, measure_labels=("Mean of the measures",))
@@ -148,7 +148,7 @@ def difference_chart(result: Comparison) -> Chart:
 
 
 def band_chart(result: Comparison) -> Chart:
-    """The confirmation's difference at each dimension, marked where the band shows a lead."""
+    """Chart the confirmation's difference at each dimension, and mark where the band shows a lead."""
     found, curves = result.confirmation, result.curves
     if not found:
         raise DrCoreError("This result has no confirmation.")
@@ -214,7 +214,7 @@ def _raised(loss: Array, floor: float) -> Array:
 
 
 def _round_values(low: float, high: float) -> list[float]:
-    """Powers of ten within the range, with more values between them the shorter it is."""
+    """Return powers of ten within the range, with more values between them the shorter it is."""
     n_decades = math.log10(high / low)
     digits = (1,) if n_decades > 3 else (1, 2, 5) if n_decades > 1 else (1, 1.5, 2, 3, 5, 7)
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)

@@ -53,7 +53,7 @@ def score_scale(scores: Array, all_scores: Array, look: Look) -> Scale:
 
 
 def difference_scale(differences: Array, looks: Sequence[Look]) -> Scale:
-    """Centred on 0. It ends before the most extreme rows, which would leave all others pale."""
+    """The scale is centred on 0. It ends before the most extreme rows, which would leave all others pale."""
     sizes = np.abs(differences[np.isfinite(differences) & (differences != 0)])
     reach = float(np.quantile(sizes, 0.95)) if len(sizes) else 1.0
     return Scale(differences, -reach, reach, (looks[0].colour, _PALE, looks[1].colour), ("A wins", "B wins"))
@@ -66,7 +66,7 @@ def shortened(name: object) -> str:
 
 
 def classes_of(labels: Array) -> list[tuple[str, Array]]:
-    """Each class with its points. Past the legend's limit, the smallest classes share the last entry."""
+    """Return each class with its points. Past the legend's limit, the smallest classes share the last entry."""
     names, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     n_named = len(names) if len(names) <= MAX_CLASSES else len(COLOURS)
     named = np.sort(np.argsort(-counts, kind="stable")[:n_named])
@@ -79,7 +79,7 @@ def classes_of(labels: Array) -> list[tuple[str, Array]]:
 def cloud_figure(
     points: Array, axis_titles: Sequence[str], hover: Array, colouring: Array | Scale, side: int
 ) -> go.Figure:
-    """Points in two or three columns, coloured by class or on a scale.
+    """Draw points of two or three columns, coloured by class or on a scale.
 
     ``customdata`` has each point's position, and the empty traces with a ``meta`` are for marking a row's neighbours.
     An axis with no title has no meaning, so it is not kept to the other's scale.
@@ -206,7 +206,7 @@ def _scene(titles: Sequence[str]) -> dict[str, Any]:
 
 
 def difference_figure(differences: pd.Series, sizes: pd.Series, looks: Sequence[Look]) -> go.Figure:
-    """One bar for each class or group, in the colour of the reducer that does better on it."""
+    """Draw one bar for each class or group, in the colour of the reducer that does better on it."""
     reach = 1.1 * float(differences.abs().max()) or 1.0
     places = list(range(len(differences)))
     names = [literal(shortened(name)) for name in differences.index]

@@ -53,7 +53,7 @@ class Look(NamedTuple):
 
 
 def looks(reducers: Sequence[str]) -> list[Look]:
-    """Each reducer's own look, changed only as far as needed to tell it from the earlier curves of the figure."""
+    """Give each reducer its own look. A look changes only if an earlier curve of the figure is too similar."""
     keys = [key_of(text) for text in reducers]
     chosen: list[Look] = []
     for position, key in enumerate(keys):
@@ -74,7 +74,7 @@ def _first_free(options: Sequence[str], taken: Sequence[str], otherwise: str) ->
 
 
 def wrap(text: str, length: int = _LINE_LENGTH) -> list[str]:
-    """Lines about as wide as ``length`` ordinary letters. A text of capitals or ideographs gets fewer on each."""
+    """Break a text into lines about as wide as ``length`` ordinary letters. Capitals and ideographs count more."""
     width = sum(map(_letter_width, text))
     if width <= length:
         return [text]
@@ -88,12 +88,12 @@ def _letter_width(letter: str) -> float:
 
 
 def wrapped(text: str, length: int = _LINE_LENGTH) -> str:
-    """Literal text on as many lines as it needs. Plotly itself would cut it off at the edge of the chart."""
+    """Escape a text and break it into lines, since Plotly would cut it off at the edge of the chart."""
     return "<br>".join(map(literal, wrap(text, length)))
 
 
 def literal(text: object) -> str:
-    """Text that Plotly shows as it is, though it reads HTML, TeX and %{...} templates."""
+    """Escape a text, since Plotly reads HTML, TeX and %{...} templates."""
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 

@@ -35,12 +35,12 @@ class Formulas(NamedTuple):
 
 
 def paired_table(scores: pd.DataFrame) -> pd.DataFrame:
-    """The scores under headings that fit a phone, however long the reducers' names are."""
+    """Return the scores under headings that fit a phone, however long the reducers' names are."""
     return scores.set_axis(["A", "B"], axis=1).rename_axis("d")
 
 
 def unfolded(scores: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-    """Returns a table of the scores with their differences and signed ranks, and an array of the signed ranks."""
+    """Return a table of the scores with their differences and signed ranks, and an array of the signed ranks."""
     differences = paired_differences(*scores.to_numpy().T)
     counts = np.nan_to_num(differences) != 0
     ranks = np.full(len(scores), np.nan)
@@ -111,7 +111,7 @@ def null_figure(ranks: Array, test: SignedRankResult) -> go.Figure:
 
 
 def thinned(curves: Curves, step: int) -> tuple[SignedRankResult, go.Figure]:
-    """The two-sided test on every ``step``-th dimension, with the curves that it leaves."""
+    """Return the two-sided test on every ``step``-th dimension, with the curves that it leaves."""
     values, dims = curves.values[0], curves.dims
     sides = list(zip(values, "AB", looks(curves.request.reducers), strict=True))
     traces = [
@@ -125,7 +125,7 @@ def thinned(curves: Curves, step: int) -> tuple[SignedRankResult, go.Figure]:
 
 
 def overfitting_figure(curves: Curves) -> go.Figure:
-    """For curves whose two measures are the training and the held-out accuracy."""
+    """Draw curves whose two measures are the training and the held-out accuracy."""
     traces = [
         curve(curves.dims, curves.values[measure, side], f"{label}, {kind}", look._replace(dash=dash), mode=mode)
         for side, (label, look) in enumerate(zip(curves.reducer_labels, looks(curves.request.reducers), strict=True))
