@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import orthogonal_procrustes
 
 from dr_core.arrays import Array, Matrix
+from dr_core.choices import derive_seed
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import history_of, sample_rows
 from dr_core.engine import recent
@@ -31,8 +33,7 @@ from dr_core.measures.search import nearest_rows
 from dr_core.measures.space import Space
 from dr_core.request import DEFAULT_SCORE_ROWS
 from dr_core.results.diagnostics import MAX_AXES, MAX_POINTS, Diagnostics, EmbeddingDiagnostics, PairSample
-from dr_core.results.row_content import Rows
-from dr_core.choices import derive_seed
+from dr_core.results.rows import Rows
 
 _OVERHEAD_SECONDS = 0.2
 # Each query of a view of ranks sorts all rows while the viewer waits, so large data gets fewer queries.
@@ -62,7 +63,8 @@ def diagnose(plan: Plan, dim: int, sent_fits: Mapping[str, Fitted] | None = None
     metric, seed = plan.request.metric, derive_seed(plan.request.seed, "inspect")
     paired = data.sample[sample_rows(len(data.sample), DEFAULT_SCORE_ROWS, seed)]
     original = data.scored_features(data.features.original)
-    uses_training = plan.holds_out and any(entry.uses_base(True) for entry in measures_in(plan.measures[:1]))
+    tested = list(measures_in(plan.measures[:1]))
+    uses_training = plan.holds_out and any(entry.uses_base(True) for entry in tested)
     searched = data.features.matrix if uses_training else original
     k = min(
         int(plan.measures[0].settings.get("k", min(int(K.default), below_half(data.scored.n_rows)))),
@@ -81,9 +83,11 @@ def diagnose(plan: Plan, dim: int, sent_fits: Mapping[str, Fitted] | None = None
         rows = _rows_to_show(data.scored.n_rows, data.sample, seed)
         views = aligned([embedding.scored[rows] for embedding in embeddings], MAX_AXES)
     viewed = paired[sample_rows(len(paired), max(_MOST_RANKS // data.scored.n_rows, _FEWEST_QUERIES), seed)]
+    placed, order = _placed_rows(data)
     found = {
         task: EmbeddingDiagnostics(
             coordinates=embedding.scored,
+            placed=np.concatenate(embedding.parts)[order] if data.held_out else embedding.scored,
             view=view if dim > 1 else np.column_stack([view, np.random.default_rng(seed).random(len(rows))]),
             row_scores=values,
             scores=values[rows],
@@ -99,17 +103,29 @@ def diagnose(plan: Plan, dim: int, sent_fits: Mapping[str, Fitted] | None = None
         dim=dim,
         metric=metric,
         data=scored,
+        placed=placed,
         rows=rows,
         embeddings=tuple(side if isinstance(side, str) else found[task] for task, side in sides.items()),
         measure=f"Share of neighbours kept (k={k})" if fallback else plan.measures[0].label,
         fallback=fallback and f"{fallback} Each row is scored by the share of its nearest neighbours that it kept.",
         is_cross_fitted=not fallback and any(is_cross_fitted(plan, task) for task in fits),
+        leaves_out_group=not fallback and any(entry.leaves_out_group(plan.holds_out) for entry in tested),
         k=k,
         searched=Rows(data.fitted, builtin) if uses_training else scored,
         original=original,
         searched_original=searched,
         n_paired=len(viewed),
     )
+
+
+def _placed_rows(data: SplitData) -> tuple[pd.DataFrame, Array]:
+    """Every row that gets coordinates, in the data's order, and where each lies among the fitted and held-out rows."""
+    fitted = Rows(data.fitted).table()
+    if not data.held_out:
+        return fitted, np.arange(len(fitted))
+    order = np.concatenate([data.split.fitted, data.split.scored]).argsort()
+    parts = [fitted.assign(part="training"), Rows(data.held_out).table().assign(part="held out")]
+    return pd.concat(parts).iloc[order], order
 
 
 def _fit_shown(plan: Plan, data: SplitData, task: Task, paired: Array) -> Fitted | str:

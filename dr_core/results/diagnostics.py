@@ -1,4 +1,8 @@
-"""The Shepard diagram, the co-ranking matrix and the R_NX curve of one embedding."""
+"""What lies behind the scores at one dimension: both embeddings, each row's score and its neighbours.
+
+A *row* is a position in ``Diagnostics.data``, the scored rows. An array *by point* has one entry for each row that is
+shown, in the order of ``Diagnostics.rows``. A *difference* is B's score minus A's, and it is NaN if a side failed.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +18,7 @@ from dr_core.measures.distances import monotone_fit
 from dr_core.measures.measure import Pair
 from dr_core.measures.search import nearest_rows
 from dr_core.measures.space import Space, times_power_of_two
-from dr_core.results.row_content import Rows
+from dr_core.results.rows import Rows
 from dr_core.stats.signed_rank import DECIMALS
 
 _SHEPARD_PAIRS = 1500
@@ -31,7 +35,7 @@ def rank_edges(n_rows: int) -> Array:
 class PairSample:
     """Some rows in both spaces: their distances to each other, and how they rank all rows.
 
-    Those are large, so each call works them out and lets them go.
+    The distances and ranks are large, so each call computes them and none is kept.
     """
 
     original: Matrix
@@ -73,7 +77,8 @@ def _as_shown(distances: Array, space: Space) -> Array:
 class EmbeddingDiagnostics:
     """One side. The Shepard, co-ranking and R_NX data are computed when they are first read."""
 
-    coordinates: Array  # by row, with all its columns: the embedding as it was fitted, for download
+    coordinates: Array  # by row, with all its columns, as it was fitted
+    placed: Array  # the same for every row of ``Diagnostics.placed``
     # By point, for display: centred and turned, never stretched. It has a column for each axis, up to MAX_AXES.
     # Above two dimensions A's axes are its widest directions in turn, and B is always turned to match A.
     # At one dimension, a second column holds random heights, which are the same on both sides.
@@ -109,11 +114,13 @@ class Diagnostics:
     dim: int
     metric: str
     data: Rows  # the scored rows, which are the held-out ones if there are any; ``data.content(row)`` gives one
+    placed: pd.DataFrame  # the IDs and labels of the training rows and the scored rows, in the data's order
     rows: Array  # the rows shown, ascending: all up to MAX_POINTS, or else a seeded sample
     embeddings: tuple[EmbeddingDiagnostics | str, ...]  # A and B; a side that failed has its cause here
     measure: str  # the name of what the rows' scores measure
     fallback: str  # a sentence on why that is the share of neighbours kept and not the tested measure; or else empty
     is_cross_fitted: bool  # a supervised side is shown as fitted on all labels, but scored by fits without each fold
+    leaves_out_group: bool  # the measure does not compare a row with the rows of its own group
     k: int  # how many neighbours a row is shown with: the measure's k, if it has one
     searched: Rows  # where neighbours are looked for: ``data`` itself, or the training rows if the measure uses them
     original: Matrix  # by row, the space that measures compare with
@@ -135,29 +142,28 @@ class Diagnostics:
 
     @cached_property
     def ids(self) -> pd.Index:
-        """By point. IDs may repeat."""
+        """The ID of each point. IDs may repeat."""
         return self.data.ids[self.rows]
 
     @cached_property
     def labels(self) -> Array | None:
-        """By point."""
+        """The label of each point."""
         return None if self.data.labels is None else self.data.labels[self.rows]
 
     @cached_property
     def groups(self) -> Array | None:
-        """By point."""
+        """The group of each point."""
         return None if self.data.groups is None else self.data.groups[self.rows]
 
     @cached_property
     def snippets(self) -> list[str] | None:
-        """By point, the first words of each document. A table has none."""
+        """The first words of each point's document, or None for a table."""
         return [self.data.snippet(row) for row in self.rows] if self.data.is_text else None
 
     @cached_property
     def has_score(self) -> Array:
         """Marks, by row, those that have a score. They are fewer than all if the measure scored a sample."""
-        sides = [side for side in self.embeddings if not isinstance(side, str)]
-        return ~np.isnan(sides[0].row_scores) if sides else np.zeros(self.n_rows, bool)
+        return ~np.isnan(self.working_sides[0].row_scores) if self.working_sides else np.zeros(self.n_rows, bool)
 
     @property
     def rank_edges(self) -> Array:
@@ -171,14 +177,14 @@ class Diagnostics:
 
 
 def point_differences(diagnostics: Diagnostics) -> Array:
-    """By point; NaN for a row that has no score."""
+    """The difference at each point, or NaN if its row has no score."""
     a, b = _row_scores(diagnostics)
     return (b - a)[diagnostics.rows]
 
 
 def row_table(diagnostics: Diagnostics) -> pd.DataFrame:
     """Every row that has a score, by its ID: ``A``, ``B``, ``difference``, and any ``label`` and ``group``."""
-    return _table(diagnostics, np.flatnonzero(diagnostics.has_score))
+    return diagnostics.data.scored(*_row_scores(diagnostics))[diagnostics.has_score]
 
 
 def difference_by(diagnostics: Diagnostics, column: Literal["label", "group"]) -> pd.DataFrame | None:
@@ -204,23 +210,12 @@ def most_disagreed(diagnostics: Diagnostics, count: int = 10, winner: Literal["A
     gaps = {"A": -differences, "B": differences, None: np.abs(differences)}[winner]
     points = np.argsort(-gaps, kind="stable")[:count]
     rows = diagnostics.rows[points[gaps[points] > 0]]
-    return _table(diagnostics, rows).assign(position=rows)
+    return diagnostics.data.scored(*_row_scores(diagnostics)).iloc[rows].assign(position=rows)
 
 
 def _row_scores(diagnostics: Diagnostics) -> list[Array]:
     missing = np.full(diagnostics.n_rows, np.nan)
     return [missing if isinstance(side, str) else side.row_scores for side in diagnostics.embeddings]
-
-
-def _table(diagnostics: Diagnostics, rows: Array) -> pd.DataFrame:
-    a, b = _row_scores(diagnostics)
-    return score_table(diagnostics.data, a, b, rows)
-
-
-def score_table(data: Rows, a: Array, b: Array, rows: Array) -> pd.DataFrame:
-    """These rows with both sides' scores, which are given for all rows."""
-    columns = {"A": a, "B": b, "difference": b - a, "label": data.labels, "group": data.groups}
-    return pd.DataFrame({name: values[rows] for name, values in columns.items() if values is not None}, data.ids[rows])
 
 
 Fate = Literal["kept", "lost", "false"]

@@ -15,6 +15,12 @@ def visit(page, url):
     wait_until_idle(page, delay=0)
 
 
+def open_tab(page, name):
+    page.locator(".st-key-navigation").get_by_role("link", name=name).click()
+    expect(page).to_have_title(f"{name} · dr-core")
+    wait_until_idle(page)
+
+
 def select(page, label, option):
     box = page.get_by_role("combobox", name=label)
     box.click()

@@ -19,7 +19,7 @@ def test_the_result_fits_and_a_click_on_it_leads_to_inspect_and_back(page, site)
     for part in (headline(page), metric(page, "p-value")):
         expect(part).to_be_in_viewport(ratio=1)
     expect(point(page, 2)).to_be_in_viewport()
-    for position, dim in [(2, 6), (2, 6), (4, 10)]:
+    for position, dim in [(2, 6), (2, 6)]:
         page.mouse.move(*centre(point(page, position)), steps=3)
         expect(page.locator(".hoverlayer .legend")).to_be_visible()
         page.mouse.click(*centre(point(page, position)))

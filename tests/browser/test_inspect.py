@@ -1,11 +1,11 @@
 import numpy as np
-import pandas as pd
 from playwright.sync_api import expect
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
-from tests.browser.actions import run, select, visit, wait_until_idle
-from tests.browser.test_own_data import RENDERED, upload
+from dr_core.engine.arguments import plan_for
+from dr_core.engine.diagnostics import diagnose
+from tests.browser.actions import enter, open_tab, run, select, visit
 
 K = 12
 PLOTS = "[...document.querySelectorAll('.st-key-linked-plots .js-plotly-plot')]"
@@ -66,26 +66,17 @@ def test_selections_light_up_both_sides_and_a_digit_shows_its_neighbours(page, s
     expect(page.locator(".dr-row h3")).to_have_text(f"Row {true[0] + 1}")
 
 
-def test_a_document_and_its_neighbours_are_shown_as_text(page, site):
-    rng = np.random.default_rng(0)
-    topics = {"sky": "orbit moon rocket star comet planet", "ice": "goal puck skate team rink coach"}
-    texts = [" ".join(rng.choice(topics[topic].split(), 12)) for topic in topics for _ in range(20)]
-    texts[0] = f"<a href='#'>a</a> ![i](x.png) {texts[0]}"
-    visit(page, site)
-    select(page, "Data set", "Your own file")
-    upload(page, "posts.csv", pd.DataFrame({"text": texts, "label": np.repeat(list(topics), 20)}).to_csv(index=False))
+def test_the_open_row_stays_the_same_row_when_other_rows_are_held_out(page, site):
+    plan = plan_for("wine", ["pca", "random_projection"], "q_nx", [2, 3], holdout=0.25)
+    number = diagnose(plan, 2).data.ids[30]
+    visit(page, f"{site}/embeddings?v=2&data=wine&a=pca&b=random_projection&measure=q_nx&dims=2:3")
+    enter(page, "Open a row by its ID", number)
+    expect(page.locator(".dr-row h3")).to_have_text(f"Row {number}")
+    open_tab(page, "Compare")
+    page.get_by_text("More options").click()
+    select(page, "Held-out rows", "A share of the rows")
     run(page)
-    expect(page.get_by_test_id("stMain")).to_contain_text("posts.csv")
-    wait_until_idle(page)
-    page.get_by_role("link", name="Inspect").first.click()
-    picker = page.get_by_label("Open a row by its ID")
-    picker.fill("1")
-    picker.press("Enter")
-    expect(page.locator(".dr-document")).to_have_text(texts[0])
-    expect(page.locator(RENDERED)).to_have_count(0)
-    cards = listed(page, "Nearest in the data")
-    rows = rows_of(cards)
-    assert len(rows) == K
-    assert max(rows) < 20
-    expect(cards).to_contain_text([texts[row][:40] for row in rows])
-    expect(listed(page, "Nearest in B")).to_have_count(K)
+    page.wait_for_url("**holdout=0.25**")
+    open_tab(page, "Inspect")
+    expect(page.get_by_text("These are the held-out rows")).to_be_visible()
+    expect(page.locator(".dr-row h3")).to_have_text(f"Row {number}")

@@ -1,6 +1,8 @@
+import re
+
 from playwright.sync_api import expect
 
-from tests.browser.actions import metric, run, select, visit, wait_until_idle
+from tests.browser.actions import metric, run, visit, wait_until_idle
 
 
 def choose(page, text):
@@ -37,16 +39,15 @@ def test_an_edited_score_outlives_another_lesson_back_and_a_reload(page, site):
 
 
 def test_a_reload_rejoins_the_lectures_live_run(page, site):
-    visit(page, f"{site}/lecture")
-    select(page, "Documents", "600 SciPy docstrings")
-    choose(page, "Tune both reducers")
+    visit(page, f"{site}/lecture?view.act=2&view.documents=600-scipy-docstrings-no-download-&view.tune=true")
     run(page)
     cancel = page.get_by_role("button", name="Cancel")
     expect(cancel).to_be_visible()
     page.wait_for_url("**view.run=*")
     page.reload()
     # The run is too long to start by itself, so it can only have been rejoined.
-    expect(page.get_by_text("trials are done")).to_be_visible()
+    expect(page.get_by_text("Tuning tries")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"^[1-9]\d* of \d+ done"))).to_be_visible()
     expect(page.get_by_role("checkbox", name="Tune both reducers")).to_be_checked()
     cancel.click()
     expect(page.get_by_role("button", name="Run on 600 SciPy docstrings, tuned")).to_be_visible()

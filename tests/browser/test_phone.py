@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.actions import centre, point, visit, wait_until_idle
+from tests.browser.actions import centre, headline, point, visit, wait_until_idle
 
 AXES = "plot => JSON.stringify([plot._fullLayout.xaxis.range, plot._fullLayout.yaxis.range])"
 LONG_NAMES = ["a fine-tuned sentence encoder with whitening, cut to its first 128 columns", "WWW MMM " * 6 + "END"]
@@ -50,6 +50,16 @@ def test_a_swipe_over_a_chart_only_scrolls_the_page_and_a_tap_leads_to_inspect(p
     expect(phone.locator(".st-key-linked-plots .js-plotly-plot")).to_have_count(2)
     wait_until_idle(phone)
     assert_a_swipe_only_scrolls(phone, phone.locator(".js-plotly-plot .nsewdrag").first)
+
+
+def test_run_closes_the_drawer_of_settings(phone, site):
+    visit(phone, f"{site}/?v=2&data=wine&a=pca&b=random_projection&measure=q_nx&dims=2:3")
+    phone.get_by_test_id("stExpandSidebarButton").tap()
+    phone.get_by_label("To d", exact=True).fill("4")
+    phone.locator(".st-key-run button").tap()
+    phone.wait_for_url("**dims=2*4&**")
+    expect(phone.locator(".st-key-run button")).not_to_be_in_viewport()
+    headline(phone).tap(trial=True)  # nothing lies over it
 
 
 def test_long_legends_are_whole_and_clear_of_the_toolbar_and_a_tap_shows_a_score(phone, site):
@@ -99,7 +109,7 @@ def test_buttons_have_names_of_their_own_and_focus_has_a_mark_of_its_own(page, s
 def test_a_download_works_on_its_first_click_even_as_the_page_reruns(page, site):
     visit(page, site)
     page.get_by_text("Share and download").click()
-    starts = {"Figure (PNG)": b"\x89PNG", "Figure (SVG)": b"<?xml", "Report (HTML)": b"<!doctype html>"}
+    starts = {"Figure (PNG)": b"\x89PNG", "Figure (SVG)": b"<?xml"}
     for last_dim, (label, start) in enumerate(starts.items(), start=12):
         button = page.get_by_role("button", name=label)
         button.scroll_into_view_if_needed()

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.actions import headline, metric, run, visit, wait_until_idle
+from tests.browser.actions import centre, headline, metric, run, visit, wait_until_idle
 from tests.support import compare_curves
 
 LINK = "v=2&data=wine&a=isomap:n_neighbors=7&b=pca&measure=continuity:k=5&dims=2:6&seed=4&alternative=two-sided"
@@ -34,15 +34,16 @@ def test_a_link_gives_its_result_whose_report_opens_offline_and_whose_file_opens
     assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
     offline.close()
 
-    visit(page, site)
     page.get_by_text("Open an example or a saved result").click()
+    page.get_by_role("button", name="A crossover").click()
+    expect(headline(page)).to_contain_text("Laplacian eigenmaps")
     page.locator("input[type=file]").set_input_files(saved)
     expect(headline(page)).to_contain_text("in Continuity (k=5)")
 
 
 def test_both_sides_are_tuned_and_the_link_opens_the_same_result(page, site):
     page.set_viewport_size({"width": 1280, "height": 800})
-    visit(page, f"{site}/?v=2&data=wine&a=isomap&b=kernel_pca&measure=continuity&dims=2:6")
+    visit(page, f"{site}/?v=2&data=wine&a=isomap&b=kernel_pca&measure=continuity&dims=2:4")
     page.get_by_text("Tune both reducers").click()
     wait_until_idle(page)
     expect(page.locator(".st-key-run button")).to_be_in_viewport(ratio=1)
@@ -62,3 +63,12 @@ def test_both_sides_are_tuned_and_the_link_opens_the_same_result(page, site):
     expect(other.get_by_text("tuned settings")).to_be_visible()
     expect(other.get_by_role("checkbox", name="Tune both reducers")).to_be_checked()
     other.close()
+
+    # The faint untuned curve has no markers to select, and a click on it must still lead to Inspect.
+    plot = page.locator(".js-plotly-plot").first
+    plot.scroll_into_view_if_needed()
+    untuned = plot.locator('.scatterlayer .trace[style*="opacity: 0."] .point').nth(1)
+    page.mouse.move(*centre(untuned), steps=3)
+    expect(plot.locator(".hoverlayer .legend")).to_be_visible()
+    page.mouse.click(*centre(untuned))
+    page.wait_for_url("**/embeddings?*view.d=3*")

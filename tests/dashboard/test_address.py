@@ -40,8 +40,7 @@ def held_back(monkeypatch):
 def go_back_to(app, query, monkeypatch):
     app.query_params = dict(query)
     with monkeypatch.context() as patch:
-        context = SimpleNamespace(is_history_navigation=True)
-        patch.setattr("dr_core.dashboard.session.address.get_script_run_ctx", lambda: context)
+        patch.setattr(address, "is_back_or_forward", lambda: True)
         return app.run()
 
 

@@ -1,15 +1,20 @@
+import io
 import json
+import re
 from dataclasses import replace
+from html import escape
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from dr_core import score
+from dr_core import Dataset, score
 from dr_core.dashboard.widgets.explorer import pack, unpack
 from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose
 from dr_core.engine.sweep import sweep
 from dr_core.measures.coranking import area_under
+from dr_core.report.documents import embedding_csv
 from tests.pages import choose, open_page, settle, widget
 from tests.support import case
 
@@ -60,8 +65,8 @@ def test_the_page_draws_every_view_at_any_dimension():
 
 
 def test_a_link_opens_its_view(wine):
-    view = {"d": "5", "3d": "true", "x": "4", "colour": "difference", "row": "7", "wins": "true"}
-    app = inspect(selected=pack([1, 2, 60], wine.n_rows), **view)
+    view = {"d": "5", "3d": "true", "x": "4", "colour": "difference", "open": "8", "wins": "true"}
+    app = inspect(lit=pack([1, 2, 60], wine.n_rows), **view)
     a, b, by_class = figures(app)
     assert [a["layout"]["scene"][f"{axis}axis"]["title"]["text"][-1] for axis in "xyz"] == ["4", "1", "2"]
     assert b["data"][0]["marker"]["cmin"] == -b["data"][0]["marker"]["cmax"]
@@ -78,7 +83,71 @@ def test_a_row_is_opened_by_its_id_and_an_unknown_one_is_named():
     assert "No row here has the ID ‘999’" in app.info[0].value
     settle(app.text_input[0].set_value(" 1 ").run())
     assert "<th>alcohol</th><td>14.23</td>" in html(app)
-    assert view_of(app)["row"] == "0"
+    assert view_of(app)["open"] == "1"
+
+
+def test_the_open_row_and_the_selection_are_the_same_rows_whichever_are_held_out(wine):
+    held_out = diagnose(plan_for(wine, ["pca", "random_projection"], "q_nx", [2], holdout=0.25), 2).data.ids
+    number, other = held_out[30], min(set(range(1, 179)) - set(held_out))
+    lit = pack([number - 1, other - 1], wine.n_rows)
+    for request, count in (({}, "**2 rows**"), ({"holdout": "0.25"}, "**1 row**")):
+        app = inspect(request, d="2", open=str(number), lit=lit)
+        assert f"<h3>Row {number}</h3>" in html(app)
+        assert any(count in text.value for text in app.markdown)
+    app = inspect({"holdout": "0.25"}, d="2", open=str(other))
+    assert "<h3>" not in html(app)
+    assert f"Row number {other} " in app.info[0].value
+
+    # A link of an earlier release gives places among the held-out rows.
+    old = inspect({"holdout": "0.25"}, d="2", row="30", selected=pack([30], len(held_out))).session_state["history"]
+    assert old.view == {"d": "2", "open": str(number), "lit": pack([number - 1], wine.n_rows)}
+
+
+def inspect_own(monkeypatch, data, reducers, measure):
+    found = diagnose(plan_for(data, reducers, measure, [2]), 2)
+    monkeypatch.setattr("dr_core.dashboard.views.inspection.fitted_again", lambda plan, dim: found)
+    return inspect(d="2", open="1")
+
+
+def test_neighbours_of_the_rows_own_group_are_marked(monkeypatch):
+    rng, groups = np.random.default_rng(0), np.repeat(range(15), 3)
+    X = rng.normal(size=(15, 4))[groups] + rng.normal(size=(45, 4)) / 100
+    app = inspect_own(monkeypatch, Dataset(X, groups % 2, group_by=groups), ["pca", "truncate"], "knn_error:k=5")
+    cards = html(app).split("Nearest in A")[0].split("<li>")[1:]
+    assert ["same group" in card for card in cards] == [True, True, False, False, False]
+    assert any("leaves out" in caption.value for caption in app.caption)
+
+
+def test_a_document_and_its_neighbours_are_shown_as_text(monkeypatch):
+    rng = np.random.default_rng(0)
+    topics = ["orbit moon rocket star comet planet", "goal puck skate team rink coach"]
+    texts = [f"<a href='#'>a</a> {' '.join(rng.choice(topic.split(), 12))}" for topic in topics for _ in range(20)]
+    shown = html(inspect_own(monkeypatch, Dataset(texts), ["lsa", "random_projection"], "q_nx:k=5"))
+    assert "<a " not in shown
+    assert f'tabindex="0">{escape(texts[0])}<' in shown
+    rows = [int(row) for row in re.findall(r'data-row="(\d+)"', shown.split("Nearest in A")[0])]
+    assert len(rows) == 5
+    assert all(row < 20 and escape(texts[row][:40]) in shown for row in rows)
+
+
+def test_the_file_has_the_training_rows_and_the_held_out_ones_in_the_datas_order():
+    X = np.random.default_rng(0).normal(size=(40, 4))
+    found = diagnose(plan_for(Dataset(X), ["pca", "truncate"], "q_nx", [2], holdout=0.25), 2)
+    table = pd.read_csv(io.StringIO(embedding_csv(found, found.embeddings[1])), index_col="id")
+    assert table.index.tolist() == list(range(1, 41))
+    assert table.index[table["part"] == "held out"].tolist() == found.data.ids.tolist()
+    np.testing.assert_allclose(table[["dim_1", "dim_2"]], X[:, :2], rtol=1e-12)
+
+
+def test_compare_offers_the_winners_embedding(confirming):
+    app = open_page(**WINE | {"dims": "2:4", "measure": "continuity"})
+    app.session_state["section:Share and download"] = app.session_state["embeddings wanted"] = True
+    app.run()
+    for _ in range(2):  # a test's rerun closes the section, so it is opened again after the fits
+        settle(app).session_state["section:Share and download"] = app.session_state["embeddings wanted"] = True
+        app.run()
+    labels = [button.proto.label for button in app.get("download_button")]
+    assert labels[-2:] == ["A: PCA, the winner (CSV)", "B: Random projection (CSV)"]
 
 
 def test_the_other_side_can_be_explored_when_one_fails(monkeypatch):
@@ -86,8 +155,8 @@ def test_the_other_side_can_be_explored_when_one_fails(monkeypatch):
         found = diagnose(*arguments)
         return replace(found, embeddings=("It did not converge.", found.embeddings[1]))
 
-    monkeypatch.setattr("dr_core.engine.recent.diagnose", without_a)
-    app = inspect({"seed": "7"}, row="0")
+    monkeypatch.setattr("dr_core.dashboard.server.work.diagnose", without_a)
+    app = inspect({"seed": "7"}, open="1")
     assert len(figures(app)) == 1
     assert "It did not converge." in app.warning[0].value
     assert widget(app.selectbox, "Colour by").options == ["Label", "Score under B"]

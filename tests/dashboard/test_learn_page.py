@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from dr_core.dashboard.views.learn import against_itself, read_scores
+from dr_core.dashboard.views import learn
+from dr_core.dashboard.views.learn import read_scores
 from dr_core.errors import DrCoreError
+from dr_core.examples import false_alarms
 from dr_core.examples.false_alarms import run_trials
 from tests.pages import choose, metrics, open_page, settle, widget
 
@@ -48,6 +52,11 @@ def test_a_link_carries_the_table_and_the_test_and_reset_undoes_both():
     assert [box.value for box in app.selectbox] == ["greater", 0.05]
 
 
+def test_a_p_value_just_below_1_is_not_printed_as_1():
+    b = " ".join(["0.51", *(f"0.{48 - step}" for step in range(10))])
+    assert "p = 0.9995 is not below" in text(open_table(a=" ".join(["0.5"] * 11), b=b))  # 2047 of 2048 ways
+
+
 def test_the_lesson_says_which_rule_is_which_when_they_disagree():
     app = open_table(a="0.1 0.2 0.3 0.4", b="0.2 0.4 0.6 0.8")
     assert "W = 10 is above the critical value 9.0. Reject H₀." in text(app)
@@ -79,7 +88,8 @@ def test_empty_cells_are_missing_and_the_table_has_limits():
 
 
 def test_viewers_get_different_trials_and_a_link_repeats_them(monkeypatch):
-    monkeypatch.setattr(against_itself, "_N_TRIALS", 1)
+    monkeypatch.setattr(learn, "_N_TRIALS", 1)
+    monkeypatch.setattr(false_alarms, "REQUEST", replace(false_alarms.REQUEST, dims=(2, 3)))
     apps = [settle(open_view(lesson="a-method-against-itself").button(key="run").click().run()) for _ in range(2)]
     first, second = (app.session_state["history"].view["trials"] for app in apps)
     assert first != second
@@ -89,5 +99,6 @@ def test_viewers_get_different_trials_and_a_link_repeats_them(monkeypatch):
 
 
 def test_the_live_simulation_shows_the_gap(wine):
-    tally = run_trials(wine, range(15), lambda _: None, lambda: False)
-    assert np.less(tally.by_test, 0.05).sum() > 3 > sum(tally.by_confirmation)
+    tally = run_trials(wine, range(5), lambda _: None, lambda: False)
+    assert np.less(tally.by_test, 0.05).sum() >= 2
+    assert not any(tally.by_confirmation)

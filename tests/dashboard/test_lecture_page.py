@@ -28,6 +28,10 @@ def test_the_lecture_page_answers_at_once_and_runs_live(monkeypatch):
     again = open_page("pages/lecture.py", **view)
     assert widget(again.selectbox, "Documents").value == "600 SciPy docstrings (no download)"
     assert metrics(again) == metrics(app)
+    assert any("120 documents at d = 4 to 8" in text.value and "d = 50 to 500" in text.value for text in app.markdown)
+    for is_tuned in (True, False):
+        settle(widget(app.checkbox, "Tune both reducers").set_value(is_tuned).run())
+        assert any("have changed" in caption.value for caption in app.caption) == is_tuned
 
 
 def test_a_link_to_a_live_run_starts_no_download(monkeypatch):

@@ -43,6 +43,6 @@ def test_the_download_has_ids_labels_and_exact_coordinates_and_no_formula():
     X = np.random.default_rng(0).normal(size=(30, 4))
     frame = pd.DataFrame(X, index=[f"=cell{number}" for number in range(30)])
     inspection = diagnose(plan_for(Dataset(frame, ["@a", "b"] * 15), ["pca", "truncate"], "q_nx", [3]), 3)
-    table = pd.read_csv(io.StringIO(embedding_csv(inspection.data, inspection.embeddings[1])))
+    table = pd.read_csv(io.StringIO(embedding_csv(inspection, inspection.embeddings[1])))
     assert table.iloc[0, :2].to_dict() == {"id": "'=cell0", "label": "'@a"}
     np.testing.assert_allclose(table[["dim_1", "dim_2", "dim_3"]], X[:, :3], rtol=1e-12)

@@ -3,16 +3,13 @@
 A widget keeps its value there by taking ``widget``'s keywords in place of its own default and key:
 
     dim = st.selectbox("Dimension", dims, **address.widget("d", dims[0], dims))
-    is_log = st.toggle("Log scale", **address.widget("log", False))
     alpha = st.number_input("Alpha", 0.001, 0.5, **address.widget("alpha", 0.05, between=(0.001, 0.5)))
 
-Any other value is read and kept by name, and ``go_to`` opens another page on a view:
+``read`` and ``keep`` do the same for any other value, and ``go_to`` opens another page on a view. Each page has its own
+names. They are written as ``view.d=5``, so they never collide with the request's.
 
-    row = address.read("row", None, range(n_rows))
-    address.keep("row", clicked, None)
-    address.go_to("Inspect", d=5)
-
-Each page has its own names. They are written as ``view.d=5``, so they never collide with the request's.
+The address is read when a session starts and on Back and Forward. At any other time the session's own state is used,
+because a click can carry a query that is out of date. A change adds a history entry, and arriving corrects its own.
 """
 
 import json
@@ -22,12 +19,12 @@ from typing import Any, NoReturn
 from urllib.parse import urlencode
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dr_core.choices import format_value
 from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.session.form import Form
 from dr_core.dashboard.session.viewer import Viewer, viewer_of_session
+from dr_core.dashboard.streamlit_internals import is_back_or_forward, is_fragment_run
 
 PAGES = {
     "Compare": "app.py",
@@ -42,12 +39,14 @@ _SHOWN = {"Compare": "compare", "Inspect": "compare", "Learn": "compare", "Rank"
 _VIEW = "view"
 _PARTS = ("compare", "rank", _VIEW)
 # Streamlit can only add an entry. This rewrites the current one, unless the browser has moved on from it.
+# Inside a frame, as on Community Cloud, the address bar belongs to the host page, which is told as Streamlit tells it.
 _REWRITE = """<script>{
 const query = new URLSearchParams(location.search), old = new URLSearchParams(%s), wanted = new URLSearchParams(%s);
 const names = [...query.keys()].filter(name => !/^embed(_options)?$/i.test(name));
 if (new Set(names).size === [...old].length && names.every(name => old.get(name) === query.getAll(name).pop())) {
   names.forEach(name => query.delete(name));
   history.replaceState(history.state, "", `${location.pathname}?${new URLSearchParams([...query, ...wanted])}`);
+  window.parent.postMessage({ stCommVersion: 1, type: "SET_QUERY_PARAM", queryParams: location.search }, "*");
 }
 }</script>"""
 
@@ -83,7 +82,7 @@ def keep(name: str, value: Any, default: Any = None, among: Collection[Any] | No
         history.view.pop(name, None)
     else:
         history.view[name] = format_value(value) if among is None else _option_name(value)
-    if (context := get_script_run_ctx()) and context.fragment_ids_this_run:  # otherwise the page's frame does it
+    if is_fragment_run():  # otherwise the page's frame does it
         history.publish()
 
 
@@ -128,6 +127,8 @@ def _parse(text: str, default: Any, among: Collection[Any] | None, between: tupl
 
 
 class History:
+    """One viewer's place in the browser's history, with the view that they last had on each page."""
+
     def __init__(self, viewer: Viewer) -> None:
         self.page = ""
         self.n_visits = 0  # how often the address has been read
@@ -146,7 +147,7 @@ class History:
     def enter(self, page: str) -> None:
         """Starts a run of a page, and takes from the address what is new in it."""
         query = st.query_params.to_dict()
-        is_visit = not self.page or getattr(get_script_run_ctx(), "is_history_navigation", False)
+        is_visit = not self.page or is_back_or_forward()
         is_new_page, self.page = page != self.page, page
         if is_visit:
             self.n_visits += 1
@@ -209,7 +210,11 @@ class History:
     def _forget_stale_inspection(self) -> None:
         """A dimension or a row that was chosen in one comparison means nothing in the next."""
         state = self._viewer.compare
-        inspected = state.settings.sources, state.settings.reducers, state.settings.dims, state.result.curves.data.hash
+        settings, curves = state.settings, state.result.curves
+        # Another share of the data leaves each row its number, but new rows from elsewhere have numbers of their own.
+        holdout = settings.options.get("holdout")
+        new_rows = holdout if isinstance(holdout, str) else "", curves.held_out.hash if curves.held_out else ""
+        inspected = settings.sources, settings.reducers, settings.dims, curves.data.hash, new_rows
         if inspected != self._inspected and self.page != "Inspect":
             self._views["Inspect"] = {}
         self._inspected = inspected

@@ -1,7 +1,6 @@
 """The Inspect page: both embeddings at one dimension, to show why the curves differ."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import streamlit as st
@@ -9,23 +8,19 @@ import streamlit as st
 from dr_core.arrays import Array
 from dr_core.dashboard.markdown import escape_markdown, message_markdown
 from dr_core.dashboard.server.engine import Plan
-from dr_core.dashboard.server.work import diagnostics_job
 from dr_core.dashboard.session import address
-from dr_core.dashboard.session.background import Slot
-from dr_core.dashboard.session.viewer import current_viewer
 from dr_core.dashboard.widgets import run_status
 from dr_core.dashboard.widgets.charts import chart
-from dr_core.dashboard.widgets.explorer import STYLE_SHEET, downloads, explore
-from dr_core.dashboard.widgets.frame import page
-from dr_core.errors import DrCoreError
+from dr_core.dashboard.widgets.explorer import STYLE_SHEET, explore
+from dr_core.dashboard.widgets.frame import folded, page
+from dr_core.dashboard.widgets.sharing import embedding_downloads, fitted_again, plan_as_scored
 from dr_core.report.figures import embeddings as figures
 from dr_core.report.figures.embeddings import coranking_figure, r_nx_figure, shepard_figure
 from dr_core.report.figures.style import Look, literal, looks
 from dr_core.results.curves import Curves
 from dr_core.results.diagnostics import MAX_AXES, Diagnostics, EmbeddingDiagnostics, point_differences
 
-_FITS = Slot("inspect")
-# One at a time: each holds thousands of marks, and fills a projector.
+# One view is drawn at a time, because each holds thousands of marks and fills a projector.
 _VIEWS = ("Embeddings", "Shepard diagrams", "Co-ranking", "R_NX curves")
 _TOOLS = ("lasso2d", "select2d", "zoom2d", "pan2d")
 _TOOLS_3D = ("tableRotation", "zoom3d", "pan3d", "resetCameraDefault3d")
@@ -46,20 +41,18 @@ def show() -> None:
         with controls:
             dim = _choose_dimension(curves.dims)
             view = st.pills("View", _VIEWS, required=True, wrap=True, **address.widget("show", _VIEWS[0], _VIEWS))
-        plan = _as_scored(
-            current_viewer().compare.own_plans.plan(curves, replace(curves.request, confirm=False)), curves
-        )
-        with st.container():
-            inspection = _FITS.on_demand(diagnostics_job(plan, dim), "Fit both again")
-        if not inspection:
+        plan = plan_as_scored(curves)
+        if not (inspection := fitted_again(plan, dim)):
             return
         if view == "Embeddings" and inspection.working_sides:
             reducer_looks = looks(curves.request.reducers)
             with controls:
-                colouring, axes = choose_colouring(inspection, reducer_looks), choose_axes(dim)
-            shown = draw_plots(inspection, curves.reducer_labels, colouring, axes)
+                colouring, axes = _choose_colouring(inspection, reducer_looks), _choose_axes(dim)
+            shown = _draw_plots(inspection, curves.reducer_labels, colouring, axes)
             explore(inspection, shown, reducer_looks)
-            downloads(inspection)
+            if section := folded("Download the embeddings"):
+                with section:
+                    embedding_downloads(inspection, result)
             about = _about_embeddings(inspection)
         else:
             about = _draw_pairs(view, inspection, curves)
@@ -84,14 +77,6 @@ def _choose_dimension(dims: Sequence[int]) -> int:
     return dim
 
 
-def _as_scored(plan: Plan, curves: Curves) -> Plan:
-    """The plan with the settings that tuning chose. A result saved by another release may have had others to try."""
-    for candidates, chosen in zip(plan.candidates, curves.chosen, strict=False):
-        if chosen not in (candidate.text for candidate in candidates):
-            raise DrCoreError(f"Tuning chose {chosen}, which is no candidate here. Run the comparison again.")
-    return plan.with_chosen(curves.chosen)
-
-
 def _draw_pairs(view: str, inspection: Diagnostics, curves: Curves) -> list[str]:
     """Draws a view of all pairs of rows, and gives the sentences that explain it."""
     names, reducer_looks = curves.reducer_labels, looks(curves.request.reducers)
@@ -99,7 +84,7 @@ def _draw_pairs(view: str, inspection: Diagnostics, curves: Curves) -> list[str]
         chart(r_nx_figure(inspection, names, reducer_looks), "r_nx", "R_NX curves of both reducers")
         about = "The share of the K nearest neighbours that is kept, from 0 for chance to 1 for all."
     elif view == "Co-ranking":
-        for number, side in side_by_side(inspection, names):
+        for number, side in _side_by_side(inspection, names):
             figure = coranking_figure(inspection, side, reducer_looks[number])
             chart(figure, f"coranking {number}", f"Co-ranking matrix of reducer {'AB'[number]}")
         about = (
@@ -107,7 +92,7 @@ def _draw_pairs(view: str, inspection: Diagnostics, curves: Curves) -> list[str]
             "Below it lie false neighbours; above it, neighbours torn apart."
         )
     else:
-        for number, side in side_by_side(inspection, names):
+        for number, side in _side_by_side(inspection, names):
             figure = shepard_figure(side, reducer_looks[number], inspection.metric)
             chart(figure, f"shepard {number}", f"Shepard diagram of reducer {'AB'[number]}")
         about = "A dot is a pair of rows. The tighter the dots follow the line, the better distances are kept."
@@ -146,7 +131,7 @@ def _about_fitting(plan: Plan, curves: Curves) -> list[str]:
     return []
 
 
-def side_by_side(inspection: Diagnostics, names: Sequence[str]) -> Iterator[tuple[int, EmbeddingDiagnostics]]:
+def _side_by_side(inspection: Diagnostics, names: Sequence[str]) -> Iterator[tuple[int, EmbeddingDiagnostics]]:
     """Gives each side that has an embedding, while its column is the place to draw in."""
     for number, (column, side) in enumerate(zip(st.columns(2), inspection.embeddings, strict=True)):
         with column:
@@ -157,7 +142,7 @@ def side_by_side(inspection: Diagnostics, names: Sequence[str]) -> Iterator[tupl
                 yield number, side
 
 
-def choose_colouring(inspection: Diagnostics, looks: Sequence[Look]) -> Array | figures.Scale:
+def _choose_colouring(inspection: Diagnostics, looks: Sequence[Look]) -> Array | figures.Scale:
     """Gives each point's class, or a scale."""
     classes = {"Label": inspection.labels, "Group": inspection.groups}
     options: dict[str, Array | figures.Scale] = {name: of for name, of in classes.items() if of is not None}
@@ -171,7 +156,7 @@ def choose_colouring(inspection: Diagnostics, looks: Sequence[Look]) -> Array | 
     return options[st.selectbox("Colour by", names, width=160, **address.widget("colour", names[0], names))]
 
 
-def choose_axes(dim: int) -> list[int]:
+def _choose_axes(dim: int) -> list[int]:
     """Gives the two or three columns of the view to draw."""
     if dim <= 2:
         return [0, 1]
@@ -185,7 +170,7 @@ def choose_axes(dim: int) -> list[int]:
     return chosen
 
 
-def draw_plots(
+def _draw_plots(
     inspection: Diagnostics, names: Sequence[str], colouring: Array | figures.Scale, axes: list[int]
 ) -> list[Array | None]:
     """Gives the points that each side shows."""
@@ -193,7 +178,7 @@ def draw_plots(
     titles = ["Axis 1", ""] if inspection.dim == 1 else [f"Axis {axis + 1}" for axis in axes]
     hover = _hover_texts(inspection)
     with st.container(key="linked-plots"):
-        for number, side in side_by_side(inspection, names):
+        for number, side in _side_by_side(inspection, names):
             shown[number] = points = side.view[:, axes]
             figure = figures.cloud_figure(points, titles, hover, colouring, number)
             chart(

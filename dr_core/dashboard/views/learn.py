@@ -22,24 +22,23 @@ from dr_core.dashboard.widgets.controls import ALTERNATIVE_LABELS
 from dr_core.dashboard.widgets.frame import page
 from dr_core.dashboard.widgets.run_status import shown_comparison
 from dr_core.datasets.dataset import Source
-from dr_core.options import describe_dims
 from dr_core.errors import DrCoreError
-from dr_core.examples.false_alarms import LAST_SEED, fresh_seed, run_trials
+from dr_core.examples.false_alarms import LAST_SEED, SECONDS_A_TRIAL, Tally, fresh_seed, run_trials
 from dr_core.examples.recordings import BOTH_ACCURACIES, recorded
+from dr_core.options import describe_dims
+from dr_core.report import conditions, lessons, sentences
 from dr_core.report.figures import teaching
 from dr_core.report.figures.curves import curves_figure, own_scores_figure
-from dr_core.report.outline import outline_of
-from dr_core.report import conditions, lessons, sentences
 from dr_core.report.lessons import explanation, scipy_output, transcript
+from dr_core.report.outline import outline_of
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
-from dr_core.examples.false_alarms import SECONDS_A_TRIAL, Tally
 from dr_core.results.own_scores import OwnScores
 from dr_core.stats.signed_rank import MAX_EXACT_PAIRS, SignedRankResult, compare_columns
 
-COMPARISON, _TABLE = "The comparison", "A table to edit"
+_COMPARISON, _TABLE = "The comparison", "A table to edit"
 _LEVELS = (0.001, 0.01, 0.05, 0.1)
-START = {"a": "0.61 0.72 0.80 0.85 0.88 0.90 0.93", "b": "0.68 0.78 0.83 0.84 0.92 0.92 0.93"}
+_FIRST_SCORES = {"a": "0.61 0.72 0.80 0.85 0.88 0.90 0.93", "b": "0.68 0.78 0.83 0.84 0.92 0.92 0.93"}
 _MOST_ROWS = 100
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _EDITOR = "score table"
@@ -51,6 +50,8 @@ _LECTURE = "The lecture's run"
 
 @dataclass(frozen=True)
 class Pairs:
+    """The scores that the first two lessons work on, with the lessons' own test settings."""
+
     comparison: Comparison | None  # None stands for the table to edit
     alternative: str
     alpha: float
@@ -58,7 +59,7 @@ class Pairs:
     def scores(self) -> pd.DataFrame:
         """The table to edit is drawn where this is called."""
         if self.comparison is None:
-            return edited_scores()
+            return _edited_scores()
         return self.comparison.scores.set_axis(self.comparison.curves.reducer_labels, axis=1)
 
     def test(self, scores: pd.DataFrame) -> SignedRankResult:
@@ -66,11 +67,14 @@ class Pairs:
         return compare_columns(a, b, self.alternative, "exact", self.alpha)
 
 
-def pick_pairs() -> Pairs | None:
+def _pick_pairs() -> Pairs | None:
     """Shows the lesson's controls. Gives None while the comparison's run is going or waiting."""
     row, note = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
-    sources, result = [COMPARISON, _TABLE], None
-    if row.radio("Scores from", sources, horizontal=True, **address.widget("from", COMPARISON, sources)) == COMPARISON:
+    sources, result = [_COMPARISON, _TABLE], None
+    if (
+        row.radio("Scores from", sources, horizontal=True, **address.widget("from", _COMPARISON, sources))
+        == _COMPARISON
+    ):
         if not (result := shown_comparison()):
             return None
         if len(result.dims) == 1:
@@ -89,7 +93,7 @@ def pick_pairs() -> Pairs | None:
         "Alpha", levels, format_func="{:g}".format, width=95, **address.widget("alpha", alpha, levels)
     )
     if row.button("Reset", help="Restores the table, the alternative and alpha."):
-        for name in ("alternative", "alpha", *START):
+        for name in ("alternative", "alpha", *_FIRST_SCORES):
             address.keep(name, None)
         st.rerun()
     return Pairs(result, alternative, alpha)
@@ -100,15 +104,15 @@ def _linked_alpha(default: float) -> float:
     return float(address.read("alpha", float(default), between=(1e-6, 0.5)))
 
 
-def edited_scores() -> pd.DataFrame:
-    """Shows the table, and returns its scores by dimension."""
-    columns = {side: address.read(side, start) for side, start in START.items()}
+def _edited_scores() -> pd.DataFrame:
+    """Shows the table to edit, and returns its scores by dimension. The address holds the cells as they were typed."""
+    columns = {side: address.read(side, start) for side, start in _FIRST_SCORES.items()}
     state = st.session_state
     n_editors, cells, shown = state.get(_EDITOR, (0, None, None))
     # An editor holds changes to the cells that it began with, so Back, a reset or a return needs a new one.
     if columns != shown or f"{_EDITOR} {n_editors}" not in state:
         n_editors, cells = n_editors + 1, _cells(columns.values())
-    # Text columns, because a number column drops the comma of 0,94 and takes it for 94.
+    # The columns hold text, because a number column drops the comma of 0,94 and takes it for 94.
     edited = st.data_editor(
         cells,
         column_config={side: st.column_config.TextColumn(alignment="right") for side in cells},
@@ -121,7 +125,7 @@ def edited_scores() -> pd.DataFrame:
         columns = {side.lower(): " ".join(quote(cell.strip()) for cell in edited[side]) for side in edited}
     state[_EDITOR] = n_editors, cells, columns
     for side, text in columns.items():
-        address.keep(side, text, START[side])
+        address.keep(side, text, _FIRST_SCORES[side])
     return read_scores(edited)
 
 
@@ -167,7 +171,7 @@ def _score(text: str, place: str) -> float:
 
 def _the_method() -> None:
     st.header("Three steps from two reducers to one decision", anchor=False)
-    if not (pairs := pick_pairs()):
+    if not (pairs := _pick_pairs()):
         return
     curves = pairs.comparison.curves if pairs.comparison else None
     st.subheader("1. Choose the dimensions", anchor=False)
@@ -191,7 +195,7 @@ def _the_method() -> None:
 
 def _the_test_unfolded() -> None:
     st.header("From differences to a p-value", anchor=False)
-    if not (pairs := pick_pairs()):
+    if not (pairs := _pick_pairs()):
         return
     names = "A is {}, and B is {}. ".format(*pairs.comparison.curves.reducer_labels) if pairs.comparison else ""
     st.markdown(
@@ -304,7 +308,11 @@ def _draw_tally(tally: Tally) -> None:
         by_test = np.less(tally.by_test, _ALPHA)
         for name, alarms in (("Signed-rank test", by_test), ("Confirmation", tally.by_confirmation)):
             st.metric(f"{name}: false alarms", f"{np.count_nonzero(alarms)} of {tally.done}", width="content")
-    chart(teaching.false_alarm_figure(tally.by_test, tally.by_confirmation, tally.total, _ALPHA), "alarms", "False alarms as the trials go on")
+    chart(
+        teaching.false_alarm_figure(tally.by_test, tally.by_confirmation, tally.total, _ALPHA),
+        "alarms",
+        "False alarms as the trials go on",
+    )
 
 
 def _training_and_held_out() -> None:
@@ -314,7 +322,7 @@ def _training_and_held_out() -> None:
         "rows that it has not seen show whether the dimension carries information. The cross-validated score "
         "uses such rows, and also standardises the features."
     )
-    sources = [_LECTURE, COMPARISON]
+    sources = [_LECTURE, _COMPARISON]
     source = st.radio("Scores from", sources, horizontal=True, **address.widget("accuracies", _LECTURE, sources))
     if curves := recorded("lecture").curves if source == _LECTURE else _scored_both_ways():
         outline.compared(conditions.compared_line([curves]), is_recorded=source == _LECTURE)

@@ -16,14 +16,18 @@ from dr_core.dashboard.widgets.charts import chart
 from dr_core.dashboard.widgets.frame import errors_shown, folded, page
 from dr_core.dashboard.widgets.options import USUAL_TRIALS
 from dr_core.datasets.dataset import Source
-from dr_core.options import read_dims
 from dr_core.examples.recordings import BOTH_ACCURACIES, LECTURE_REDUCERS, recorded
-from dr_core.report.figures.curves import curves_figure
-from dr_core.report.outline import outline_of
+from dr_core.options import read_dims
 from dr_core.report import conditions, lessons, sentences
-from dr_core.report.lessons import why_the_decisions_differ
-from dr_core.report.lessons import LECTURE_ALPHA, lecture_printout, scipy_output
-from dr_core.report.lessons import second_act_answer
+from dr_core.report.figures.curves import curves_figure
+from dr_core.report.lessons import (
+    LECTURE_ALPHA,
+    lecture_printout,
+    scipy_output,
+    second_act_answer,
+    why_the_decisions_differ,
+)
+from dr_core.report.outline import outline_of
 from dr_core.request import Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
@@ -59,7 +63,7 @@ def show() -> None:
             result = recorded("lecture_tuned")
             _second_act(result)
         outline.notes(result.notes)
-        sharing.share_section(result, has_link=False)
+        sharing.share_section(result, is_own=False)
         _live()
 
 
@@ -129,8 +133,9 @@ def _live() -> None:
             _RUN.start(_job(name))
             address.keep("run", name)
         st.caption(_cost(name))
-        if curves := _live_curves():
-            _live_result(Comparison(curves))
+        shown = address.read("run", None, _RUNS)
+        if curves := _live_curves(shown):
+            _live_result(Comparison(curves), is_stale=shown != name)
 
 
 def _job(name: str) -> JobSpec:
@@ -146,9 +151,9 @@ def _cost(name: str) -> str:
     return f"This run takes about {sentences.duration(_job(name).seconds)}."
 
 
-def _live_curves() -> Curves | None:
+def _live_curves(name: str | None) -> Curves | None:
     """The run that the address names, which the controls may have moved on from. After a reload it is rejoined."""
-    if (name := address.read("run", None, _RUNS)) is None:
+    if name is None:
         _RUN.cancel()
         return None
     size, is_tuned = _RUNS[name]
@@ -163,12 +168,23 @@ def _live_curves() -> Curves | None:
     return curves
 
 
-def _live_result(live: Comparison) -> None:
+def _live_result(live: Comparison, is_stale: bool) -> None:
     answer = second_act_answer(live) if live.curves.tuning else lessons.lecture_answer(live.curves)
     st.markdown(f"**{escape_markdown(answer)}**")
-    outline.compared(conditions.compared_line([live.curves]))
+    outline.compared(conditions.compared_line([live.curves]), is_stale=is_stale)
+    st.markdown(_why_runs_differ(live.curves))
     if live.curves.tuning:
         _tuned(live, "live")
     else:
         _both_tests(live.curves, "live")
     outline.notes(live.notes)
+
+
+def _why_runs_differ(live: Curves) -> str:
+    full = recorded("lecture_tuned" if live.tuning else "lecture").curves
+    small, large = (f"{run.data.n_rows:,} documents at d = {run.dims[0]} to {run.dims[-1]}" for run in (live, full))
+    return (
+        f"This run may disagree with the recorded one. It has {small}, and the recorded one has {large}. "
+        "Which method leads depends on the documents, on their number and on the dimensions. With few documents, "
+        "Doc2Vec has little to learn from, and chance moves every score more."
+    )

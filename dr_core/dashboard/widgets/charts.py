@@ -10,9 +10,8 @@ import streamlit as st
 from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.server.engine import Progress, curves_so_far
 from dr_core.dashboard.session import address
-from dr_core.report.figures.curves import curves_figure
-from dr_core.report.figures.curves import loss_figure
 from dr_core.report import conditions
+from dr_core.report.figures.curves import curves_figure, loss_figure
 from dr_core.results.curves import Curves
 
 _ABOUT_LOSS = (
@@ -44,9 +43,13 @@ def show_with_way_to_inspect(curves: Curves, about: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         is_loss = _ask_scale()
         st.caption("Click a dimension to inspect both embeddings there.", width="content")
-    # Each click retires the chart's key. Otherwise Back would find the point still selected, and go forward again.
+    # Each click gives the chart a new key. Otherwise Back would find the point still selected, and go forward again.
     n_clicks = st.session_state.get(_N_CLICKS, 0)
-    if points := chart(_figure(curves, 0, is_loss), f"curves {n_clicks}", about, is_clickable=True):
+    # Plotly selects only markers, and only on the nearest curve. So a curve without markers gets invisible ones.
+    figure = _figure(curves, 0, is_loss).update_traces(
+        selector={"mode": "lines"}, mode="lines+markers", marker_color="rgba(0, 0, 0, 0)"
+    )
+    if points := chart(figure, f"curves {n_clicks}", about, is_clickable=True):
         st.session_state[_N_CLICKS] = n_clicks + 1
         address.go_to("Inspect", d=int(points[0]["x"]))
 
@@ -65,11 +68,7 @@ def show_unfinished(progress: Progress) -> None:
     curves = curves_so_far(progress)
     st.caption(escape_markdown(conditions.compared_line([curves])))
     if curves.tuning and (trials := curves.tuning.trials) and np.isnan(curves.values).all():
-        n_done = sum(bool(trial.cause) or not np.isnan(trial.score) for trial in trials)
-        st.info(
-            f"Tuning: {n_done} of {len(trials)} trials are done. "
-            "The curves appear once the best settings have been chosen and fitted."
-        )
+        st.info(f"Tuning tries {len(trials)} settings first. The curves appear once the best have been fitted.")
     else:
         chart(curves_figure(curves, unfinished=True), "partial", "The quality curves so far")
 

@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import Path
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from dr_core.dashboard.markdown import message_markdown
 from dr_core.dashboard.session.address import PAGES, current_history
 from dr_core.dashboard.session.background import left_work_shown
+from dr_core.dashboard.streamlit_internals import Container
 from dr_core.dashboard.widgets.uploads import renew_budget
 from dr_core.errors import DrCoreError
 
@@ -58,7 +58,7 @@ def errors_shown() -> Iterator[None]:
         st.error(message_markdown(error))
 
 
-def folded(label: str) -> DeltaGenerator | None:
-    """An expander, if it is open: what is folded away is not worked out."""
+def folded(label: str) -> Container | None:
+    """Draws an expander, and returns it only if it is open, so that closed contents are not computed."""
     section = st.expander(label, key=f"section:{label}", on_change="rerun")
     return section if section.open else None

@@ -9,6 +9,14 @@ if (!window.drCorePageScript) {
     window.addEventListener(type, hideFromChart, { capture: true, passive: true });
   }
 
+  // On a phone the settings are a drawer over the page, which would hide the result that was just asked for.
+  document.addEventListener("click", ({ target }) => {
+    const asksForResult = target.closest?.('.stSidebar :is(.st-key-run, [class*="st-key-example-"]) button');
+    if (asksForResult && matchMedia("(max-width: 767px)").matches) {
+      document.querySelector('[data-testid="stSidebarCollapseButton"] button')?.click();
+    }
+  });
+
   // An icon's name, such as "Open", repeats all over a page, so each gets the name of the field or chart it serves.
   const nameButtons = () => {
     const name = (button, owner) => {

@@ -1,4 +1,4 @@
-"""Taking a result away, and opening one."""
+"""Sharing and downloading a result and its embeddings, and opening a saved one."""
 
 from dataclasses import replace
 from urllib.parse import urlencode
@@ -6,21 +6,68 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from dr_core.dashboard.markdown import escape_markdown
+from dr_core.dashboard.server.engine import Plan
+from dr_core.dashboard.server.work import diagnostics_job
 from dr_core.dashboard.session import address
-from dr_core.dashboard.session.viewer import SavedTest, Viewer
+from dr_core.dashboard.session.background import Slot
+from dr_core.dashboard.session.viewer import SavedTest, Viewer, current_viewer
 from dr_core.dashboard.widgets import uploads
 from dr_core.dashboard.widgets.frame import errors_shown, folded
+from dr_core.errors import DrCoreError
 from dr_core.examples.recordings import EXAMPLES, RECORDINGS, recorded
 from dr_core.report.code import command_line, python_code
-from dr_core.report.documents import html_report, latex_table, main_figures
+from dr_core.report.documents import embedding_csv, html_report, latex_table, main_figures
 from dr_core.report.figures.charts import render
 from dr_core.report.methods import methods_paragraph
 from dr_core.report.tables import score_table, to_csv
 from dr_core.results.comparison import Comparison
+from dr_core.results.curves import Curves
+from dr_core.results.diagnostics import Diagnostics
 from dr_core.results.links import link_to
 from dr_core.results.opening import read_any_result
 from dr_core.results.own_scores import OwnScores
+from dr_core.stats.confirmation import A_BETTER, B_BETTER
 from dr_core.writing import to_json
+
+
+def plan_as_scored(curves: Curves) -> Plan:
+    """The plan with the settings that tuning chose. A result saved by another release may have had others to try."""
+    plan = current_viewer().compare.own_plans.plan(curves, replace(curves.request, confirm=False))
+    for candidates, chosen in zip(plan.candidates, curves.chosen, strict=False):
+        if chosen not in (candidate.text for candidate in candidates):
+            raise DrCoreError(f"Tuning chose {chosen}, which is no candidate here. Run the comparison again.")
+    return plan.with_chosen(curves.chosen)
+
+
+def fitted_again(plan: Plan, dim: int) -> Diagnostics | None:
+    """Both embeddings at this dimension. Until they are ready, it shows the progress or a button and gives None."""
+    with st.container():
+        inspection: Diagnostics | None = Slot("inspect").on_demand(diagnostics_job(plan, dim), "Fit both again")
+    return inspection
+
+
+def embedding_downloads(inspection: Diagnostics, result: Comparison) -> None:
+    outcome = result.confirmation.outcome if result.confirmation else None
+    sides = zip("AB", result.curves.reducer_names, inspection.embeddings, (A_BETTER, B_BETTER), strict=True)
+    with st.container(horizontal=True):
+        for letter, name, side, winning in sides:
+            label = escape_markdown(f"{letter}: {name}{', the winner' if outcome == winning else ''}")
+            if isinstance(side, str):
+                st.warning(f"{label} has no embedding at this dimension. {escape_markdown(side)}")
+            else:
+                content, file = embedding_csv(inspection, side), f"embedding_{letter}_{inspection.dim}d.csv"
+                st.download_button(f"{label} (CSV)", content, file, "text/csv", on_click="ignore")
+    parts = " The column “part” says which were held out." if "part" in inspection.placed else ""
+    st.caption(f"Each file has {len(inspection.placed):,} rows, with their coordinates as they were fitted.{parts}")
+
+
+def _offer_embeddings(result: Comparison) -> None:
+    """They wait for a click, because both reducers may have to be fitted again."""
+    if st.toggle("Download the embeddings", key="embeddings wanted"):
+        dim = st.selectbox("Dimension of the embeddings", result.curves.dims, width=220)
+        with errors_shown():
+            if inspection := fitted_again(plan_as_scored(result.curves), dim):
+                embedding_downloads(inspection, result)
 
 
 def _downloads(result: Comparison) -> None:
@@ -43,19 +90,23 @@ def _files(result: Comparison, saved: str) -> dict[str, tuple[str, str | bytes]]
     }
 
 
-def share_section(result: Comparison, has_link: bool = True) -> None:
+def share_section(result: Comparison, is_own: bool = True) -> None:
+    """Only the viewer's own comparison comes with a link and with its embeddings."""
     if not (section := folded("Share and download")):
         return
     with section:
-        curves = result.curves
+        curves, shown_result = result.curves, result
         if len(measures := range(len(curves.request.measures))) > 1:
             labels = [escape_markdown(label) for label in curves.measure_labels]
             measure = st.radio(
                 "Measure to export", measures, format_func=labels.__getitem__, key="measure to export", horizontal=True
             )
             result = replace(result, curves=curves.with_primary_measure(measure))
-        buttons = st.container()  # filled last, since painting the figures takes a second
-        query = link_to(result) if has_link else {}
+        buttons = st.container()  # It is filled last, because painting the figures takes a second.
+        if is_own:
+            with st.container():
+                _offer_embeddings(shown_result)
+        query = link_to(result) if is_own else {}
         texts = {
             "Link": query and f"{st.context.url or ''}?{urlencode(query, safe=':,')}",
             "Methods": methods_paragraph(result),
@@ -76,7 +127,7 @@ def opening_section(viewer: Viewer) -> None:
         return
     with section, errors_shown():
         for name in EXAMPLES:
-            if st.button(RECORDINGS[name].title, width="stretch"):
+            if st.button(RECORDINGS[name].title, key=f"example-{name}", width="stretch"):
                 viewer.compare.open(recorded(name), is_example=True)
                 st.rerun()
         sent = uploads.file_picker("Saved result", "saved result")

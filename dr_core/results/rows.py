@@ -1,4 +1,4 @@
-"""A row as its owner knows it: a document, an image, or values with their names."""
+"""A data set's rows as their owner knows them: documents, images, or values with their names."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -34,11 +34,23 @@ class Rows:
     def __init__(self, data: Dataset, builtin: Builtin | None = None) -> None:
         self._data, self._builtin = data, builtin
         self.ids, self.labels, self.groups = history_of(data).row_ids, data.labels, data.group_by
+        # A row's position in its file stays the same whichever rows are held out or dropped.
+        self.in_source, self.n_source_rows = history_of(data).kept, history_of(data).n_source_rows
         self.is_text = data.kind == "text"
         self.image_shape = builtin.image_shape if builtin else None
 
     def __len__(self) -> int:
         return self._data.n_rows
+
+    def table(self) -> pd.DataFrame:
+        """The rows by their IDs, with any ``label`` and ``group``."""
+        columns = {"label": self.labels, "group": self.groups}
+        return pd.DataFrame({name: values for name, values in columns.items() if values is not None}, self.ids)
+
+    def scored(self, a: Array, b: Array) -> pd.DataFrame:
+        """The same table, after each row's score under ``A`` and ``B`` and their ``difference``."""
+        scores = pd.DataFrame({"A": a, "B": b, "difference": b - a}, self.ids)
+        return pd.concat([scores, self.table()], axis=1)
 
     def snippet(self, row: int) -> str:
         return " ".join(self._data.X[row][:200].split())[:_SNIPPET_LENGTH]
