@@ -14,13 +14,12 @@ from dr_core.errors import DrCoreError, quoted_list
 from dr_core.notes import Note
 from dr_core.options import OFFICIAL, describe_dims
 from dr_core.report.sentences import counted, joined, number, p_text
-from dr_core.results.curves import Tuning
 from dr_core.stats.confirmation import Confirmation
 from dr_core.stats.signed_rank import DECIMALS
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
     from dr_core.results.comparison import Comparison
-    from dr_core.results.curves import Curves
+    from dr_core.results.curves import Curves, Tuning
     from dr_core.results.own_scores import OwnScores
     from dr_core.results.ranking import Ranking
 

@@ -103,10 +103,8 @@ class Curves:
     held_out: HeldOut | None = None  # None if the scored rows were fitted on
     tuning: Tuning | None = None
     why_unconfirmed: str = ""  # a clause on why there is no confirmation although one was asked for
-    most_splits: Annotated[int, Meta(ge=2, le=50)] = (
-        MOST_SPLITS  # the confirmation's limit, which is lower where fits are slow
-    )
-    credits_averaging: bool = True  # whether the standard error may shrink with many splits; see standard_error
+    most_splits: Annotated[int, Meta(ge=2, le=50)] = MOST_SPLITS  # it is lower where fits are slow
+    credits_averaging: bool = True  # whether many splits may shrink the standard error
     typed_reducers: tuple[str, ...] = ()  # the request's reducers before any default was filled in
     embedding_hashes: tuple[str, ...] = ()  # of the sides that were made elsewhere
     embedding_options: tuple[dict[str, Any], ...] = ()  # by reducer: the ID and the coordinates, if they were named
