@@ -17,7 +17,8 @@ import dr_core
 from dr_core.arrays import Array
 from dr_core.choices import Parameter
 from dr_core.examples import false_alarms
-from dr_core.reducers.reducer import Reducer, instant
+from dr_core.reducers.growth import projection
+from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.table import REDUCERS
 from dr_core.stats.confirmation import A_BETTER, B_BETTER, DEPENDS_ON_DIMENSION
 
@@ -73,7 +74,7 @@ def register_views() -> None:
         key="view",
         label="View",
         build=View,
-        seconds=instant,
+        growth=projection,
         parameters=(
             Parameter("block", 1, "The block of columns to reduce.", high=_MOST_VIEWS),
             Parameter("of", 2, "The number of blocks.", high=_MOST_VIEWS),

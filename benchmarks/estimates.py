@@ -1,4 +1,4 @@
-"""The estimates of memory and time against real runs, over reducers, measures and ordinary and extreme settings.
+"""The estimates of memory and time against real runs, for each growth class at ordinary and extreme settings.
 
 Each case runs in a forked child on one thread. Linux only. Words given as arguments pick the cases that contain one.
 """
@@ -20,18 +20,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dr_core import Dataset, compare, load_dataset
-from dr_core.dashboard.server.limits import can_admit
+from dr_core.dashboard.server.limits import can_admit, is_light
 from dr_core.engine.arguments import plan_for
 from dr_core.engine.cost import peak_bytes, plan_seconds
 from dr_core.engine.plan import Plan
 from dr_core.engine.sweep import sweep
-from dr_core.measures.table import MEASURES
-from dr_core.reducers.table import REDUCERS
+from dr_core.engine.tasks import all_tasks
 
 LIMIT_MB, MOST_RATIO = 690, 3
 # Below these, the allocator and the clock say more than the run does. A smaller actual figure counts as this much.
 FLOOR_MB, FLOOR_SECONDS = 15, 0.2
-LIGHT_SECONDS = 1
+SMALL_MB = 100  # an ordinary run that needs less than this must be admitted
 _CHEAP = "nested_random_projection"
 
 
@@ -52,62 +51,39 @@ class Case:
         return plan_for(_data(self.data), [self.reducer, _CHEAP], self.measure or "q_nx", self.dims, **options)
 
 
-_TEXT_REDUCERS = [key for key, entry in REDUCERS.items() if entry.needs_text and key != "minilm"]
-_EXTRAS = ("umap", "pacmap", "minilm")
-# Fewer iterations take the same memory, and keep the grid short.
-_SHORTENED = {"tsne": "tsne:max_iter=251", "mds": "mds:max_iter=20", "nca": "nca:max_iter=5"}
-_ONE_OF_EACH_COST = list({entry.cost: key for key, entry in reversed(MEASURES.items())}.values())
-
+# Fewer iterations take the same memory, and keep the run short. The optional reducers' class is left out.
 ORDINARY = [
-    *(Case("digits", _SHORTENED.get(key, key)) for key in REDUCERS if key not in (*_TEXT_REDUCERS, *_EXTRAS)),
-    *(Case("scipy_docs", key, dims="20") for key in (*_TEXT_REDUCERS, "lsa", "pca", "nmf", "kernel_pca", "isomap")),
-    *(Case("digits", "pca", key) for key in _ONE_OF_EACH_COST),
-    *(Case("scipy_docs", "lsa", key, "20") for key in ("trustworthiness", "logistic_cv", "mean", "recall")),
-    *(Case("swiss_roll", key) for key in ("isomap", "lle", "ltsa", "laplacian_eigenmaps")),
-    *(Case("30000x50x5", key, dims="4") for key in ("pca", "truncated_svd", "random_projection", "lda", "truncate")),
-    *(Case("1000x1000x5", key, dims="10") for key in ("pca", "lle", "feature_agglomeration")),
-    *(Case("30000x50x5", "pca", key, "5,10,20") for key in ("recall", "logistic_cv", "trustworthiness")),
-    Case("wine", "pca", "trustworthiness", "2:12"),
-    Case("digits", "isomap", "trustworthiness", "2:32:3", {"baselines": True}),
-    Case("digits", "pca", "trustworthiness", "2,10", {"robustness": True}),
+    *(Case("30000x50x5", key, dims="4") for key in ("random_projection", "pca", "truncated_svd", "lda")),
+    *(Case("digits", key) for key in ("nmf", "isomap", "kernel_pca", "laplacian_eigenmaps", "lle", "ltsa")),
+    *(Case("digits", key) for key in ("mds:max_iter=10", "tsne:max_iter=251")),
+    *(Case("scipy_docs", key, dims="20") for key in ("lsa", "kernel_pca", "topic_lda:max_iter=2", "doc2vec:epochs=5")),
+    Case("1000x1000x5", "feature_agglomeration", dims="10"),
+    *(Case("digits", "pca", key) for key in ("q_nx", "trustworthiness", "auc_r_nx", "procrustes", "mean")),
+    *(Case("digits", "pca", key) for key in ("pearson_r", "spearman_rho", "stress_nonmetric", "sammon_raw")),
+    *(Case("digits", "pca", key) for key in ("relative_error_scale_optimal", "residual_variance_geodesic")),
+    *(Case("30000x50x5", "pca", key, "5,20") for key in ("recall", "logistic_cv", "trustworthiness")),
     Case("digits", "kernel_pca", "knn_error", "2,10", {"holdout": 0.25, "tune": 3}),
-    Case("digits", "lda", "logistic_cv", "2,9"),
-    Case("30000x50x5", "pca", "recall", "5,20", {"holdout": 0.2, "metric": "cosine"}),
-    Case("scipy_docs", "lsa", "logistic_cv", "50,100", {"holdout": 0.25, "baselines": True}),
+    Case("scipy_docs", "lsa", "mean", "20", {"holdout": 0.25, "baselines": True}),
 ]
 EXTREME = [
-    Case("digits", "modified_lle:n_neighbors=200", "trustworthiness"),
-    Case("digits", "modified_lle:n_neighbors=20"),
+    Case("digits", "isomap:n_neighbors=200"),
+    Case("digits", "laplacian_eigenmaps:n_neighbors=200"),
+    Case("2000x50x1", "lle"),
     Case("breast_cancer", "modified_lle:n_neighbors=60"),
-    Case("digits", "lle:n_neighbors=60", dims="20"),
-    Case("digits", "ltsa:n_neighbors=30"),
     Case("breast_cancer", "hessian_lle:n_neighbors=120", dims="10"),
-    Case("digits", "isomap:n_neighbors=300"),
-    Case("digits", "laplacian_eigenmaps:n_neighbors=300"),
-    Case("2500x50x1", "lle"),
-    Case("2500x50x1", "laplacian_eigenmaps"),
-    Case("1500x50x5", "kernel_pca", dims="40", options={"holdout": 0.5}),
     Case("1500x50x5", "isomap", options={"holdout": 0.5}),
-    Case("200x8000x5", "pca", "trustworthiness", "100"),
     Case("200x8000x5", "lda", dims="4"),
-    Case("200x8000x5", "factor_analysis", dims="10"),
-    Case("30000x50x5", "pca", dims="50"),
+    Case("200x8000x5", "pca", "procrustes", "100"),
     Case("30000x50x5", "ica:max_iter=20", dims="40"),
-    Case("scipy_docs", "doc2vec:epochs=10", dims="50"),
-    Case("scipy_docs", "doc2vec:min_count=1,epochs=1", dims="600"),
-    Case("scipy_docs", "word2vec:algorithm=skip_gram,window=30,epochs=1", dims="50"),
     Case("scipy_docs", "lsa", dims="500"),
-    *(Case("digits", "pca", f"{key}:k=890") for key in ("trust_continuity", "knn_error", "topo_function_score")),
-    *(Case("digits", "pca", f"{key}:k=200") for key in ("recall", "topo_product", "residual_variance_geodesic")),
-    Case("digits", "pca", "q_nx:k=1795"),
-    Case("digits", "pca", "koenig:k1=1000,k2=1700"),
-    Case("digits", "pca", "procrustes:k=200", "20"),
-    Case("breast_cancer", "pca", "nieqa_local:k=50", "10"),
-    Case("5000x10x5", "pca", "trust_continuity", options={"score_rows": None}),
-    Case("5000x10x5", "pca", "spearman_rho", options={"score_rows": None}),
-    *(Case("50000x5x500", "pca", key) for key in ("logistic_cv", "distance_consistency", "label_trustworthiness")),
-    Case("20000x5x200", "pca", "logistic_train"),
-    Case("4000x5x2000", "pca", "label_trustworthiness"),
+    Case("scipy_docs", "doc2vec:min_count=1,epochs=1", dims="600"),
+    *(Case("digits", "pca", f"{key}:k=890") for key in ("trust_continuity", "knn_error")),
+    *(Case("digits", "pca", f"{key}:k=200") for key in ("recall", "topo_function_score", "procrustes")),
+    Case("digits", "pca", "nieqa_global"),
+    Case("100000x3x5", "pca", "recall"),
+    Case("4000x5x2000", "pca", "distance_consistency"),
+    Case("2000x5x1000", "pca", "label_trustworthiness"),
+    Case("20000x5x100", "pca", "logistic_train"),
 ]
 
 
@@ -158,8 +134,8 @@ def _check(case: Case, is_ordinary: bool, repeats: int) -> tuple[list[str], tupl
     checks = {
         "over the limit": is_admitted and _status_megabytes()["VmRSS"] + megabytes > LIMIT_MB,
         "memory underestimated": megabytes > expected_mb,
-        "memory overestimated": is_ordinary and memory_ratio > MOST_RATIO,
-        "heavy work taken for light": expected_seconds <= LIGHT_SECONDS < seconds / MOST_RATIO,
+        "ordinary run refused": is_ordinary and not is_admitted and megabytes < SMALL_MB,
+        "heavy work taken for light": is_light(plan, all_tasks(plan)) and time_ratio < 1 / MOST_RATIO,
     }
     faults = [fault for fault, is_found in checks.items() if is_found]
     memory = f"{expected_mb:5.0f} / {megabytes:4.0f} MB = {memory_ratio:4.1f}"

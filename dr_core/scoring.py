@@ -42,7 +42,7 @@ from dr_core.measures.measure import (
     why_no_row_scores,
 )
 from dr_core.measures.space import Space
-from dr_core.measures.supplied import takes_metric
+from dr_core.measures.table import takes_metric
 from dr_core.options import describe_dims, read_dims
 from dr_core.request import DEFAULT_SCORE_ROWS, Request
 from dr_core.results.rows import Rows

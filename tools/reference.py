@@ -8,8 +8,7 @@ from dr_core.choices import Choice, Parameter, format_value
 from dr_core.datasets.builtin import DATASETS
 from dr_core.measures.measure import Measure
 from dr_core.measures.table import MEASURES
-from dr_core.reducers.reducer import Reducer
-from dr_core.reducers.shape import Shape
+from dr_core.reducers.reducer import Reducer, Shape
 from dr_core.reducers.table import REDUCERS
 
 _INTRODUCTION = """# Data sets, reducers and measures

@@ -39,8 +39,7 @@ from dr_core.engine.planning import make_plan
 from dr_core.errors import DrCoreError, explained
 from dr_core.measures.measure import Measure
 from dr_core.measures.space import Space
-from dr_core.measures.supplied import measure_from
-from dr_core.measures.table import MEASURES
+from dr_core.measures.table import MEASURES, measure_from
 from dr_core.notes import Note
 from dr_core.options import read_dims
 from dr_core.reducers.reducer import Reducer

@@ -20,8 +20,8 @@ from dr_core.errors import format_list
 from dr_core.measures.measure import DISTANCES, LabelUse, measures_in
 from dr_core.notes import Kind, Note
 from dr_core.options import describe_dims
-from dr_core.reducers.baselines import UNREDUCED
 from dr_core.reducers.reducer import uncentred_note
+from dr_core.reducers.table import UNREDUCED
 from dr_core.report.reading import Spelling, note_text
 from dr_core.results.curves import Curves, DataSummary, HeldOut, Trial, Tuning, numbered
 from dr_core.writing import envelope

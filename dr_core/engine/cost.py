@@ -1,37 +1,31 @@
-"""Rough time and memory of work not yet done, from what each reducer and measure declares."""
+"""Rough time and memory of work not yet done, from the growth class of each reducer and measure."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
-from dr_core.choices import Choice, choose, format_value
+from dr_core.choices import Choice, choose
 from dr_core.engine.plan import ALL_ROWS, Plan, SplitKey, SplitSize, Task, shares_search
 from dr_core.engine.tasks import all_tasks, half_tasks
 from dr_core.errors import DrCoreError
-from dr_core.measures.cost_models import Columns, Cost, Prepared, Workload
+from dr_core.measures.growth import Columns, ScoreCost, Workload
 from dr_core.measures.measure import N_FOLDS, Measure, measures_in, members_of
-from dr_core.reducers.reducer import Reducer, suited_to
-from dr_core.reducers.shape import Shape
-from dr_core.request import DEFAULT_SCORE_ROWS
+from dr_core.reducers.reducer import FitCost, Reducer, suited_to
+from dr_core.reducers.table import REDUCERS
 
-_PLACING = 0.5  # the time to place a new row, as a share of the time to fit a row
-_STEP_SECONDS = 0.002
+_STEP_SECONDS = 0.003
 _LEAST_BYTES = 1e7  # the buffers of BLAS, and memory that the allocator holds back
 _ROUND_SIZES = [digit * 10**power for power in (5, 4, 3, 2) for digit in (7, 5, 3, 2, 1)]
-_FEW_CLASSES = 10
 
 
 def fit_seconds(plan: Plan, task: Task) -> float:
-    """This includes a search that all the task's dimensions share, which passes over each column once."""
-    reducer, size = plan.reducer_of(task), plan.size_of(task.split)
-    once = _STEP_SECONDS + reducer.entry.seconds(size.fitted, task.n_components, reducer.settings)
-    seconds = once * (_n_fits(plan, reducer.entry) + _PLACING * size.n_held_out / size.fitted.n_rows)
+    """A new row counts as half a fitted one. A search that all the task's dimensions share counts as fitting."""
+    size, reducer = plan.size_of(task.split), plan.reducer_of(task).entry
+    n_fits = _n_fits(plan, reducer) + size.n_held_out / size.fitted.n_rows / 2
+    seconds = n_fits * (_STEP_SECONDS + _fit_cost(plan, task).seconds)
     if shares_search(plan, task, size.fitted.n_rows):
         searches = [measure for measure in _measures_of(plan, [task]) if measure.entry.searches]
-        added = [high - low for low, high in zip((0, *task.dims), task.dims, strict=False)]
-        seconds += sum(_cost(plan, measure, size, n_added).seconds for measure in searches for n_added in added)
+        seconds += sum(_score_cost(plan, measure, size, dim).seconds for measure in searches for dim in task.dims)
     return seconds
 
 
@@ -39,7 +33,7 @@ def score_seconds(plan: Plan, task: Task, dim: int) -> float:
     size, reducer = plan.size_of(task.split), plan.reducer_of(task).entry
     is_searched = shares_search(plan, task, size.fitted.n_rows)
     return _STEP_SECONDS + sum(
-        _cost(plan, measure, size, dim).seconds * (N_FOLDS if plan.is_cross_fitted(reducer, measure.entry) else 1)
+        _score_cost(plan, measure, size, dim).seconds * (N_FOLDS if plan.is_cross_fitted(reducer, measure.entry) else 1)
         for measure in _members(plan.measures[cell.measure_index] for cell in task.cells if cell.dim == dim)
         if not (is_searched and measure.entry.searches)
     )
@@ -47,13 +41,8 @@ def score_seconds(plan: Plan, task: Task, dim: int) -> float:
 
 def preparing_seconds(plan: Plan, tasks: list[Task]) -> dict[SplitKey, float]:
     """The work on the data alone, which is done once for each split of these tasks."""
-    by_split = defaultdict(list)
-    for task in tasks:
-        by_split[task.split].append(task)
-    return {
-        split: sum(form.seconds for form in _prepared(plan, split, _measures_of(plan, own)))
-        for split, own in by_split.items()
-    }
+    measures = _measures_of(plan, tasks)
+    return {split: _preparing(plan, plan.size_of(split), measures)[0] for split in {task.split for task in tasks}}
 
 
 def total_seconds(plan: Plan, tasks: list[Task]) -> float:
@@ -71,45 +60,33 @@ def split_seconds(plan: Plan) -> float:
     return 2 * total_seconds(plan.halves, half_tasks(plan.halves, [0])) if plan.halves else 0.0
 
 
-def typical_seconds(measure: Measure, dim: int) -> float:
-    """The time on a data set of ordinary size, by which measures are put in order."""
-    columns = Columns(dim, dim)
-    return measure.cost(Workload(1000, 1000, 2, columns, columns)).seconds
+def is_trusted(plan: Plan, task: Task) -> bool:
+    """Whether the task's estimated time holds whatever the values in the data are."""
+    scorings = (_score_cost(plan, measure, plan.size_of(task.split), 1) for measure in _measures_of(plan, [task]))
+    return _fit_cost(plan, task).is_trusted and all(cost.is_trusted for cost in scorings)
 
 
 def peak_bytes(plan: Plan) -> float:
     """The most that one process needs beyond the data and the libraries."""
-    splits = [ALL_ROWS, SplitKey(is_tuning=True)] if plan.candidates else [ALL_ROWS]
-    # A half is a copy of its rows, so it can need more than all rows do.
-    splits += [SplitKey(half=0)] if plan.halves else []
+    # A half or the tuning rows are a copy, so they can need more than all rows do.
+    splits = {ALL_ROWS, SplitKey(is_tuning=bool(plan.candidates)), SplitKey(half=0) if plan.halves else ALL_ROWS}
     return _LEAST_BYTES + max(_split_bytes(plan, split) for split in splits)
 
 
 def _split_bytes(plan: Plan, split: SplitKey) -> float:
-    size, dims, measures = plan.size_of(split), plan.request.dims, _members(plan.measures)
+    size, dim, measures = plan.size_of(split), plan.request.dims[-1], _members(plan.measures)
     candidates = [plan.candidates_of(index) for index in range(len(plan.reducers))]
-    fitting = max(_fit_bytes(choice, size, dims[-1]) for choices in candidates for choice in choices)
-    scoring = max(_cost(plan, measure, size, dims[-1]).peak_bytes for measure in measures)
-    if plan.request.baselines:
-        unreduced = (_cost(plan, measure, size, size.fitted.n_features) for measure in members_of(plan.measures[0]))
-        scoring = max(scoring, *(cost.peak_bytes for cost in unreduced))
-    # Nested reducers are all fitted first, and their embeddings wait to be scored. A curve as given joins a tuned one.
-    waiting = [choice for choices in candidates for choice in choices[: None if split.is_tuning else 2]]
-    n_embeddings = sum(_n_fits(plan, choice.entry) for choice in waiting if choice.entry.nested)
-    n_embeddings += max(_n_fits(plan, choice.entry) for choice in waiting) + plan.request.baselines
-    embeddings = 8.0 * (size.fitted.n_rows + size.n_held_out) * dims[-1] * n_embeddings
-    # What the measures keep about the original stays in memory through the next fit.
-    kept = sum(form.kept_bytes for form in _prepared(plan, split, measures))
-    return embeddings + kept + max(fitting, scoring)
-
-
-def _fit_bytes(reducer: Choice[Reducer], size: SplitSize, n_components: int) -> float:
-    entry, shape, n_new = reducer.entry, size.fitted, size.n_held_out
-    fitting = entry.peak_bytes(shape, n_components, reducer.settings)
-    n_stored = shape.n_features if entry.needs_dense else _columns(shape).n_stored
-    placing = entry.placing_bytes(shape, n_new, reducer.settings) + 16.0 * n_new * n_stored
-    # The fitted model holds about half of what its fit did.
-    return max(fitting, fitting / 2 + placing)
+    fits = [choice.entry.cost(size.fitted, dim, choice.settings) for choices in candidates for choice in choices]
+    # While it places new rows, a model holds about half of what its fit did.
+    steps = [max(fit.peak_bytes, fit.peak_bytes / 2 + fit.bytes_per_new_row * size.n_held_out) for fit in fits]
+    steps += [_score_cost(plan, measure, size, dim).peak_bytes for measure in measures]
+    for measure in members_of(plan.measures[0]) if plan.request.baselines else ():
+        steps.append(_score_cost(plan, measure, size, size.fitted.n_features).peak_bytes)
+    # Nested reducers are all fitted first, and their embeddings wait to be scored. A tuned reducer has two curves.
+    waiting = [choice.entry for choices in candidates for choice in choices[: None if split.is_tuning else 2]]
+    n_embeddings = sum(_n_fits(plan, entry) for entry in waiting) + 1 + plan.request.baselines
+    embeddings = 8 * (size.fitted.n_rows + size.n_held_out) * dim * n_embeddings
+    return embeddings + _preparing(plan, size, measures)[1] + max(steps)
 
 
 def _n_fits(plan: Plan, reducer: Reducer) -> int:
@@ -127,40 +104,34 @@ def _measures_of(plan: Plan, tasks: list[Task]) -> list[Choice[Measure]]:
     return _members(plan.measures[index] for index in {cell.measure_index for task in tasks for cell in task.cells})
 
 
-def _columns(shape: Shape) -> Columns:
-    return Columns(shape.n_features, shape.n_values / shape.n_rows if shape.is_sparse else shape.n_features)
+def _fit_cost(plan: Plan, task: Task) -> FitCost:
+    reducer = plan.reducer_of(task)
+    return reducer.entry.cost(plan.size_of(task.split).fitted, task.n_components, reducer.settings)
 
 
-def _cost(plan: Plan, measure: Choice[Measure], size: SplitSize, dim: int) -> Cost:
+def _score_cost(plan: Plan, measure: Choice[Measure], size: SplitSize, dim: int) -> ScoreCost:
     key = measure.text, size, dim
     if key not in plan.known_costs:  # every half costs the same
-        plan.known_costs[key] = _modelled_cost(plan, measure, size, dim)
+        entry, shape, settings = measure.entry, size.fitted, measure.settings
+        n_rows = plan.rows_scored(entry, size.n_scored)
+        n_base = shape.n_rows if entry.uses_base(plan.holds_out) else plan.rows_in_space(entry, size)
+        original = Columns(shape.n_features, shape.n_values / shape.n_rows)
+        embedded = original if dim == shape.n_features > plan.request.dims[-1] else Columns(dim, dim)
+        k = min(settings.get("k", settings.get("k1", 1)), n_base)
+        plan.known_costs[key] = entry.cost(Workload(n_rows, n_base, shape.n_classes, original, embedded, k))
     return plan.known_costs[key]
 
 
-def _modelled_cost(plan: Plan, measure: Choice[Measure], size: SplitSize, dim: int) -> Cost:
-    shape, n_rows = size.fitted, plan.rows_scored(measure.entry, size.n_scored)
-    n_base = shape.n_rows if measure.entry.uses_base(plan.holds_out) else plan.rows_in_space(measure.entry, size)
-    original = _columns(shape)
-    is_unreduced = dim == shape.n_features > plan.request.dims[-1]
-    embedded = original if is_unreduced else Columns(dim, dim)
-    return measure.entry.cost(Workload(n_rows, n_base, shape.n_classes, original, embedded, measure.settings))
-
-
-def _prepared(plan: Plan, split: SplitKey, measures: list[Choice[Measure]]) -> set[Prepared]:
-    """The forms of the data that a split holds: its own rows, the counts and weights of texts, and the geometry."""
-    size = plan.size_of(split)
-    forms = {form for measure in measures for form in _cost(plan, measure, size, 1).prepared}
+def _preparing(plan: Plan, size: SplitSize, measures: list[Choice[Measure]]) -> tuple[float, float]:
+    """The seconds and bytes of what a split keeps. Of the measures that share a form, the largest counts."""
+    by_size = sorted((_score_cost(plan, measure, size, 1) for measure in measures), key=lambda cost: cost.kept_bytes)
+    costs = {cost.keeps: cost for cost in by_size}.values()
     rows = size.fitted.with_rows(size.fitted.n_rows + size.n_held_out)
-    if rows.is_text:
-        forms.add(Prepared("weights", 5e-8 * rows.n_values, 24.0 * rows.n_values))
-    if size.fitted.n_rows < plan.shape.n_rows or size.n_held_out:
-        seconds = 1e-7 * rows.n_values + 1e-6 * rows.n_tokens + 3e-6 * rows.n_rows
-        forms.add(Prepared("rows", seconds, 20.0 * rows.n_values + 200.0 * (rows.n_rows + rows.n_features)))
-    if plan.request.metric == "cosine":
-        n_scored = max(plan.rows_in_space(measure.entry, size) for measure in measures)
-        forms.add(Prepared("unit rows", 0, 16.0 * n_scored * _columns(rows).n_stored))
-    return forms
+    # A part of the rows, the weights of a text's words, and rows of length 1 are each a copy of the data.
+    n_copies = sum([size.fitted != plan.shape or plan.holds_out, rows.is_text, plan.request.metric == "cosine"])
+    seconds = sum(cost.preparing_seconds for cost in costs) + n_copies * 1e-7 * (rows.n_values + rows.n_tokens)
+    kept = n_copies * (22 * rows.n_values + 100 * (rows.n_rows + rows.n_features))
+    return seconds, kept + sum(cost.kept_bytes for cost in costs)
 
 
 class TooCostlyError(DrCoreError):
@@ -170,82 +141,30 @@ class TooCostlyError(DrCoreError):
 
 
 def check_affordable(plan: Plan, most_bytes: float, most_seconds: float | None = None) -> None:
-    def is_too_slow(candidate: Plan) -> bool:
-        return most_seconds is not None and 0 < most_seconds < plan_seconds(candidate)
+    def excess(run: Plan) -> str | None:
+        if (needed := peak_bytes(run)) > most_bytes:
+            return f"about {needed / 1e6:,.0f} MB of memory, and {max(most_bytes, 0) / 1e6:,.0f} MB are free for it"
+        if most_seconds and (seconds := plan_seconds(run)) > most_seconds:
+            return f"about {math.ceil(seconds / 60)} min, and this server allows {most_seconds / 60:g}"
+        return None
 
-    if (needed := peak_bytes(plan)) > most_bytes:
-        problem = f"about {needed / 1e6:,.0f} MB of memory, and {max(most_bytes, 0) / 1e6:,.0f} MB are free for it"
-        cause = _main_cause(plan, peak_bytes)
-    elif most_seconds and is_too_slow(plan):
-        problem = f"about {math.ceil(plan_seconds(plan) / 60)} min, and this server allows {most_seconds / 60:g}"
-        cause = _main_cause(plan, plan_seconds)
-    else:
+    if not (problem := excess(plan)):
         return
-    message = f"This run needs {problem}. {cause}".strip()
-    for rows in (size for size in _ROUND_SIZES if 2 * _largest_count(plan) < size < plan.data.n_rows):
-        smaller = _with_fewer_rows(plan, rows)
-        if peak_bytes(smaller) <= most_bytes and not is_too_slow(smaller):
-            raise TooCostlyError(f"{message} A row limit of {rows:,} would fit.", rows)
-    raise TooCostlyError(message if cause else f"{message} Choose fewer dimensions or a lighter reducer.")
+    # A row limit must leave room for the dimensions and the neighbours.
+    settings = [choice.settings for choice in (*plan.reducers, *_members(plan.measures))]
+    counts = (each.get(name, 0) for each in settings for name in ("n_neighbors", "k", "k2"))
+    fewest = 2 * max(plan.request.dims[-1], *counts)
+    for rows in _ROUND_SIZES:
+        if fewest < rows < plan.data.n_rows and not excess(_with_fewer_rows(plan, rows)):
+            raise TooCostlyError(f"This run needs {problem}. A row limit of {rows:,} would fit.", rows)
+    raise TooCostlyError(f"This run needs {problem}. Choose fewer dimensions, lower settings or a lighter reducer.")
 
 
 def _with_fewer_rows(plan: Plan, rows: int) -> Plan:
     """Settings that follow the data are found again, because a smaller corpus gets more epochs."""
     smaller = replace(plan, assumed_rows=rows)
     reducers = tuple(
-        suited_to(smaller.shape, choose({reducer.entry.key: reducer.entry}, "reducer", typed))
-        if reducer.entry.automatic(smaller.shape, reducer.settings)
-        else reducer
+        suited_to(smaller.shape, choose(REDUCERS, "reducer", typed)) if reducer.entry.automatic else reducer
         for reducer, typed in zip(plan.reducers, plan.typed_reducers, strict=True)
     )
     return replace(smaller, reducers=reducers)
-
-
-def _choices(plan: Plan) -> list[Choice[Any]]:
-    return [*plan.reducers, *plan.measures]
-
-
-def _largest_count(plan: Plan) -> int:
-    """Of dimensions or neighbours. A row limit must leave room for them."""
-    settings = [choice.settings for choice in _choices(plan)]
-    counts = (values.get(name, 0) for values in settings for name in ("n_neighbors", "k", "k2"))
-    return max(plan.request.dims[-1], *(count for count in counts if isinstance(count, int)), 0)
-
-
-def _main_cause(plan: Plan, cost_of: Callable[[Plan], float]) -> str:
-    """A sentence on the one thing without which the run would cost half or less, if there is such a thing."""
-    least, cause = min(((cost_of(other), cause) for other, cause in _plainer_plans(plan)), default=(math.inf, ""))
-    return cause if least <= cost_of(plan) / 2 else ""
-
-
-def _plainer_plans(plan: Plan) -> Iterator[tuple[Plan, str]]:
-    """The plan with one thing at a time made ordinary, and what to say if that thing drives the cost."""
-    for choice in _choices(plan):
-        for name, value in choice.changed.items():
-            if not isinstance(value, str):
-                cause = f"Most of that is due to {name}={format_value(value)} of {choice.entry.label}, so lower it."
-                yield _with_default(plan, choice.entry, name), cause
-    if plan.candidates:
-        yield replace(plan, candidates=()), "Most of that is due to tuning, so try fewer or smaller settings."
-    if (plan.request.score_rows or math.inf) > DEFAULT_SCORE_ROWS:
-        request = replace(plan.request, score_rows=DEFAULT_SCORE_ROWS)
-        yield replace(plan, request=request), "Most of that is due to the number of rows scored, so score fewer."
-    if plan.shape.n_classes > _FEW_CLASSES:
-        cause = f"Most of that is due to the {plan.shape.n_classes:,} classes, so merge some or do without labels."
-        yield replace(plan, assumed_classes=_FEW_CLASSES), cause
-
-
-def _with_default(plan: Plan, entry: object, name: str) -> Plan:
-    def reset(choices: tuple[Choice[Any], ...]) -> tuple[Choice[Any], ...]:
-        return tuple(
-            replace(choice, given=tuple(item for item in choice.given if item[0] != name))
-            if choice.entry is entry
-            else choice
-            for choice in choices
-        )
-
-    def suited(choices: tuple[Choice[Any], ...]) -> tuple[Choice[Any], ...]:
-        return tuple(suited_to(plan.shape, choice) for choice in reset(choices))
-
-    candidates = tuple(map(suited, plan.candidates))
-    return replace(plan, reducers=suited(plan.reducers), measures=reset(plan.measures), candidates=candidates)

@@ -18,7 +18,7 @@ from dr_core.measures.measure import stratified_folds
 from dr_core.measures.space import Space
 from dr_core.notes import Note
 from dr_core.reducers.features import FeatureCache
-from dr_core.reducers.shape import Shape
+from dr_core.reducers.reducer import Shape
 
 T = TypeVar("T")
 

@@ -16,17 +16,17 @@ from threadpoolctl import ThreadpoolController
 
 from dr_core.arrays import Array, Matrix
 from dr_core.choices import Choice
-from dr_core.engine.cost import typical_seconds
 from dr_core.engine.plan import Cell, Outcome, Plan, SplitKey, Task, shares_search, ways_of_fitting
 from dr_core.engine.splits import Coordinates, Split, SplitData, View
 from dr_core.errors import DrCoreError, UndefinedScoreError, cause_of, collecting, first_line
+from dr_core.measures.growth import TYPICAL_WORK
 from dr_core.measures.measure import Measure, Pair, evaluate, keep_nearest, members_of
 from dr_core.measures.search import nearest_rows_by_width
 from dr_core.measures.space import Space
-from dr_core.reducers.baselines import UNREDUCED
 from dr_core.reducers.estimators import as_embedding
 from dr_core.reducers.features import take
 from dr_core.reducers.reducer import Reducer, build_estimator
+from dr_core.reducers.table import UNREDUCED
 
 _TIED_VARIANCE = 1e-7
 _BLOCK_ROWS = 2048
@@ -154,7 +154,7 @@ def score(plan: Plan, data: SplitData, task: Task, fitted: Fitted, dim: int) -> 
     outcomes = {}
     # The costliest measure goes first, because the cheaper ones reuse what it has ranked.
     if len(cells) > 1:
-        cells.sort(key=lambda cell: -typical_seconds(plan.measures[cell.measure_index].entry, dim))
+        cells.sort(key=lambda cell: -plan.measures[cell.measure_index].entry.cost(TYPICAL_WORK).seconds)
     for cell in cells:
         with isolated() as notes:
             try:

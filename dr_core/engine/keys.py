@@ -15,7 +15,7 @@ from dr_core.engine.plan import Cell, Outcome, Plan, SplitKey, Task, ways_of_fit
 from dr_core.engine.splits import make_split
 from dr_core.measures.measure import Measure, members_of
 from dr_core.options import OFFICIAL
-from dr_core.reducers.baselines import UNREDUCED
+from dr_core.reducers.table import UNREDUCED
 from dr_core.results.curves import Curves
 from dr_core.version import __version__
 

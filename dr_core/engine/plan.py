@@ -12,13 +12,11 @@ import pandas as pd
 from dr_core.choices import Choice, choose
 from dr_core.datasets.dataset import Dataset
 from dr_core.engine.dataset_cache import DatasetCache
-from dr_core.measures.cost_models import Cost
+from dr_core.measures.growth import ScoreCost
 from dr_core.measures.measure import LabelUse, Measure, measures_in
 from dr_core.notes import Note
-from dr_core.reducers.baselines import CHANCE, UNREDUCED
-from dr_core.reducers.reducer import Reducer
-from dr_core.reducers.shape import Shape
-from dr_core.reducers.table import REDUCERS
+from dr_core.reducers.reducer import Reducer, Shape
+from dr_core.reducers.table import CHANCE, REDUCERS, UNREDUCED
 from dr_core.request import Request
 from dr_core.stats import MOST_SPLITS
 
@@ -103,7 +101,6 @@ class Plan:
     notes: tuple[Note, ...] = ()  # on defaults that were changed to suit the data
     typed_reducers: tuple[str, ...] = ()  # before any default was filled in or lowered
     assumed_rows: int | None = None  # to cost a smaller run without making it
-    assumed_classes: int | None = None  # to see how much of the cost is due to the classes
 
     @property
     def reducers_and_baselines(self) -> tuple[Choice[Reducer], ...]:
@@ -112,7 +109,6 @@ class Plan:
     @property
     def shape(self) -> Shape:
         shape = DatasetCache.of(self.data).shape
-        shape = replace(shape, n_classes=self.assumed_classes) if self.assumed_classes else shape
         return shape.with_rows(self.assumed_rows) if self.assumed_rows else shape
 
     @property
@@ -177,7 +173,7 @@ class Plan:
         return {}
 
     @cached_property
-    def known_costs(self) -> dict[tuple[str, SplitSize, int], Cost]:
+    def known_costs(self) -> dict[tuple[str, SplitSize, int], ScoreCost]:
         return {}
 
     @cached_property

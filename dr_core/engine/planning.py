@@ -17,7 +17,7 @@ from dr_core.engine.plan import ALL_ROWS, Plan, SplitKey, SplitSize
 from dr_core.engine.splits import actual_size
 from dr_core.engine.tuning import asks_for_tuning, candidates_for
 from dr_core.errors import DrCoreError, explained, format_list
-from dr_core.measures.cosine import zero_rows
+from dr_core.measures.euclidean import zero_rows
 from dr_core.measures.measure import LabelUse, Measure, measures_in
 from dr_core.measures.table import MEASURES
 from dr_core.notes import Note

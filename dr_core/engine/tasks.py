@@ -61,7 +61,7 @@ def _reference_tasks(plan: Plan, chosen: Sequence[int]) -> Iterator[Task]:
 def _slowest_candidates(plan: Plan) -> list[int]:
     shape, dim = plan.size_of(ALL_ROWS).fitted, plan.request.dims[-1]
     seconds = (
-        [candidate.entry.seconds(shape, dim, candidate.settings) for candidate in plan.candidates_of(index)]
+        [candidate.entry.cost(shape, dim, candidate.settings).seconds for candidate in plan.candidates_of(index)]
         for index in range(len(plan.reducers))
     )
     # Of equally slow ones the last is taken, so that the untuned curve is counted too.

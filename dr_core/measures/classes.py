@@ -1,15 +1,18 @@
-"""Measures of how the labelled classes lie in the embedding."""
+"""Measures that use labels: by a classifier trained on the embedding, or by how the classes lie in it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.stats import mode
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
-from dr_core.arrays import Array, Matrix
+from dr_core.arrays import Array, Matrix, dense, times_power_of_two
 from dr_core.errors import UndefinedScoreError
-from dr_core.measures import cost_models
+from dr_core.measures import growth
 from dr_core.measures.measure import (
     LABELS,
     K,
@@ -26,6 +29,53 @@ from dr_core.measures.measure import (
 )
 from dr_core.measures.neighbourhoods import rank_penalties
 from dr_core.measures.space import Space
+
+# Above this many values, single precision halves the time; the solver stops before the lost digits matter.
+# Held-out rows need only one fit, which stays in double precision so as to equal a scikit-learn pipeline's.
+_LARGE = 500_000
+# From here on the penalty is lost in rounding, and heavier rows would overflow in single precision.
+_NO_PENALTY_EXPONENT = 40
+_AS_IN_ZADU = "As in ZADU, it shows half the loss that its authors' own code reports."
+
+
+def _predict(train: Matrix, labels: Array, test: Matrix, weight: float = 1.0, is_exact: bool = False) -> Array:
+    if labels.min() == labels.max():
+        raise UndefinedScoreError("A training fold holds one class only. Each class needs two rows or more.")
+    precision = np.float32 if train.size > _LARGE and not is_exact else np.float64
+    # Weighting every row divides the penalty. Unlike the penalty's own parameter, it has one name in all versions.
+    weights = None if weight == 1 else np.full(len(labels), weight)
+    model = LogisticRegression().fit(train.astype(precision), labels, sample_weight=weights)
+    return model.predict(test.astype(precision))
+
+
+def _standardised(train: Matrix, test: Matrix) -> tuple[Matrix, Matrix]:
+    scaler = StandardScaler(with_mean=not sparse.issparse(train)).fit(train)
+    # Columns beyond the data's rank hold rounding noise, which must not be blown up into features.
+    scaler.scale_[scaler.var_ <= 1e-24 * scaler.var_.max()] = np.inf
+    return scaler.transform(train), scaler.transform(test)
+
+
+def _logistic_train(pair: Pair) -> Score:
+    training = pair.training
+    space, labels = (Space(training.embedded), training.labels) if training else (pair.embedded, pair.labels)
+    # The solver stalls on huge values. Scaling them down and weakening the penalty gives the same model.
+    train = times_power_of_two(space.points, min(space.exponent, 0))
+    test = times_power_of_two(space.place(pair.embedded.given), min(space.exponent, 0))
+    weight = 4.0 ** np.clip(space.exponent, 0, _NO_PENALTY_EXPONENT)
+    return mean_of(_predict(train, labels, test, weight, is_exact=training is not None) == pair.labels)
+
+
+def _logistic_cv(pair: Pair) -> Score:
+    if training := pair.training:
+        space = Space(training.embedded)
+        train, test = _standardised(space.points, space.place(pair.embedded.given))
+        return mean_of(_predict(train, training.labels, test, is_exact=True) == pair.labels)
+    points, is_correct = pair.embedded.points, np.zeros(pair.n, bool)
+    for fold in np.unique(pair.folds[pair.scored]):
+        is_test = pair.folds == fold
+        train, test = _standardised(points[~is_test], points[is_test])
+        is_correct[is_test] = _predict(train, pair.labels[~is_test], test) == pair.labels[is_test]
+    return mean_of(is_correct, pair.scored)
 
 
 def _shares_label(pair: Pair, neighbours: Array) -> Array:
@@ -67,8 +117,7 @@ def _classes(pair: Pair) -> Array:
 
 
 def _class_sums(points: Matrix, classes: Array) -> Array:
-    sums = sparse.csr_matrix((np.ones(len(classes)), (classes, np.arange(len(classes))))) @ points
-    return sums.toarray() if sparse.issparse(sums) else sums
+    return dense(sparse.csr_matrix((np.ones(len(classes)), (classes, np.arange(len(classes))))) @ points)
 
 
 def _gaps(queries: Matrix, centroids: Array) -> Array:
@@ -120,108 +169,111 @@ def _separation_lost(pair: Pair) -> Array:
     return before - _pairwise_consistency(pair.embedded, classes)
 
 
-def _label_trustworthiness(pair: Pair) -> Score:
-    return as_is(1 - np.maximum(_separation_lost(pair), 0).mean())
-
-
-def _label_continuity(pair: Pair) -> Score:
-    return as_is(1 + np.minimum(_separation_lost(pair), 0).mean())
-
-
-_AS_IN_ZADU = "As in ZADU, it shows half the loss that its authors' own code reports."
+_class_measure = partial(Measure, group=LABELS, labels=LabelUse.ROW_BY_ROW, by_row=True)
 
 CLASS_MEASURES = (
-    Measure(
+    _class_measure(
+        key="logistic_cv",
+        label="Cross-validated accuracy",
+        summary="Logistic regression on the standardised embedding predicts labels it has not seen, in each of 5 "
+        "folds in turn. If rows are held out from the reducers, it predicts those rows instead.",
+        citation="Stone 1974",
+        compute=_logistic_cv,
+        growth=growth.classifier,
+        time_factor=4,
+        subsampled=False,
+        compares_rows=False,
+        predicts=True,
+    ),
+    _class_measure(
+        key="logistic_train",
+        label="Training accuracy",
+        summary="Logistic regression fits the labels it was trained on, as in the lecture.",
+        citation="Chen 2024 (the lecture)",
+        compute=_logistic_train,
+        growth=growth.classifier,
+        labels=LabelUse.TRAINING,
+        subsampled=False,
+        caution="This is a training score, so overfitting alone makes it rise with the dimension.",
+        compares_rows=False,
+        predicts=True,
+    ),
+    _class_measure(
         key="knn_error",
         label="Nearest-neighbour accuracy",
-        group=LABELS,
         summary="A vote of each point's k nearest neighbours predicts its label. The raw value is the error rate.",
         citation="Saul and Roweis 2003",
         compute=_knn_error,
-        cost=cost_models.neighbour_vote,
+        growth=growth.neighbour_lists,
         parameters=(replace(K, default=5),),
-        labels=LabelUse.ROW_BY_ROW,
         can_use_cosine=True,
         predicts=True,
-        by_row=True,
     ),
-    Measure(
+    _class_measure(
         key="neighborhood_hit",
         label="Neighbourhood hit",
-        group=LABELS,
         summary="A point's neighbours share its label.",
         citation="Paulovich et al. 2008",
         compute=_neighbourhood_hit,
-        cost=cost_models.embedded_neighbours,
+        growth=growth.neighbour_lists,
         parameters=(K,),
-        labels=LabelUse.ROW_BY_ROW,
         can_use_cosine=True,
-        by_row=True,
     ),
-    Measure(
+    _class_measure(
         key="ca_trustworthiness",
         label="Class-aware trustworthiness",
-        group=LABELS,
         summary="No false neighbours come from another class.",
         citation="Colange et al. 2020",
         compute=_class_aware_trustworthiness,
-        cost=cost_models.ranks_in_original,
+        growth=growth.neighbour_ranks,
         parameters=(K,),
         largest_k=below_half,
-        labels=LabelUse.ROW_BY_ROW,
         can_use_cosine=True,
-        by_row=True,
     ),
-    Measure(
+    _class_measure(
         key="ca_continuity",
         label="Class-aware continuity",
-        group=LABELS,
         summary="No neighbours of the same class are pulled apart.",
         citation="Colange et al. 2020",
         compute=_class_aware_continuity,
-        cost=cost_models.ranks_in_embedding,
+        growth=growth.neighbour_ranks,
+        time_factor=3,
         parameters=(K,),
         largest_k=below_half,
-        labels=LabelUse.ROW_BY_ROW,
         can_use_cosine=True,
-        by_row=True,
     ),
-    Measure(
+    _class_measure(
         key="distance_consistency",
         label="Distance consistency",
-        group=LABELS,
         summary="Each point is nearest to its own class's centroid.",
         citation="Sips et al. 2009",
         compute=_distance_consistency,
-        cost=cost_models.class_centroids,
-        labels=LabelUse.ROW_BY_ROW,
+        growth=growth.class_tables,
         subsampled=False,
         predicts=True,
-        by_row=True,
     ),
-    Measure(
+    _class_measure(
         key="label_trustworthiness",
         label="Label-trustworthiness",
-        group=LABELS,
         summary=f"Classes that are apart in the data do not merge. {_AS_IN_ZADU}",
         citation="Jeon et al. 2024",
-        compute=_label_trustworthiness,
-        cost=cost_models.class_pairs,
+        compute=lambda pair: as_is(1 - np.maximum(_separation_lost(pair), 0).mean()),
+        growth=growth.class_tables,
         labels=LabelUse.ALL_AT_ONCE,
         subsampled=False,
+        by_row=False,
     ),
-    Measure(
+    _class_measure(
         key="label_continuity",
         label="Label-continuity",
-        group=LABELS,
         summary=f"Classes that overlap in the data are not pulled apart. {_AS_IN_ZADU}",
         citation="Jeon et al. 2024",
-        compute=_label_continuity,
-        cost=cost_models.class_pairs,
+        compute=lambda pair: as_is(1 + np.minimum(_separation_lost(pair), 0).mean()),
+        growth=growth.class_tables,
         labels=LabelUse.ALL_AT_ONCE,
         subsampled=False,
         diagnostic=True,
         caution="Only a diagnostic: mixing all classes scores 1. Read it beside label-trustworthiness.",
-        caution_kind="advice",
+        by_row=False,
     ),
 )

@@ -1,22 +1,16 @@
 """Measures of how well the distances between all pairs are kept."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from dr_core.arrays import Array
+from dr_core.arrays import Array, times_power_of_two
 from dr_core.choices import Parameter
 from dr_core.errors import UndefinedScoreError
-from dr_core.measures import cost_models
-from dr_core.measures.measure import (
-    DISTANCES,
-    Measure,
-    Pair,
-    Score,
-    complement,
-    from_correlation,
-    reciprocal,
-)
-from dr_core.measures.space import Space, times_power_of_two
+from dr_core.measures import growth
+from dr_core.measures.measure import DISTANCES, Measure, Pair, Score, complement, from_correlation, reciprocal
+from dr_core.measures.space import Space
 
 _CONSTANT = "All distances are equal, so they have no correlation."
 
@@ -101,18 +95,11 @@ def _relative_error_scale_optimal(pair: Pair) -> Score:
 
 
 def _centred_ranks_in_order(space: Space) -> Array:
+    """The ranks of the sorted pairs, minus their mean. Tied pairs share their average rank."""
     order, run_lengths = space.pair_order
     if len(run_lengths) == 1:
         raise UndefinedScoreError(_CONSTANT)
-    ranks = np.arange(len(order)) - (len(order) - 1) / 2
-    # Ties are rare in most data, so only their runs are rewritten.
-    tied = np.flatnonzero(run_lengths > 1)
-    lengths = run_lengths[tied]
-    tied_before = lengths.cumsum() - lengths
-    starts = tied + tied_before - np.arange(len(tied))
-    positions = np.repeat(starts - tied_before, lengths) + np.arange(lengths.sum())
-    ranks[positions] = np.repeat(ranks[starts] + (lengths - 1) / 2, lengths)
-    return ranks
+    return np.repeat(run_lengths.cumsum() - (run_lengths + len(order)) / 2, run_lengths)
 
 
 def _spearman(pair: Pair) -> Score:
@@ -123,14 +110,6 @@ def _spearman(pair: Pair) -> Score:
 
     original, embedded = pair.original.shared("pair ranks", unit_ranks), _centred_ranks_in_order(pair.embedded)
     return from_correlation(original.take(pair.embedded.pair_order[0]) @ embedded / np.linalg.norm(embedded))
-
-
-def _pearson(pair: Pair) -> Score:
-    return from_correlation(correlation(*_distances(pair)))
-
-
-def _residual_variance(pair: Pair) -> Score:
-    return unexplained(correlation(*_distances(pair)))
 
 
 def _densities(pair: Pair, sigma: float) -> tuple[Array, Array]:
@@ -170,129 +149,109 @@ _UNITS_CAUTION = (
     "It depends on the embedding's units, which most reducers leave arbitrary. Prefer the scale-optimal form."
 )
 
+_distance_measure = partial(Measure, group=DISTANCES, growth=growth.sorted_pairs)
+
 DISTANCE_MEASURES = (
-    Measure(
+    _distance_measure(
         key="stress_scale_optimal",
         label="Stress, scale-optimal",
-        group=DISTANCES,
         summary="All distances are kept, up to one common scale.",
         citation="Kruskal 1964; Smelser, Miller and Kobourov 2024",
         compute=_stress_scale_optimal,
-        cost=cost_models.PairDistances(n_lists=2),
+        growth=growth.pair_distances,
     ),
-    Measure(
+    _distance_measure(
         key="spearman_rho",
         label="Spearman's rho",
-        group=DISTANCES,
         summary="Distances keep their order. It is also called Shepard goodness.",
         citation="Spearman 1904; Shepard 1962",
         compute=_spearman,
-        cost=cost_models.PairDistances(n_lists=6, seconds_per_pair=5e-8, sorts_original=True),
         can_use_cosine=True,
     ),
-    Measure(
+    _distance_measure(
         key="stress_nonmetric",
         label="Stress, non-metric",
-        group=DISTANCES,
         summary="Distances follow some increasing function of the original ones.",
         citation="Kruskal 1964",
         compute=_stress_nonmetric,
-        cost=cost_models.PairDistances(n_lists=7, seconds_per_pair=5e-8, sorts_original=True),
     ),
-    Measure(
+    _distance_measure(
         key="stress_raw",
         label="Stress, raw",
-        group=DISTANCES,
         summary="All distances are kept in their own units.",
         citation="Kruskal 1964",
         compute=_stress_raw,
-        cost=cost_models.PairDistances(n_lists=2),
-        scale_invariant=False,
+        growth=growth.pair_distances,
         caution=_UNITS_CAUTION,
-        caution_kind="advice",
     ),
-    Measure(
+    _distance_measure(
         key="sammon_scale_optimal",
         label="Sammon stress, scale-optimal",
-        group=DISTANCES,
         summary="Distances are kept up to one common scale, and short ones count most.",
         citation="Sammon 1969",
         compute=_sammon_scale_optimal,
-        cost=cost_models.PairDistances(n_lists=6, seconds_per_pair=1.2e-8),
         our_reading=True,
     ),
-    Measure(
+    _distance_measure(
         key="sammon_raw",
         label="Sammon stress, raw",
-        group=DISTANCES,
         summary="Distances are kept in their own units, and short ones count most.",
         citation="Sammon 1969",
         compute=_sammon_raw,
-        cost=cost_models.PairDistances(n_lists=6, seconds_per_pair=1.2e-8),
-        scale_invariant=False,
         caution=_UNITS_CAUTION,
-        caution_kind="advice",
     ),
-    Measure(
+    _distance_measure(
         key="relative_error_scale_optimal",
         label="Relative error, scale-optimal",
-        group=DISTANCES,
         summary="The relative error of each distance is small, after all are scaled by one factor.",
         citation="Handa 2011",
         compute=_relative_error_scale_optimal,
-        cost=cost_models.PairDistances(n_lists=7, seconds_per_pair=4e-8),
         our_reading=True,
     ),
-    Measure(
+    _distance_measure(
         key="relative_error_raw",
         label="Relative error, raw",
-        group=DISTANCES,
         summary="The relative error of each distance is small.",
         citation="Handa 2011",
         compute=_relative_error_raw,
-        cost=cost_models.PairDistances(n_lists=6, seconds_per_pair=1.2e-8),
-        scale_invariant=False,
         caution=_UNITS_CAUTION,
-        caution_kind="advice",
         our_reading=True,
     ),
-    Measure(
+    _distance_measure(
         key="pearson_r",
         label="Pearson's r",
-        group=DISTANCES,
         summary="Distances rise in a straight line with the original ones.",
         citation="Pearson 1895",
-        compute=_pearson,
-        cost=cost_models.PairDistances(n_lists=3),
+        compute=lambda pair: from_correlation(correlation(*_distances(pair))),
+        growth=growth.pair_distances,
     ),
-    Measure(
+    _distance_measure(
         key="residual_variance_euclidean",
         label="Residual variance, Euclidean",
-        group=DISTANCES,
         summary="Embedded distances explain the variance of the original ones.",
         citation="Tenenbaum, de Silva and Langford 2000",
-        compute=_residual_variance,
-        cost=cost_models.PairDistances(n_lists=3),
+        compute=lambda pair: unexplained(correlation(*_distances(pair))),
+        growth=growth.pair_distances,
     ),
-    Measure(
+    _distance_measure(
         key="distance_to_measure",
         label="Density, total variation",
-        group=DISTANCES,
         summary="Dense regions stay dense and sparse ones stay sparse. The key is ZADU's name for it; "
         "it is not the distance to a measure of Chazal, Cohen-Steiner and Mérigot.",
         citation="Jeon et al. 2023 (ZADU)",
         compute=_distance_to_measure,
-        cost=cost_models.kernel_densities,
+        growth=growth.pair_distances,
+        time_factor=2,
         parameters=(_SIGMA,),
     ),
-    Measure(
+    _distance_measure(
         key="kl_divergence",
         label="Density, KL divergence",
-        group=DISTANCES,
         summary="Dense regions stay dense and sparse ones stay sparse, as measured by relative entropy.",
         citation="Moor et al. 2020",
         compute=_kl_divergence,
-        cost=cost_models.kernel_densities,
+        growth=growth.pair_distances,
+        time_factor=2,
         parameters=(_SIGMA,),
     ),
 )

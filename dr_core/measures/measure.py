@@ -10,11 +10,10 @@ import numpy as np
 from dr_core.arrays import Array, Matrix
 from dr_core.choices import Choice, Parameter
 from dr_core.errors import DrCoreError, UndefinedScoreError, note
-from dr_core.measures.cosine import zero_rows
-from dr_core.measures.cost_models import CostModel
+from dr_core.measures.euclidean import zero_rows
+from dr_core.measures.growth import ScoreCost, Workload
 from dr_core.measures.search import nearest_rows
 from dr_core.measures.space import Space
-from dr_core.notes import Kind
 
 Settings = Mapping[str, Any]
 N_FOLDS = 5
@@ -146,7 +145,7 @@ class Pair:
 
 
 def nearest_among(base: Matrix, queries: Space, k: int, own_rows: Array | None = None) -> Array:
-    """A space is only ever searched for in one base, so it keeps the answer: the original's serves a whole sweep."""
+    """Each query's k nearest base rows. A space has only one base, so it keeps the answer for the whole sweep."""
     return queries.shared(
         ("nearest in base", k), lambda: nearest_rows(base, queries.given, k, queries.metric, own_rows)
     )
@@ -168,10 +167,11 @@ class Measure:
     key: str
     label: str
     group: str
-    summary: str  # a sentence that says what a high score means
-    citation: str
+    summary: str = ""  # a sentence that says what a high score means
+    citation: str = ""
     compute: Callable[..., Score]  # called with a Pair and one keyword per parameter
-    cost: CostModel
+    growth: Callable[[Workload], ScoreCost]  # one of the classes in growth.py
+    time_factor: float = 1  # its time, as a multiple of its class's
     parameters: tuple[Parameter, ...] = ()
     largest_k: Callable[[int], int] = all_other_rows
     check: Callable[[Settings], None] | None = None  # raises DrCoreError for settings that conflict
@@ -183,21 +183,23 @@ class Measure:
     by_row: bool = False  # a mean over rows: ``compute`` gives a RowMean
     predicts: bool = False  # on held-out rows, it learns from the base
     searches: bool = False  # it always looks among the whole base, and only its queries are sampled
-    scale_invariant: bool = True
-    rotation_invariant: bool = True
     our_reading: bool = False  # the formula is recalled or adapted, not confirmed against its source
     caution: str = ""
-    caution_kind: Kind = "method"  # "advice" if it tells the user what to do
     diagnostic: bool = False  # higher need not mean better
     revision: int = 1  # raised with any change to its values, which retires its stored scores
     user_supplied: bool = False
     members: "Callable[[Settings], tuple[Choice[Measure], ...]] | None" = None  # only a mean has members
 
+    def cost(self, work: Workload) -> ScoreCost:
+        cost = self.growth(work)
+        is_trusted = cost.is_trusted and not self.user_supplied
+        return cost._replace(seconds=self.time_factor * cost.seconds, is_trusted=is_trusted)
+
     def uses_base(self, is_held_out: bool) -> bool:
         return self.searches or (self.predicts and is_held_out)
 
     def takes_queries(self, is_held_out: bool) -> bool:
-        """Whether its sample is one of queries among all scored rows. Neighbours within a sample are other rows."""
+        """Whether only its queries are sampled, so that their neighbours are still found among all scored rows."""
         is_local = self.group != DISTANCES or self.has_local_part
         return self.subsampled and is_local and not self.uses_base(is_held_out)
 
@@ -207,7 +209,7 @@ class Measure:
         return self.labels not in (LabelUse.NONE, LabelUse.TRAINING) and not self.user_supplied
 
     def leaves_out_group(self, is_held_out: bool) -> bool:
-        """Whether its spaces must do that. A classifier's folds and a split's training rows do it already."""
+        """Whether its spaces must leave out a row's own group. Folds and training rows leave it out already."""
         return self.judges_by_other_rows and self.compares_rows and not self.uses_base(is_held_out)
 
 

@@ -3,23 +3,148 @@
 Matrix products rule out nearly all rows. The distances of the rest come from subtraction.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.blas import sgemm
 from sklearn.utils import gen_batches
 
-from dr_core.arrays import Array, Matrix
+from dr_core.arrays import Array, Matrix, dense
 from dr_core.errors import UndefinedScoreError
-from dr_core.measures.cosine import DIRECTION_ROUNDING, unit_rows, zero_rows
-from dr_core.measures.euclidean import TIE_STEPS, distances_between
-from dr_core.measures.shortlist import MAX_COLUMNS, SPARE_PLACES, Pairs, Rows, by_query_then_value, shortlists
+from dr_core.measures.euclidean import (
+    DIRECTION_ROUNDING,
+    TIE_STEPS,
+    distances_between,
+    squared_lengths,
+    unit_rows,
+    zero_rows,
+)
 from dr_core.measures.space import Space
 
+# A list has this many places beyond k, for rows that single precision cannot tell from the k-th.
+SPARE_PLACES = 5
+MAX_COLUMNS = 10_000
+_MAX_SINGLE_SQUARE = 1e30
 _QUERIES_AT_ONCE = 1024
 _BASE_ROWS_AT_ONCE = 512
 _SAMPLED_ROWS = 64
 _MAX_SQUARE = 1e300
+
+
+Pairs = tuple[Array, Array]  # queries, and a base row for each
+
+
+@dataclass(frozen=True)
+class Block:
+    """A block of rows. Under cosine, a zero row has a ``lift`` of 1: a squared length along an axis of its own."""
+
+    points: Matrix
+    lift: Array
+
+    def __len__(self) -> int:
+        return len(self.lift)
+
+    @cached_property
+    def squares(self) -> Array:
+        with np.errstate(over="ignore"):
+            return squared_lengths(self.points) + self.lift
+
+
+def by_query_then_value(query: Array, values: Array) -> Array:
+    order = values.argsort()
+    return order[query[order].astype(np.uint16).argsort(kind="stable")]  # a radix sort, far faster than lexsort
+
+
+def shortlists(
+    blocks: Iterable[tuple[int, Block]], queries: Block, k: int, widths: Sequence[int], own_rows: Array | None
+) -> list[Pairs] | None:
+    """For each of the rising widths, pairs that include each query's k nearest and all that tie with them.
+
+    Squared distances add up over columns, so one pass in single precision serves all the widths.
+    A query is left out if too many rows rival its k-th. Returns None if the values are too large for single precision.
+    Each block comes with the number of its first row, and the first has more than ``k + SPARE_PLACES`` rows.
+    """
+    if not queries.squares.max() < _MAX_SINGLE_SQUARE:
+        return None
+    spans = [slice(*ends) for ends in pairwise([0, *widths])]
+    factors = [np.c_[-2 * queries.points[:, span], np.ones(len(queries))].astype(np.float32, "F") for span in spans]
+    lists = [_Shortlist(len(queries), k) for _ in widths]
+    for first_row, rows in blocks:
+        # Squared distances without the squared length of the query, with a column for each base row.
+        rough = np.zeros((len(queries), len(rows)), np.float32, "F")
+        if own_rows is not None:
+            inside = np.flatnonzero((own_rows >= first_row) & (own_rows < first_row + len(rows)))
+            rough[inside, own_rows[inside] - first_row] = np.inf
+        for span, factor, shortlist in zip(spans, factors, lists, strict=True):
+            part = _with_squares(rows.points[:, span], 0 if span.start else rows.lift)
+            if not part[:, -1].max() < _MAX_SINGLE_SQUARE:
+                return None
+            rough = sgemm(1, factor, part.T, beta=1, c=rough, overwrite_c=True)
+            shortlist.add(rough.T, first_row)
+    return [
+        shortlist.pairs(squared_lengths(queries.points[:, :width]) + queries.lift, n_terms=width + len(widths))
+        for width, shortlist in zip(widths, lists, strict=True)
+    ]
+
+
+def _with_squares(points: Array, lift: Array | int) -> Array:
+    """The points in single precision, with their squared lengths as a last column."""
+    part = np.empty((len(points), points.shape[1] + 1), np.float32)
+    with np.errstate(over="ignore"):
+        part[:, :-1] = points
+        part[:, -1] = squared_lengths(part[:, :-1]) + lift
+    return part
+
+
+class _Shortlist:
+    """The rows with the smallest rough squares so far, for each query."""
+
+    def __init__(self, n_queries: int, k: int) -> None:
+        self._n_queries, self._k, self._n_places = n_queries, k, k + SPARE_PLACES
+        self._to_beat = np.empty(n_queries, np.float32)
+        self._candidates: list[tuple[Array, Array]] = []  # cells of the table of rows by queries, and their values
+        self._n_unsorted = 0
+
+    def add(self, rough: Array, first_row: int) -> None:
+        if not first_row:
+            last = self._n_places - 1
+            self._to_beat = np.nextafter(np.partition(rough, last, axis=0)[last], np.float32(np.inf))
+        cells = np.flatnonzero(rough < self._to_beat)
+        self._candidates.append((cells + first_row * self._n_queries, rough.ravel()[cells]))
+        self._n_unsorted += len(cells)
+        if self._n_unsorted >= self._n_places * self._n_queries:
+            self._trim()
+
+    def pairs(self, own_squares: Array, n_terms: int) -> Pairs:
+        """The pairs that rounding leaves in the running, for the queries whose lists hold them all.
+
+        A rough square is off by at most ``rounding`` times the two squared lengths. The row's is at most twice the
+        sum of the query's and the squared distance, so each query has one limit for all rows.
+        """
+        cells, rough = self._trim()
+        floats = np.finfo(np.float32)
+        rounding = 2 * (n_terms + 8) * float(floats.eps)
+        slack = 3 * rounding * own_squares + n_terms * float(floats.tiny)
+        farthest_kth = np.sqrt((rough[:, self._k - 1] + own_squares + slack) / (1 - 2 * rounding))
+        limit = (farthest_kth + DIRECTION_ROUNDING) ** 2 * (1 + 2 * rounding) + slack - own_squares
+        is_rival = rough <= limit[:, None]
+        row, query = np.divmod(cells[is_rival & ~is_rival[:, -1:]], self._n_queries)
+        return query, row
+
+    def _trim(self) -> tuple[Array, Array]:
+        """Keep only the candidates that have a place, and return them with a row for each query."""
+        cells, rough = (np.concatenate(parts) for parts in zip(*self._candidates, strict=True))
+        query = cells % self._n_queries
+        counts = np.bincount(query)
+        kept = by_query_then_value(query, rough)[(counts.cumsum() - counts)[:, None] + np.arange(self._n_places)]
+        cells, rough = cells[kept], rough[kept]
+        self._candidates = [(cells.ravel(), rough.ravel())]
+        self._to_beat, self._n_unsorted = rough[:, -1].copy(), 0
+        return cells, rough
 
 
 def nearest_rows(base: Matrix, queries: Matrix, k: int, metric: str, own_rows: Array | None = None) -> Array:
@@ -68,7 +193,7 @@ class _Index:
         self._centre = None if sparse.issparse(base) else np.median(self._rescale(sample), axis=0)
 
     def shortlists(self, queries: Matrix, widths: Sequence[int], own_rows: Array | None) -> Sequence[Pairs | None]:
-        """There are none for a base that is sparse, very wide, or too small for them to pay."""
+        """The candidates at each width. A base that is sparse, very wide or small gets None instead."""
         is_suited = not sparse.issparse(self._base) and self.width <= MAX_COLUMNS and len(self._base) > self._block_rows
         lists = shortlists(self._blocks(), self._prepare(queries), self._k, widths, own_rows) if is_suited else None
         return lists or [None] * len(widths)
@@ -108,17 +233,17 @@ class _Index:
             distances[part] = nearest.distances(query[part], rows, np.arange(len(rows)))
         return distances
 
-    def _blocks(self) -> Iterator[tuple[int, Rows]]:
+    def _blocks(self) -> Iterator[tuple[int, Block]]:
         for block in gen_batches(self._base.shape[0], self._block_rows):
             yield block.start, self._prepare(self._base[block])
 
-    def _prepare(self, rows: Matrix) -> Rows:
+    def _prepare(self, rows: Matrix) -> Block:
         lift = zero_rows(rows).astype(float) if self._metric == "cosine" else np.zeros(rows.shape[0])
-        return Rows(self._rescale(rows) if self._centre is None else self._rescale(rows) - self._centre, lift)
+        return Block(self._rescale(rows) if self._centre is None else self._rescale(rows) - self._centre, lift)
 
 
 def _rescaling(base: Matrix, sample: Matrix) -> Callable[[Matrix], Matrix]:
-    """An ordinary sample spares a pass over the base. If other rows are far larger, double precision holds them."""
+    """The function that brings rows to an ordinary size. If the sample is ordinary, the base need not be read."""
     space = Space(sample)
     return (space if space.is_ordinary and not space.is_collapsed else Space(base)).place
 
@@ -126,7 +251,7 @@ def _rescaling(base: Matrix, sample: Matrix) -> Callable[[Matrix], Matrix]:
 class _Nearest:
     """The k nearest so far of a block of queries. Base rows must be added in order, the first k + 1 together."""
 
-    def __init__(self, queries: Rows, k: int, metric: str) -> None:
+    def __init__(self, queries: Block, k: int, metric: str) -> None:
         if not queries.squares.max() < _MAX_SQUARE:
             raise UndefinedScoreError("Some new rows lie so far from the training rows that their distances overflow.")
         self._queries, self._k = queries, k
@@ -135,7 +260,7 @@ class _Nearest:
         self._candidates: list[tuple[Array, Array, Array]] = []  # queries, base rows and their distances
         self._n_unsorted = 0
 
-    def distances(self, query: Array, rows: Rows, row: Array) -> Array:
+    def distances(self, query: Array, rows: Block, row: Array) -> Array:
         distances = distances_between(self._queries.points, query, rows.points, row)
         return np.hypot(distances, np.sqrt(self._queries.lift[query] + rows.lift[row]))
 
@@ -163,13 +288,13 @@ class _Nearest:
         self._to_beat, self._n_unsorted = untied[kept[:, -1]], 0
         return row[kept]
 
-    def screen(self, rows: Rows, first_row: int, own_rows: Array | None) -> Pairs:
+    def screen(self, rows: Block, first_row: int, own_rows: Array | None) -> Pairs:
         """The pairs of a query and one of these rows that may be among the k nearest.
 
         The bound on rounding is that of a shortlist, in double precision.
         """
         products, own_squares = self._queries.points @ rows.points.T, self._queries.squares
-        rough = rows.squares - 2 * (products.toarray() if sparse.issparse(products) else products)
+        rough = rows.squares - 2 * dense(products)
         if own_rows is not None:
             inside = np.flatnonzero((own_rows >= first_row) & (own_rows < first_row + len(rows)))
             rough[inside, own_rows[inside] - first_row] = np.inf

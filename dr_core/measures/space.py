@@ -10,10 +10,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from dr_core.arrays import Array, Matrix
+from dr_core.arrays import Array, Matrix, dense, minus_row, times_power_of_two
 from dr_core.errors import UndefinedScoreError
-from dr_core.measures.cosine import DIRECTION_ROUNDING, unit_rows, with_axes_for_zero_rows
-from dr_core.measures.euclidean import BLOCK_CELLS, KEY_BITS, EuclideanDistances
+from dr_core.measures.euclidean import (
+    BLOCK_CELLS,
+    DIRECTION_ROUNDING,
+    KEY_BITS,
+    EuclideanDistances,
+    unit_rows,
+    with_axes_for_zero_rows,
+)
 
 T = TypeVar("T")
 # A space that serves a whole sweep keeps all its ranks if they are no more than this.
@@ -74,11 +80,7 @@ class Space:
 
     def place(self, rows: Matrix) -> Matrix:
         """Shift and scale other rows as a Euclidean space does its own."""
-        if self._offsets is not None and sparse.issparse(rows):
-            rows = rows - sparse.csr_matrix(np.ones((rows.shape[0], 1))) @ sparse.csr_matrix(self._offsets)
-        elif self._offsets is not None:
-            rows = rows - self._offsets
-        return times_power_of_two(rows, -self.exponent)
+        return times_power_of_two(rows if self._offsets is None else minus_row(rows, self._offsets), -self.exponent)
 
     @cached_property
     def euclidean(self) -> EuclideanDistances:
@@ -120,7 +122,7 @@ class Space:
         return self._neighbours[:, :k]
 
     def neighbours_of(self, rows: Array, k: int) -> Array:
-        """The same for any rows."""
+        """The k nearest of any rows, whether or not they are queries."""
         if not self.is_sampled:
             return self.neighbours(k)[rows]
         other = copy.copy(self)
@@ -277,21 +279,8 @@ class Space:
         return rows[row], cells - row * self.n
 
 
-def times_power_of_two(values: Matrix, exponent: int) -> Matrix:
-    """Multiply by ``2 ** exponent``. This is exact, but a product beyond the range of floats becomes 0 or infinite."""
-    if not exponent:
-        return values
-    if sparse.issparse(values):
-        scaled = values.copy()
-        scaled.data = times_power_of_two(values.data, exponent)
-        return scaled
-    with np.errstate(over="ignore", under="ignore"):
-        return np.ldexp(values, exponent)
-
-
 def _bounds(points: Matrix) -> tuple[Array, Array]:
-    low, high = points.min(axis=0), points.max(axis=0)
-    return (low.toarray().ravel(), high.toarray().ravel()) if sparse.issparse(points) else (low, high)
+    return dense(points.min(axis=0)).ravel(), dense(points.max(axis=0)).ravel()
 
 
 def _large_offsets(points: Matrix, low: Array, high: Array, extent: float) -> Array | None:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from dr_core.arrays import Array, Matrix
+from dr_core.arrays import Array, Matrix, dense
 from dr_core.errors import DrCoreError, note
 
 Rows = Any  # a table, a tuple of texts, or what a step has made of either
@@ -22,6 +22,10 @@ class Step(TransformerMixin, BaseEstimator):
     # If this is true, its output is computed again for each use, so that no second copy of the data is kept.
     is_cheap: ClassVar[bool] = False
     notes_: tuple[str, ...] = ()  # about the fitted rows; they are repeated for every fit that uses the step
+
+    def fit(self, X: Rows, y: object = None) -> Self:
+        """A step that learns something overrides this or ``fit_transform``."""
+        return self
 
 
 class Wrapper(BaseEstimator):
@@ -61,10 +65,6 @@ def fixed_layout(function: Callable[..., Array]) -> Callable[..., FixedLayout]:
 
 def _build_layout(function: Callable[..., Array], n_components: int, seed: int, **settings: Any) -> FixedLayout:
     return FixedLayout(partial(function, n_components=n_components, seed=seed, **settings))
-
-
-def dense(X: Matrix) -> Array:
-    return X.toarray() if sparse.issparse(X) else X
 
 
 def centred(X: Matrix) -> Matrix:

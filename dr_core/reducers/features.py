@@ -1,27 +1,88 @@
 """The forms in which reducers read one data set, each prepared once."""
 
+import math
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from cachetools import LRUCache
 from scipy import sparse
 
-from dr_core.arrays import Array, Matrix
+from dr_core.arrays import Array, Matrix, dense, minus_row, times_power_of_two
 from dr_core.choices import Choice
 from dr_core.errors import DrCoreError, note
-from dr_core.reducers.conditioning import Conditioner, largest_range, times_power_of_two
 from dr_core.reducers.estimators import Rows, Step
-from dr_core.reducers.reducer import Reducer, holds
-from dr_core.reducers.shape import Shape
-from dr_core.reducers.text_steps import count_steps, tfidf_steps
+from dr_core.reducers.reducer import Reducer, Shape, holds
+from dr_core.reducers.tokens import count_steps, tfidf_steps
 
+# Within these bounds the rows are left exactly as they are.
+_LARGEST_ORDINARY_OFFSET = 100  # in units of the spread
+_ORDINARY_SPREAD = (1e-4, 1e6)
+# An outlier's squared distance must fit in single precision, or t-SNE's compiled code reads out of bounds.
+_LARGEST_RANGE = 1e12  # in units of the spread
+_SAMPLED_ROWS = 500
 T = TypeVar("T")
 _MAX_OF_A_KIND = 6  # more than the settings of one step that tuning tries
-_MISSING = object()
 _LOCK = threading.Lock()
+
+
+@dataclass(eq=False, repr=False)
+class Conditioner(Step):
+    """Centres the columns that lie far from zero, and divides by a power of two if the spread is far from 1.
+
+    Libraries take distances from matrix products, round to single precision and stop at absolute tolerances. Far from
+    the origin, or far from a scale of 1, they then give a wrong answer with no warning.
+
+    It learns ``centre_``, which is zero for an ordinary column, and the power, ``exponent_``. New rows are made
+    sparse or dense, as the fitted ones were.
+    """
+
+    is_cheap = True
+    shift: bool = True
+    scale: bool = True
+
+    def fit(self, X: Matrix, y: object = None) -> Self:
+        self.is_sparse_ = sparse.issparse(X)
+        sample = X[np.random.default_rng(0).permutation(X.shape[0])[:_SAMPLED_ROWS]]
+        widest = largest_range(X)
+        spread = max(_typical_gap(sample) or widest, widest / _LARGEST_RANGE)
+        medians = _column_medians(sample)
+        is_far = np.abs(medians) > _LARGEST_ORDINARY_OFFSET * spread
+        self.centre_ = np.where(is_far & self.shift, medians, 0.0)
+        # An offset that has to stay must not be scaled up until it overflows.
+        spread = max(spread, np.abs(medians - self.centre_).max() / _LARGEST_RANGE)
+        is_ordinary = spread == 0 or _ORDINARY_SPREAD[0] <= spread <= _ORDINARY_SPREAD[1]
+        # A spread from 2 to 4 is that of standardised data.
+        self.exponent_ = math.frexp(spread)[1] - 2 if self.scale and not is_ordinary else 0
+        return self
+
+    def transform(self, X: Matrix) -> Matrix:
+        """Gives ``X`` itself if nothing needs to change."""
+        if sparse.issparse(X) != self.is_sparse_:
+            X = sparse.csr_matrix(X) if self.is_sparse_ else dense(X)
+        return times_power_of_two(minus_row(X, self.centre_) if self.centre_.any() else X, -self.exponent_)
+
+
+def largest_range(X: Matrix) -> float:
+    return float((X.max(axis=0) - X.min(axis=0)).max())
+
+
+def _typical_gap(sample: Matrix) -> float:
+    """The median over pairs of unequal rows of their largest difference. It takes no square, which could underflow."""
+    gaps = dense(abs(sample[1:] - sample[:-1]).max(axis=1))
+    return float(np.median(gaps[gaps > 0])) if gaps.any() else 0.0
+
+
+def _column_medians(sample: Matrix) -> Array:
+    if not sparse.issparse(sample):
+        return np.median(sample, axis=0)
+    medians = np.zeros(sample.shape[1])
+    is_mostly_stored = 2 * sample.getnnz(axis=0) >= sample.shape[0]
+    medians[is_mostly_stored] = np.median(sample[:, is_mostly_stored].toarray(), axis=0)
+    return medians
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +109,12 @@ def take(values: Rows, rows: Array) -> Rows:
     return tuple(values[row] for row in rows) if isinstance(values, tuple) else values[rows]
 
 
+@dataclass(eq=False, repr=False)
 class Uncentring(Step):
     """Moves standardised rows so that a raw zero, which lies at ``origin``, is zero again."""
 
     is_cheap = True
-
-    def __init__(self, origin: tuple[float, ...]) -> None:
-        self.origin = origin
-
-    def fit(self, X: Array, y: object = None) -> "Uncentring":
-        return self
+    origin: tuple[float, ...]
 
     def transform(self, X: Array) -> Array:
         return X - np.array(self.origin)
@@ -71,7 +128,7 @@ class FeatureCache:
         self._X, self._origin = X, origin
         self.is_text = isinstance(X, tuple)
         self.n_rows: int = len(X) if self.is_text else X.shape[0]
-        self._shared: dict[Hashable, dict[Hashable, Any]] = {}
+        self._shared: dict[Hashable, LRUCache[Hashable, Any]] = {}
 
     @property
     def original(self) -> Features:
@@ -102,15 +159,13 @@ class FeatureCache:
 
     def shared(self, kind: Hashable, build: Callable[[], T], variant: Hashable = None) -> T:
         """Calls ``build`` once and keeps its result. Of each kind, only the variants that were used last are kept."""
-        kept = self._shared.setdefault(kind, {})
-        value: T = kept.get(variant, _MISSING)
-        if value is _MISSING:
-            value = build()
         with _LOCK:
-            kept[variant] = kept.pop(variant, value)
-            if len(kept) > _MAX_OF_A_KIND:
-                del kept[next(iter(kept))]
-        return value
+            kept = self._shared.setdefault(kind, LRUCache(_MAX_OF_A_KIND))
+            if variant in kept:
+                return kept[variant]
+        value = build()
+        with _LOCK:
+            return kept.setdefault(variant, value)
 
     def shape(self, n_classes: int) -> Shape:
         counts = self._after(count_steps({})).values if self.is_text else self._X

@@ -3,35 +3,129 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 
+import numpy as np
+from scipy import sparse
+from scipy.linalg import eigh
+from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.special import softmax
 from sklearn.decomposition import KernelPCA
 from sklearn.manifold import LocallyLinearEmbedding, SpectralEmbedding
-from sklearn.neighbors import kneighbors_graph
+from sklearn.metrics import euclidean_distances, pairwise_distances, pairwise_distances_chunked
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 from sklearn.preprocessing import StandardScaler
 
 from dr_core.arrays import Array, Matrix
 from dr_core.choices import Parameter
-from dr_core.errors import DrCoreError
-from dr_core.reducers import cost_models
-from dr_core.reducers.diffusion import DiffusionMap
-from dr_core.reducers.estimators import Estimator, Rows, Wrapper, fixed_layout, note_collapse
-from dr_core.reducers.isomap import Isomap
+from dr_core.errors import DrCoreError, note
+from dr_core.reducers import growth
+from dr_core.reducers.estimators import Rows, Wrapper, centred, fixed_layout, note_collapse
 from dr_core.reducers.reducer import (
+    MAX_NEIGHBOURS,
     Limit,
     Reducer,
     Settings,
+    Shape,
     centred_rank_limit,
     feature_limit,
-    square_matrices,
+    invariant_reducer,
+    neighbour_counts,
 )
-from dr_core.reducers.search_spaces import MAX_NEIGHBOURS, neighbour_counts
-from dr_core.reducers.shape import Shape
 from dr_core.reducers.tangent_spaces import TangentSpaceEmbedding
 
 NEIGHBOURS = Parameter("n_neighbors", 10, "Neighbours joined to each point.", low=2, high=MAX_NEIGHBOURS)
 # Above this many rows a dense eigendecomposition costs more than the rest of the fit.
 _DENSE_EIGEN_ROWS = 2000
 _DEGREE = 3
+
+
+@dataclass(eq=False, repr=False)
+class Isomap(Wrapper):
+    """Gives scikit-learn's embedding. Its own class takes no seed and holds one more matrix over all pairs."""
+
+    n_components: int
+    random_state: int
+    n_neighbors: int
+
+    def fit_transform(self, X: Matrix, y: object = None) -> Array:
+        self.neighbours_ = NearestNeighbors(n_neighbors=self.n_neighbors).fit(X)
+        self.geodesics_ = dijkstra(_joined(self.neighbours_.kneighbors_graph(mode="distance"), X), directed=False)
+        solver = "arpack" if X.shape[0] > max(200, 20 * self.n_components) else "dense"
+        self.model_ = KernelPCA(
+            self.n_components, kernel="precomputed", eigen_solver=solver, random_state=self.random_state, copy_X=False
+        )
+        return self.model_.fit_transform(self.geodesics_**2 * -0.5)
+
+    def transform(self, X: Matrix) -> Array:
+        """A new row enters the graph through its nearest fitted rows."""
+        geodesics = np.empty((X.shape[0], len(self.geodesics_)))
+        for row, (lengths, neighbours) in enumerate(zip(*self.neighbours_.kneighbors(X), strict=True)):
+            geodesics[row] = (self.geodesics_[neighbours] + lengths[:, None]).min(axis=0)
+        return self.model_.transform(geodesics**2 * -0.5)
+
+
+def _joined(graph: Matrix, X: Matrix) -> Matrix:
+    """Adds an edge between the closest points of each two connected components."""
+    n_parts, part_of = connected_components(graph, directed=False)
+    if n_parts == 1:
+        return graph
+    note(
+        f"The neighbour graph has {n_parts} connected components, which were joined at their closest points. "
+        "Raise n_neighbors to connect it."
+    )
+    parts = [np.flatnonzero(part_of == part) for part in range(n_parts)]
+    bridges = []
+    for earlier, later in combinations(parts, 2):
+        gaps = pairwise_distances(X[later], X[earlier])
+        row, column = np.unravel_index(gaps.argmin(), gaps.shape)
+        bridges.append((gaps[row, column], later[row], earlier[column]))
+    edges = graph.tocoo()
+    lengths, starts, ends = map(np.append, (edges.data, edges.row, edges.col), zip(*bridges, strict=True))
+    return sparse.csr_matrix((lengths, (starts, ends)), graph.shape)
+
+
+@dataclass(eq=False, repr=False)
+class DiffusionMap(Wrapper):
+    """Coordinates whose distances are those between random walks of ``t`` steps (Coifman and Lafon 2006)."""
+
+    n_components: int
+    n_neighbors: int
+    alpha: float
+    t: int
+
+    def fit_transform(self, X: Matrix, y: object = None) -> Array:
+        self.centre_ = None if sparse.issparse(X) else X.mean(axis=0)
+        self.points_ = centred(X)
+        kernel = euclidean_distances(self.points_, squared=True)
+        self.bandwidth_ = 2 * np.partition(kernel, self.n_neighbors, axis=1)[:, self.n_neighbors].mean()
+        if self.bandwidth_ <= 1e-12 * kernel.max():
+            raise DrCoreError(f"Every row has {self.n_neighbors} duplicates or more. Raise n_neighbors or drop them.")
+        np.exp(kernel / -self.bandwidth_, out=kernel)
+        self.weights_ = kernel.sum(axis=1) ** -self.alpha
+        kernel *= np.outer(self.weights_, self.weights_)
+        root_degree = np.sqrt(kernel.sum(axis=1))
+        # The symmetric matrix with the same eigenvalues as the random walk.
+        kernel /= np.outer(root_degree, root_degree)
+        n_rows = len(kernel)
+        values, vectors = eigh(kernel, subset_by_index=(n_rows - self.n_components - 1, n_rows - 1), overwrite_a=True)
+        scale = np.linalg.norm(root_degree) / root_degree[:, None]
+        # The largest eigenvalue comes last, and its vector is constant.
+        self.one_step_short_ = (vectors * values ** (self.t - 1) * scale)[:, -2::-1]
+        return (vectors * values**self.t * scale)[:, -2::-1]
+
+    def transform(self, X: Matrix) -> Array:
+        """A new row takes its first step onto the fitted rows, and walks on from there."""
+        points = X if self.centre_ is None else X - self.centre_
+        batches = pairwise_distances_chunked(
+            points, self.points_, reduce_func=self._place, working_memory=64, squared=True
+        )
+        return np.vstack(list(batches))
+
+    def _place(self, squared_distances: Array, start: int) -> Array:
+        # softmax stays finite for a row so far away that all its kernel values would round to zero.
+        first_step = softmax(np.log(self.weights_) - squared_distances / self.bandwidth_, axis=1)
+        return first_step @ self.one_step_short_
 
 
 @dataclass(eq=False, repr=False)
@@ -71,32 +165,11 @@ class _LocallyLinear(Wrapper):
         return embedding
 
 
-def _tangent_spaces(n_components: int, seed: int, n_neighbors: int, method: str) -> Estimator:
-    return TangentSpaceEmbedding(n_components, n_neighbors, method, random_state=seed)
-
-
 def _laplacian_eigenmaps(X: Matrix, n_components: int, seed: int, n_neighbors: int) -> Array:
     # Given sparse rows, SpectralEmbedding would drop the graph for an RBF kernel.
     graph = kneighbors_graph(X, n_neighbors, include_self=True)
     model = SpectralEmbedding(n_components, affinity="precomputed", random_state=seed)
     return model.fit_transform((graph + graph.T) / 2)
-
-
-def _diffusion_maps(n_components: int, seed: int, n_neighbors: int, alpha: float, t: int) -> Estimator:
-    return DiffusionMap(n_components, n_neighbors, alpha, t)
-
-
-def _has_rbf_kernel(settings: Settings) -> bool:
-    return bool(settings["kernel"] == "rbf")
-
-
-def _has_automatic_gamma(settings: Settings) -> bool:
-    """A gamma that is given is in the units of the data."""
-    return not settings["gamma"]
-
-
-def _always(shape: Shape) -> bool:
-    return True
 
 
 def _check_kernel(rows: Rows, shape: Shape, largest_dim: int, settings: Settings) -> None:
@@ -146,36 +219,29 @@ def _hessian_limit(shape: Shape, settings: Settings) -> Limit:
 
 
 _local_variant = partial(
-    Reducer,
+    invariant_reducer,
     parameters=(NEIGHBOURS,),
     search_space=neighbour_counts,
     needs_dense=True,
     max_rows=10_000,
-    placing_bytes=cost_models.neighbour_rows_bytes,
-    shift_invariant=True,
-    scale_invariant=True,
     revision=2,
 )
 
 
 MANIFOLD = (
-    Reducer(
+    invariant_reducer(
         key="isomap",
         label="Isomap",
         summary="Keeps distances measured along the neighbour graph.",
         citation="Tenenbaum, de Silva and Langford 2000",
         build=Isomap,
-        seconds=cost_models.isomap_seconds,
+        growth=growth.kernel,
         search_space=neighbour_counts,
         parameters=(NEIGHBOURS,),
         nested=True,
         max_dim=centred_rank_limit,
         max_rows=10_000,
-        peak_bytes=cost_models.isomap_bytes,
-        placing_bytes=cost_models.kernel_rows_bytes,
-        partial_solver=_always,
-        shift_invariant=True,
-        scale_invariant=True,
+        partial_solver=lambda shape: True,
         keeps_units=True,
         revision=2,
     ),
@@ -185,7 +251,8 @@ MANIFOLD = (
         summary="PCA in the feature space of a kernel.",
         citation="Schölkopf, Smola and Müller 1998",
         build=_KernelPCA,
-        seconds=cost_models.kernel_pca_seconds,
+        growth=growth.kernel,
+        time_factor=0.7,
         parameters=(
             Parameter("kernel", "rbf", "The kernel.", options=("rbf", "poly", "cosine")),
             Parameter(
@@ -198,12 +265,10 @@ MANIFOLD = (
         nested=True,
         max_dim=centred_rank_limit,
         max_rows=10_000,
-        peak_bytes=square_matrices(2.5),
-        placing_bytes=cost_models.kernel_rows_bytes,
-        partial_solver=_always,
+        partial_solver=lambda shape: True,
         check=_check_kernel,
-        shift_invariant=_has_rbf_kernel,
-        scale_invariant=_has_automatic_gamma,
+        shift_invariant=lambda settings: settings["kernel"] == "rbf",
+        scale_invariant=lambda settings: not settings["gamma"],
         revision=2,
     ),
     _local_variant(
@@ -212,8 +277,7 @@ MANIFOLD = (
         summary="Keeps each point's reconstruction from its neighbours.",
         citation="Roweis and Saul 2000",
         build=partial(_LocallyLinear, method="standard"),
-        seconds=cost_models.lle_seconds,
-        peak_bytes=cost_models.lle_bytes,
+        growth=growth.neighbour_graph,
         nested=True,
         approximate=True,
         max_dim=spectral_limit,
@@ -224,8 +288,8 @@ MANIFOLD = (
         summary="LLE with several weight vectors per neighbourhood.",
         citation="Zhang and Wang 2006",
         build=partial(_LocallyLinear, method="modified"),
-        seconds=cost_models.modified_lle_seconds,
-        peak_bytes=cost_models.modified_lle_bytes,
+        growth=growth.local_blocks,
+        time_factor=3,
         max_dim=_tangent_limit,
     ),
     _local_variant(
@@ -233,9 +297,8 @@ MANIFOLD = (
         label="Hessian LLE",
         summary="Finds the coordinates that bend least.",
         citation="Donoho and Grimes 2003",
-        build=partial(_tangent_spaces, method="hessian"),
-        seconds=cost_models.hessian_seconds,
-        peak_bytes=cost_models.tangent_space_bytes,
+        build=partial(TangentSpaceEmbedding, method="hessian"),
+        growth=growth.local_blocks,
         max_dim=_hessian_limit,
     ),
     _local_variant(
@@ -243,37 +306,34 @@ MANIFOLD = (
         label="LTSA",
         summary="Aligns the neighbourhoods' tangent planes.",
         citation="Zhang and Zha 2004",
-        build=partial(_tangent_spaces, method="ltsa"),
-        seconds=cost_models.ltsa_seconds,
-        peak_bytes=cost_models.tangent_space_bytes,
+        build=partial(TangentSpaceEmbedding, method="ltsa"),
+        growth=growth.local_blocks,
         max_dim=_tangent_limit,
     ),
-    Reducer(
+    invariant_reducer(
         key="laplacian_eigenmaps",
         label="Laplacian eigenmaps",
         summary="Keeps joined points close.",
         citation="Belkin and Niyogi 2003",
         build=fixed_layout(_laplacian_eigenmaps),
         places_new_rows=False,
-        seconds=cost_models.laplacian_seconds,
+        growth=growth.neighbour_graph,
+        time_factor=0.4,
         search_space=neighbour_counts,
         parameters=(replace(NEIGHBOURS, help="Points in each neighbourhood, counting the point itself."),),
         nested=True,
         approximate=True,
         max_dim=spectral_limit,
         max_rows=20_000,
-        peak_bytes=cost_models.laplacian_bytes,
-        shift_invariant=True,
-        scale_invariant=True,
         revision=3,
     ),
-    Reducer(
+    invariant_reducer(
         key="diffusion_maps",
         label="Diffusion maps",
         summary="Keeps the distances of a random walk over the data.",
         citation="Coifman and Lafon 2006",
-        build=_diffusion_maps,
-        seconds=cost_models.eigen_seconds,
+        build=lambda dim, seed, **settings: DiffusionMap(dim, **settings),
+        growth=growth.kernel,
         parameters=(
             Parameter("n_neighbors", 10, "The kernel's width is the typical distance to this neighbour.", high=1000),
             Parameter("alpha", 0.5, "How far the sampling density is divided out.", low=0.0, high=1.0),
@@ -284,10 +344,6 @@ MANIFOLD = (
         approximate=True,
         max_dim=spectral_limit,
         max_rows=5000,
-        peak_bytes=square_matrices(2.5),
-        placing_bytes=cost_models.diffusion_rows_bytes,
-        shift_invariant=True,
-        scale_invariant=True,
         revision=2,
     ),
 )

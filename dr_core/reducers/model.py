@@ -13,11 +13,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
-from dr_core.arrays import Array
+from dr_core.arrays import Array, dense
 from dr_core.choices import Choice, choose
 from dr_core.errors import DrCoreError, whole_number
 from dr_core.preprocessing import preprocessing_steps
-from dr_core.reducers.estimators import Estimator, Rows, as_embedding, dense
+from dr_core.reducers.estimators import Estimator, Rows, as_embedding
 from dr_core.reducers.features import FeatureCache, Uncentring
 from dr_core.reducers.reducer import Reducer, build_estimator, check_reducer, fit_seed, suited_to, why_no_new_rows
 from dr_core.reducers.table import REDUCERS

@@ -1,4 +1,4 @@
-"""What a reducer declares, and the checks that follow from it."""
+"""What a reducer declares, the checks that follow from it, and the search spaces that several reducers share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,16 +8,43 @@ from typing import Any, NamedTuple
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from dr_core.arrays import dense
 from dr_core.choices import Choice, Dependency, Parameter, derive_seed
 from dr_core.errors import DrCoreError
 from dr_core.notes import Note
-from dr_core.reducers.estimators import Estimator, Rows, Step, dense
-from dr_core.reducers.shape import Shape
-from dr_core.reducers.text_steps import tfidf_steps
+from dr_core.reducers.estimators import Estimator, Rows, Step
+from dr_core.reducers.tokens import tfidf_steps
+
+MAX_DENSE_CELLS = 30_000_000
+# Multiples of the given count come first, and most are above 1, because the tangent methods need more neighbours
+# than dimensions. The usual counts follow, in case the given one is far from them.
+_NEIGHBOUR_FACTORS = (3, 0.5, 6, 2, 10, 1.5, 4, 1.25, 1.75)
+_USUAL_NEIGHBOURS = (10, 30, 5, 20, 50, 15, 8)
+_AFFORDABLE_NEIGHBOURS = 150
+MAX_NEIGHBOURS = 1000
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What limits and costs depend on. For text, the features are the distinct words."""
+
+    n_rows: int
+    n_features: int
+    n_values: int  # stored numbers: every cell of a dense table, the non-zeros of a sparse one
+    n_tokens: int
+    n_classes: int
+    is_text: bool
+    is_sparse: bool
+    has_negatives: bool
+
+    def with_rows(self, n_rows: int) -> "Shape":
+        """An estimate for a sample of the rows. The vocabulary is left at its full size."""
+        n_values, n_tokens = (count * n_rows // self.n_rows for count in (self.n_values, self.n_tokens))
+        return replace(self, n_rows=n_rows, n_values=n_values, n_tokens=n_tokens)
+
 
 Settings = Mapping[str, Any]
 Trait = bool | Callable[[Settings], bool]  # a function where it depends on the settings
-MAX_DENSE_CELLS = 30_000_000
 
 
 class Limit(NamedTuple):
@@ -37,31 +64,11 @@ def centred_rank_limit(shape: Shape, settings: Settings) -> Limit:
     return min(feature_limit(shape, settings), Limit(shape.n_rows - 1, "the number of rows minus one"))
 
 
-def few_copies(shape: Shape, n_components: int, settings: Settings) -> float:
-    """Two copies of the data, and a few of the embedding and of the components."""
-    return 16.0 * shape.n_values + 16.0 * n_components * (shape.n_rows + shape.n_features)
-
-
-def dense_copies(shape: Shape, n_components: int, settings: Settings) -> float:
-    return few_copies(shape, n_components, settings) + 16.0 * shape.n_rows * shape.n_features
-
-
-def square_matrices(count: float) -> Callable[[Shape, int, Settings], float]:
-    """The memory of a fit that holds this many matrices with one row and one column per row of the data."""
-    return partial(_square_matrix_bytes, count)
-
-
-def _square_matrix_bytes(count: float, shape: Shape, n_components: int, settings: Settings) -> float:
-    # The products of sparse rows are first stored as a sparse matrix.
-    return few_copies(shape, n_components, settings) + 8.0 * (count + shape.is_sparse) * shape.n_rows**2
-
-
-def _no_bytes(shape: Shape, n_new: int, settings: Settings) -> float:
-    return 0.0
-
-
-def instant(shape: Shape, n_components: int, settings: Settings) -> float:
-    return 0.001
+class FitCost(NamedTuple):
+    seconds: float
+    peak_bytes: float  # beyond the data
+    bytes_per_new_row: float = 0
+    is_trusted: bool = True  # the time depends little on the values in the data
 
 
 def _never(shape: Shape) -> bool:
@@ -70,14 +77,6 @@ def _never(shape: Shape) -> bool:
 
 def _nothing_to_tune(shape: Shape, settings: Settings) -> Iterable[Settings]:
     return ()
-
-
-def _nothing_automatic(shape: Shape, settings: Settings) -> Settings:
-    return {}
-
-
-def _no_check(rows: Rows, shape: Shape, largest_dim: int, settings: Settings) -> None:
-    pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,26 +88,29 @@ class Reducer:
     summary: str = ""
     citation: str = ""
     build: Callable[..., Estimator]  # (n_components, seed, **settings) gives an unfitted estimator
-    seconds: Callable[[Shape, int, Settings], float]  # rough time of one fit on one core
+    growth: Callable[[Shape, int, Settings], FitCost]  # one of the classes in growth.py
+    time_factor: float = 1  # its time, as a multiple of its class's
     parameters: tuple[Parameter, ...] = ()
     # The values of the settings whose default is 0, which stands for a value that suits the data.
-    automatic: Callable[[Shape, Settings], Settings] = _nothing_automatic
+    automatic: Callable[[Shape, Settings], Settings] | None = None
     # Changes to the given settings that tuning tries, the most promising first. Those that cannot run are skipped.
     search_space: Callable[[Shape, Settings], Iterable[Settings]] = _nothing_to_tune
     places_new_rows: bool = True  # its estimator has transform
     # The steps between texts and the estimator. A table goes through a Conditioner instead.
     text_steps: Callable[[Settings], Sequence[Step]] = tfidf_steps
-    table_settings: Settings = field(default_factory=dict, hash=False)  # what its settings for text are on a table
+    table_settings: Settings = field(
+        default_factory=dict, hash=False
+    )  # the values that its text settings have on a table
     nested: bool = False  # its first d columns are its d-dimensional solution
-    divides_by_root_dim: bool = False  # but for a factor, because it divides by the square root of its dimension
-    approximate: bool = False  # those columns depend a little on n_components
+    divides_by_root_dim: bool = False  # it is nested up to a factor, the square root of its dimension
+    approximate: bool = False  # it is nested, but its first columns depend a little on n_components
     # It finds the leading eigenvectors only, so where eigenvalues tie, its choice among them depends on n_components.
     partial_solver: Callable[[Shape], bool] = _never
     # In theory, a constant added to a column changes no distance in the embedding.
     shift_invariant: Trait = False
     # In theory, one factor on all values changes the embedding by a factor at most.
     scale_invariant: Trait = False
-    keeps_units: bool = False  # that factor is the same: the embedding is in the units of the data
+    keeps_units: bool = False  # its embedding is in the units of the data
     supervised: bool = False
     needs_text: bool = False
     needs_table: bool = False
@@ -118,9 +120,7 @@ class Reducer:
     max_dim: Callable[[Shape, Settings], Limit] = feature_limit
     max_rows: int = 1_000_000
     # The shape may be that of half of the rows, so a check reads sizes from the shape.
-    check: Callable[[Rows, Shape, int, Settings], None] = _no_check
-    peak_bytes: Callable[[Shape, int, Settings], float] = few_copies  # of one fit, beyond the data
-    placing_bytes: Callable[[Shape, int, Settings], float] = _no_bytes  # to place so many new rows, beyond their copies
+    check: Callable[[Rows, Shape, int, Settings], None] | None = None
     dependency: Dependency | None = None
     libraries: tuple[str, ...] = ()  # distributions beyond scikit-learn whose version affects it
     revision: int = 1  # raised with any change to its output, which retires its stored scores
@@ -130,13 +130,32 @@ class Reducer:
     embedding_options: Mapping[str, Any] = field(default_factory=dict, hash=False)  # how their files were read
     notes: tuple[Note, ...] = ()  # on how those embeddings were read
 
+    def cost(self, shape: Shape, dim: int, settings: Settings) -> FitCost:
+        """The rough time and memory of one fit."""
+        if self.needs_dense:
+            shape = replace(shape, is_sparse=False, n_values=shape.n_rows * shape.n_features)
+        cost = self.growth(shape, dim, settings)
+        row_bytes = 8 * shape.n_values / shape.n_rows
+        # The methods that need a dense table copy it a few times, and supervised ones also hold each class's mean.
+        n_copied = 3 * shape.n_rows * self.needs_dense + 6 * shape.n_classes * self.supervised
+        return FitCost(
+            self.time_factor * cost.seconds,
+            cost.peak_bytes + n_copied * row_bytes,
+            cost.bytes_per_new_row + 2 * row_bytes,
+            cost.is_trusted and not self.user_supplied,
+        )
+
+
+# Most reducers depend on neither the origin nor the units of the data.
+invariant_reducer = partial(Reducer, shift_invariant=True, scale_invariant=True)
+
 
 def suited_to(shape: Shape, choice: Choice[Reducer]) -> Choice[Reducer]:
     """The choice with a value for each setting that was left to follow the data."""
     settings, given = choice.settings, dict(choice.given)
-    automatic = choice.entry.automatic(shape, settings)
-    if not automatic:
+    if not choice.entry.automatic:
         return choice
+    automatic = choice.entry.automatic(shape, settings)
     given |= {name: value for name, value in automatic.items() if not settings[name]}
     alternatives = tuple(
         (name, tuple(dict.fromkeys(value or automatic.get(name, value) for value in values)))
@@ -170,10 +189,6 @@ def holds(trait: Trait, settings: Settings) -> bool:
     return trait(settings) if callable(trait) else trait
 
 
-def _has_continuous_labels(shape: Shape) -> bool:
-    return shape.n_classes == shape.n_rows or shape.n_classes > max(10, shape.n_rows / 2)
-
-
 def fit_seed(seed: int, reducer: Choice[Reducer], n_components: int, repeat: int = 0, half: int = -1) -> int:
     """The seed of one fit. ``repeat`` tells twins apart, and ``half`` is -1 outside the confirmation."""
     depends_on_dimension = reducer.entry.approximate or not reducer.entry.nested
@@ -191,7 +206,8 @@ def why_unusable(reducer: Reducer, shape: Shape) -> str | None:
     if reducer.supervised and shape.n_classes < 2:
         return "needs labels with at least two classes. Name a label column or choose another reducer"
     # A user's own transformer may be a regression.
-    if reducer.supervised and not reducer.user_supplied and _has_continuous_labels(shape):
+    is_continuous = shape.n_classes == shape.n_rows or shape.n_classes > max(10, shape.n_rows / 2)
+    if reducer.supervised and not reducer.user_supplied and is_continuous:
         return (
             f"needs classes, and the {shape.n_rows:,} rows have {shape.n_classes:,} different labels. "
             "Choose another label column, or group the values into classes"
@@ -236,4 +252,21 @@ def check_reducer(
             f"{choice.label} cannot give {largest_dim} dimensions on this data: its limit is "
             f"{limit.largest}, {limit.reason}. {fix}."
         )
-    reducer.check(rows, shape, largest_dim, settings)
+    if reducer.check:
+        reducer.check(rows, shape, largest_dim, settings)
+
+
+def distinct(candidates: Iterable[Settings]) -> list[Settings]:
+    return list({frozenset(changes.items()): changes for changes in candidates}.values())
+
+
+def neighbour_counts(shape: Shape, settings: Settings) -> list[Settings]:
+    """The search space of the reducers that have ``n_neighbors``."""
+    given = settings["n_neighbors"]
+    largest = min(shape.n_rows - 1, max(_AFFORDABLE_NEIGHBOURS, 2 * given), MAX_NEIGHBOURS)
+    counts = (*(round(given * factor) for factor in _NEIGHBOUR_FACTORS), *_USUAL_NEIGHBOURS)
+    return distinct({"n_neighbors": count} for count in counts if 4 <= count <= largest and count != given)
+
+
+def iteration_limits(*limits: int) -> Callable[[Shape, Settings], list[Settings]]:
+    return lambda shape, settings: [{"max_iter": limit} for limit in limits]

@@ -16,11 +16,10 @@ from sklearn.utils.metaestimators import available_if
 from dr_core.arrays import Array, Matrix
 from dr_core.errors import DrCoreError
 from dr_core.notes import Note
+from dr_core.reducers import growth
 from dr_core.reducers.estimators import Estimator, Rows, Step, fixed_layout
-from dr_core.reducers.linear import svd_bytes, svd_seconds
-from dr_core.reducers.reducer import Limit, Reducer, Settings, instant
-from dr_core.reducers.shape import Shape
-from dr_core.reducers.text_steps import tfidf_steps
+from dr_core.reducers.reducer import Limit, Reducer, Settings, Shape
+from dr_core.reducers.tokens import tfidf_steps
 
 _SUPERVISED_BUT_UNTAGGED = (CCA, PLSCanonical, PLSRegression, PLSSVD)
 
@@ -44,8 +43,7 @@ def reducer_from(transformer: Any) -> Reducer:
         build=partial(_build, clone(transformer), dimension_parameters[-1]),
         places_new_rows=hasattr(transformer, "transform"),
         text_steps=_no_steps if reads_text else tfidf_steps,
-        seconds=svd_seconds,
-        peak_bytes=svd_bytes,
+        growth=growth.svd,
         supervised=any(map(_needs_labels, steps)),
         needs_distinct_rows=False,
         user_supplied=True,
@@ -59,7 +57,7 @@ def _steps(transformer: Any) -> list[Any]:
 
 
 def _spelled(step: Any) -> str:
-    """With its changed settings. The name decides the seed, so objects, whose repr may vary, are left out."""
+    """The step's class and changed settings. This decides the seed, so objects, whose repr may vary, are left out."""
     defaults = {name: parameter.default for name, parameter in inspect.signature(type(step)).parameters.items()}
     settings = step.get_params(deep=False) if hasattr(step, "get_params") else {}
     changed = [
@@ -132,7 +130,8 @@ def reducer_from_embeddings(
         label=name.removeprefix("obsm:"),
         build=fixed_layout(partial(_look_up, embeddings)),
         places_new_rows=False,
-        seconds=instant,
+        growth=growth.projection,
+        time_factor=0,
         max_dim=partial(_widest_given, widest),
         needs_distinct_rows=False,
         user_supplied=True,

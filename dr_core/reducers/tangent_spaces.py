@@ -4,48 +4,40 @@ scikit-learn leaves the point out. A point that is nobody's neighbour is then ti
 singular and its solution puts all the other points in one place.
 """
 
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dr_core.arrays import Array, Matrix
-from dr_core.errors import DrCoreError, note, unknown
-from dr_core.reducers.estimators import note_collapse
+from dr_core.errors import DrCoreError, note
+from dr_core.reducers.estimators import Wrapper, note_collapse
 
-_METHODS = ("ltsa", "hessian")
 _DENSE_EIGEN_ROWS = 500
 # The alignment matrix is singular. Shifted by this much it can be factorised, and its eigenvectors stay the same.
 _SHIFT = 1e-9
 _REGULARISATION = 1e-3
 
 
-class TangentSpaceEmbedding(TransformerMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class TangentSpaceEmbedding(Wrapper):
     """Finds the coordinates that are closest to linear on the tangent plane of every neighbourhood.
 
     ``method="ltsa"`` penalises all that is not linear (Zhang and Zha 2004), and ``"hessian"`` the quadratic part
     (Donoho and Grimes 2003). A neighbourhood is a point and its ``n_neighbors`` nearest others. Equal rows count once.
     """
 
-    def __init__(
-        self, n_components: int = 2, n_neighbors: int = 10, method: str = "ltsa", random_state: int | None = None
-    ) -> None:
-        self.n_components = n_components
-        self.n_neighbors = n_neighbors
-        self.method = method
-        self.random_state = random_state
+    n_components: int
+    random_state: int
+    n_neighbors: int
+    method: str
 
-    def fit(self, X: Array, y: object = None) -> Self:
-        if self.method not in _METHODS:
-            raise unknown("method", self.method, _METHODS)
-        X = validate_data(self, X, dtype=np.float64)
+    def fit_transform(self, X: Array, y: object = None) -> Array:
         first_equal: dict[bytes, int] = {}
         firsts = [first_equal.setdefault((values + 0.0).tobytes(), row) for row, values in enumerate(X)]
         distinct, positions = np.unique(firsts, return_inverse=True)
@@ -59,15 +51,10 @@ class TangentSpaceEmbedding(TransformerMixin, BaseEstimator):
         self.coordinates_ = self._flattest_coordinates(self._alignment_matrix())
         self.embedding_ = self.coordinates_[positions]
         note_collapse(self.embedding_)
-        return self
-
-    def fit_transform(self, X: Array, y: object = None) -> Array:
-        return self.fit(X).embedding_
+        return self.embedding_
 
     def transform(self, X: Array) -> Array:
         """Places each row by the barycentric weights that rebuild it from its nearest fitted rows."""
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
         nearest = self.neighbors_.kneighbors(X, return_distance=False)
         placed = [
             _barycentric_weights(self.points_[members] - row) @ self.coordinates_[members]

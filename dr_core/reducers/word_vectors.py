@@ -12,12 +12,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from dr_core.arrays import Array
 from dr_core.choices import Dependency, Parameter
 from dr_core.errors import note
-from dr_core.reducers.estimators import Estimator, Rows, Step
-from dr_core.reducers.gensim_corpus import Corpus, CorpusBuilder, Tokenizer, require_vocabulary
-from dr_core.reducers.gensim_kernel import infer, infer_one_by_one, tune
-from dr_core.reducers.reducer import Limit, Reducer, Settings
-from dr_core.reducers.search_spaces import distinct
-from dr_core.reducers.shape import Shape
+from dr_core.reducers import growth
+from dr_core.reducers.estimators import Rows
+from dr_core.reducers.gensim_kernel import Corpus, corpus_steps, infer, infer_one_by_one, require_vocabulary, tune
+from dr_core.reducers.reducer import Limit, Reducer, Settings, Shape, distinct
 from dr_core.reducers.tokens import TOKENIZERS
 
 _GENSIM = Dependency(("gensim",), "It needs gensim, which runs on Python 3.11 to 3.13: pip install gensim")
@@ -36,6 +34,8 @@ class _GensimEstimator(TransformerMixin, BaseEstimator):
     algorithm: str
     window: int
     epochs: int
+    min_count: int  # this and ``tokens`` were applied when the corpus was built
+    tokens: str
 
 
 class _Doc2Vec(_GensimEstimator):
@@ -96,24 +96,8 @@ class _AveragedWord2Vec(_GensimEstimator):
         return vectors
 
 
-def _doc2vec(
-    n_components: int, seed: int, algorithm: str, window: int, epochs: int, **corpus_settings: object
-) -> Estimator:
-    return _Doc2Vec(n_components, seed, algorithm, window, epochs)
-
-
-def _word2vec(
-    n_components: int, seed: int, algorithm: str, window: int, epochs: int, **corpus_settings: object
-) -> Estimator:
-    return _AveragedWord2Vec(n_components, seed, algorithm, window, epochs)
-
-
-def _corpus_steps(settings: Settings) -> list[Step]:
-    return [Tokenizer(settings["tokens"]), CorpusBuilder(settings["min_count"])]
-
-
 def _word_epochs(shape: Shape) -> int:
-    """40 for 160,000 words, and half as many for four times the words. A tiny corpus gets enough to be trained."""
+    """A corpus of 160,000 words gets 40 epochs, and one four times as large gets 20. A tiny one gets many more."""
     n_words = max(1, shape.n_tokens)
     epochs = max(np.clip(16_000 / math.sqrt(n_words), 10, 100), 2 * _LEAST_TRAINING / n_words)
     return min(10 * round(epochs / 10), _MAX_EPOCHS)
@@ -128,10 +112,6 @@ def _document_epochs(shape: Shape) -> int:
 def _automatic_for_doc2vec(shape: Shape, settings: Settings) -> Settings:
     # Rare words tell documents apart. They do harm only where each word needs a good vector, and dbow learns none.
     return {"min_count": 2 if settings["algorithm"] == "dbow" else 5, "epochs": _document_epochs(shape)}
-
-
-def _automatic_for_word2vec(shape: Shape, settings: Settings) -> Settings:
-    return {"epochs": _word_epochs(shape)}
 
 
 def _search_space(
@@ -159,25 +139,6 @@ def _note_under_training(corpus: Corpus, epochs: int, per_document: int = 0) -> 
     note(f"It is probably under-trained: epochs={epochs} is too few for a corpus of this size. {fix}.")
 
 
-def _vector_limit(shape: Shape, settings: Settings) -> Limit:
-    return Limit(4096, "the widest vector allowed")
-
-
-def _training_seconds(passes: int, shape: Shape, n_components: int, settings: Settings) -> float:
-    """``passes`` is 2 for Doc2Vec, which goes through its epochs again to infer the vectors."""
-    window, algorithm = settings["window"], settings["algorithm"]
-    # Skip-gram makes a prediction for each word of the window. The others add the window up, or have none.
-    n_predictions = window if algorithm == "skip_gram" else 1 if algorithm == "dbow" else 1 + window / 20
-    epoch = shape.n_tokens * (1e-7 + n_predictions * (4e-7 + 1.5e-9 * n_components)) + 2e-5 * shape.n_rows
-    return 0.05 + 5e-7 * shape.n_tokens + passes * settings["epochs"] * epoch
-
-
-def _training_bytes(shape: Shape, n_components: int, settings: Settings) -> float:
-    # There are two vectors for each word that passes min_count. Splitting on spaces about doubles the words.
-    per_dimension = 16.0 * shape.n_features / settings["min_count"] ** 0.7 + 24.0 * shape.n_rows
-    return 1e7 + 40.0 * shape.n_tokens + 300.0 * shape.n_features + n_components * per_dimension
-
-
 _WINDOW = Parameter("window", 5, "Words of context on each side.", high=100)
 _EPOCHS = Parameter("epochs", 0, "Passes over the corpus; 0 means a number that suits its size.", 0, _MAX_EPOCHS)
 _TOKENS = Parameter(
@@ -189,15 +150,25 @@ _TOKENS = Parameter(
 )
 
 
+_gensim_reducer = partial(
+    Reducer,
+    text_steps=corpus_steps,
+    needs_text=True,
+    max_dim=lambda shape, settings: Limit(4096, "the widest vector allowed"),
+    dependency=_GENSIM,
+    libraries=("gensim",),
+    check=_check_vocabulary,
+)
+
 WORD_VECTORS = (
-    Reducer(
+    _gensim_reducer(
         key="doc2vec",
         label="Doc2Vec",
         summary="Learns one vector per document by predicting its words.",
         citation="Le and Mikolov 2014",
-        build=_doc2vec,
-        text_steps=_corpus_steps,
-        seconds=partial(_training_seconds, 2),
+        build=_Doc2Vec,
+        growth=growth.word_training,
+        time_factor=2,
         parameters=(
             Parameter(
                 "algorithm",
@@ -224,22 +195,15 @@ WORD_VECTORS = (
             {"algorithm": "dbow", "min_count": 2},
             [{"min_count": 5}, {"algorithm": "dm", "min_count": 5}, {"min_count": 1}, {"algorithm": "dm", "window": 2}],
         ),
-        needs_text=True,
-        max_dim=_vector_limit,
-        peak_bytes=_training_bytes,
-        dependency=_GENSIM,
-        libraries=("gensim",),
-        check=_check_vocabulary,
         revision=3,
     ),
-    Reducer(
+    _gensim_reducer(
         key="word2vec",
         label="Averaged word2vec",
         summary="Averages the vectors of a document's words.",
         citation="Mikolov et al. 2013",
-        build=_word2vec,
-        text_steps=_corpus_steps,
-        seconds=partial(_training_seconds, 1),
+        build=_AveragedWord2Vec,
+        growth=growth.word_training,
         parameters=(
             Parameter(
                 "algorithm",
@@ -253,19 +217,13 @@ WORD_VECTORS = (
             replace(_EPOCHS, first_default=5),
             _TOKENS,
         ),
-        automatic=_automatic_for_word2vec,
+        automatic=lambda shape, settings: {"epochs": _word_epochs(shape)},
         search_space=partial(
             _search_space,
             _word_epochs,
             {"algorithm": "cbow", "window": 30},
             [{"algorithm": "skip_gram", "window": 5}, {"window": 60}, {"min_count": 2}, {"window": 10}],
         ),
-        needs_text=True,
-        max_dim=_vector_limit,
-        peak_bytes=_training_bytes,
-        dependency=_GENSIM,
-        libraries=("gensim",),
-        check=_check_vocabulary,
         revision=3,
     ),
 )

@@ -11,13 +11,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from dr_core.arrays import Array, Matrix
+from dr_core.arrays import Array, Matrix, times_power_of_two
 from dr_core.datasets.dataset import sample_rows
-from dr_core.measures.coranking import coranking_matrix, r_nx_curve
 from dr_core.measures.distances import monotone_fit
 from dr_core.measures.measure import Pair
+from dr_core.measures.neighbourhoods import coranking_matrix, r_nx_curve
 from dr_core.measures.search import nearest_rows
-from dr_core.measures.space import Space, times_power_of_two
+from dr_core.measures.space import Space
 from dr_core.results.rows import Rows
 from dr_core.stats.signed_rank import DECIMALS
 

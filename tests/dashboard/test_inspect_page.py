@@ -13,7 +13,7 @@ from dr_core.dashboard.widgets.explorer import pack, unpack
 from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose
 from dr_core.engine.sweep import sweep
-from dr_core.measures.coranking import area_under
+from dr_core.measures.neighbourhoods import area_under
 from dr_core.report.documents import embedding_csv
 from tests.pages import choose, open_page, settle, widget
 from tests.support import case

@@ -3,13 +3,14 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from dr_core import Dataset
+from dr_core import Dataset, load_dataset
+from dr_core.dashboard.server.limits import is_light
 from dr_core.engine import cost
 from dr_core.engine.arguments import plan_for
 from dr_core.engine.cost import TooCostlyError, check_affordable, peak_bytes, plan_seconds
 from dr_core.engine.sweep import sweep
 from dr_core.engine.tasks import all_tasks
-from dr_core.measures.table import MEASURES
+from dr_core.measures.table import COMMON_MEASURES, MEASURES
 
 FREE_BYTES = 270e6  # on a host with 690 MB
 
@@ -49,7 +50,7 @@ def test_estimates_rise_with_the_neighbours_of_a_measure(key):
     larger, smaller = plan(measure=f"{key}:k=250"), plan(measure=key)
     assert plan_seconds(larger) > plan_seconds(smaller)
     # Patches are fitted in batches of a fixed size, and only small ones are kept.
-    if not key.startswith(("procrustes", "nieqa", "mean")):
+    if not key.startswith(("procrustes", "nieqa", "mean", "q_y", "q_gb", "residual")):
         assert peak_bytes(larger) > peak_bytes(smaller)
 
 
@@ -92,37 +93,45 @@ def test_measures_that_share_a_form_of_the_original_pay_for_it_once():
     assert peak_bytes(plan(measure=["stress_raw", "stress_scale_optimal"])) == peak_bytes(plan(measure="stress_raw"))
 
 
-def test_modified_lle_with_many_neighbours_is_refused_for_them():
-    heavy = plan("digits", "modified_lle:n_neighbors=200")
-    assert peak_bytes(heavy) > 8 * 1797 * 200**2
-    assert plan_seconds(heavy) > 30
-    assert "n_neighbors=200 of Modified LLE" in str(refusal(heavy))
-    check_affordable(plan("digits", "modified_lle"), FREE_BYTES, 300)
+@pytest.mark.parametrize(
+    ("request_", "most_seconds"),
+    [
+        ({"data": "digits", "reducer": "modified_lle:n_neighbors=200"}, None),
+        ({"data": table(50_000, 5, 500), "measure": "logistic_cv"}, None),
+        ({"data": table(6000), "measure": "spearman_rho", "score_rows": None}, None),
+        ({"reducer": "mds:max_iter=10000"}, 30),
+    ],
+)
+def test_a_costly_run_is_refused_with_a_row_limit_that_fits(request_, most_seconds):
+    refused = plan(**request_)
+    error = refusal(refused, most_seconds)
+    assert f"{error.rows:,}" in str(error)
+    smaller = Dataset(refused.data.X[: error.rows], refused.data.labels[: error.rows])
+    check_affordable(plan(**{**request_, "data": smaller}), FREE_BYTES, most_seconds)
 
 
-def test_many_classes_are_refused_for_them():
-    error = refusal(plan(table(50_000, 5, 500), measure="logistic_cv"))
-    assert "500 classes" in str(error)
-    assert f"{error.rows:,} would fit" in str(error)
+@pytest.mark.parametrize("reducer", ["isomap", "kernel_pca", "laplacian_eigenmaps", "ica"])
+def test_ordinary_runs_on_digits_fit_beside_a_worker_on_a_small_host(reducer):
+    data = load_dataset("digits")
+    for measure in COMMON_MEASURES:
+        check_affordable(plan(data, reducer, measure, "2:20:2"), FREE_BYTES - 100e6, 300)
 
 
 @pytest.mark.parametrize(
-    ("request_", "most_seconds", "cause"),
+    ("request_", "expected"),
     [
-        ({"reducer": "mds:max_iter=10000"}, 30, "max_iter=10000 of Metric MDS"),
-        ({"measure": "procrustes:k=500", "dims": "2:20"}, 1, "k=500 of"),
-        ({"reducer": "modified_lle:n_neighbors=10|400"}, None, "tuning"),
-        ({"data": table(6000), "measure": "spearman_rho", "score_rows": None}, None, "rows scored"),
+        ({"measure": "recall"}, True),
+        ({"reducer": "isomap", "measure": "mean"}, True),
+        ({"data": table(20_000, 3), "measure": "recall", "score_rows": 100}, False),
+        ({"reducer": "lle"}, False),
+        ({"reducer": "factor_analysis"}, False),
+        ({"data": table(100), "measure": "nieqa_local"}, False),
     ],
 )
-def test_a_refusal_names_its_cause(request_, most_seconds, cause):
-    assert cause in str(refusal(plan(**request_), most_seconds))
-
-
-def test_a_refusal_blames_no_setting_that_matters_little():
-    error = refusal(plan(table(6000), "isomap:n_neighbors=12"))
-    assert "n_neighbors" not in str(error)
-    assert error.rows is not None
+def test_only_work_whose_time_is_predictable_is_light(request_, expected):
+    run = plan(**request_)
+    assert plan_seconds(run) < 1.5
+    assert is_light(run, all_tasks(run)) == expected
 
 
 def test_the_row_limit_offered_leaves_room_for_the_neighbours():

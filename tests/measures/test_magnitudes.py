@@ -14,6 +14,7 @@ from dr_core import Dataset, load_dataset, score
 from dr_core.engine import arguments, keys
 from dr_core.errors import DrCoreWarning
 from dr_core.measures.table import MEASURES
+from tests.measures.support import DEPEND_ON_SCALE
 from tests.support import compare_curves, has_note
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -48,7 +49,7 @@ def test_a_common_scale_changes_no_measure(key):
     assert changed(key, sparse.csr_matrix(X * 1e-170), Y * 1e-170) == ordinary(key)
 
 
-@pytest.mark.parametrize("key", [key for key, entry in MEASURES.items() if entry.scale_invariant])
+@pytest.mark.parametrize("key", [key for key, entry in MEASURES.items() if key not in DEPEND_ON_SCALE])
 def test_separate_scales_change_no_invariant_measure(key):
     assert changed(key, X * 1e90, Y * 1e-300) == ordinary(key)
     assert changed(key, X * 1e-300, Y * 1e90) == ordinary(key)

@@ -8,10 +8,11 @@ from scipy.stats import ortho_group
 from sklearn.decomposition import PCA
 
 from dr_core import Dataset, DrCoreError, score
-from dr_core.measures.coranking import coranking_matrix
 from dr_core.measures.measure import Pair
+from dr_core.measures.neighbourhoods import coranking_matrix
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES
+from tests.measures.support import DEPEND_ON_ROTATION, DEPEND_ON_SCALE
 from tests.support import REFERENCE, case, compare_curves, has_note
 
 EXPECTED = json.loads((REFERENCE / "reference_values.json").read_text())
@@ -49,11 +50,11 @@ def test_contract(entry):
     assert entry.caution if entry.diagnostic else good > shuffled
     assert value(X @ ortho_group.rvs(10, random_state=1) + 3) == pytest.approx(good, abs=1e-6)
     assert value(sparse.csr_matrix(X)) == pytest.approx(good, abs=1e-6)
-    if entry.scale_invariant:
+    if entry.key not in DEPEND_ON_SCALE:
         assert value(embedding=Y * 1e-3 + 5) == pytest.approx(good, abs=1e-6)
     else:
         assert value(embedding=Y * 1e-3) != pytest.approx(good, abs=1e-6)
-    if entry.rotation_invariant:
+    if entry.key not in DEPEND_ON_ROTATION:
         assert value(embedding=Y @ ortho_group.rvs(4, random_state=2)) == pytest.approx(good, abs=1e-6)
     if entry.key != "logistic_cv":  # its folds are dealt by row
         assert value(X[order], Y[order], labels[order]) == pytest.approx(good, abs=1e-6)

@@ -13,8 +13,8 @@ from dr_core.engine.diagnostics import diagnose
 from dr_core.engine.plan import ALL_ROWS
 from dr_core.engine.splits import make_split
 from dr_core.measures import space
-from dr_core.measures.coranking import area_under
 from dr_core.measures.measure import DISTANCES, Pair, evaluate
+from dr_core.measures.neighbourhoods import area_under
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES
 from tests.support import compare_curves

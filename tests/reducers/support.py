@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from sklearn.preprocessing import FunctionTransformer
 
+from dr_core.arrays import dense
 from dr_core.choices import choose
-from dr_core.reducers.estimators import dense
 from dr_core.reducers.features import FeatureCache
 from dr_core.reducers.reducer import build_estimator, suited_to
 from dr_core.reducers.table import REDUCERS

@@ -3,18 +3,9 @@ import warnings
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.sparse.csgraph import floyd_warshall
 from sklearn import manifold
 
-from dr_core.reducers.isomap import Isomap, shortest_paths
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_shortest_paths_are_floyd_and_warshalls(seed):
-    rng = np.random.default_rng(seed)
-    starts, ends = np.nonzero((rng.random((30, 30)) < 0.02 + seed / 50) & ~np.eye(30, dtype=bool))
-    graph = sparse.csr_matrix((rng.integers(1, 5, len(starts)).astype(float), (starts, ends)), (30, 30))
-    np.testing.assert_array_equal(shortest_paths(graph), floyd_warshall(graph, directed=False))
+from dr_core.reducers.manifold import Isomap
 
 
 def islands(X):

@@ -16,8 +16,8 @@ from dr_core import Dataset, DrCoreError, load_dataset, make_reducer, score
 from dr_core.choices import Choice, Dependency
 from dr_core.cli import main
 from dr_core.engine.dataset_cache import DatasetCache
-from dr_core.reducers import sentence_vectors
-from dr_core.reducers.conditioning import Conditioner
+from dr_core.reducers import documents
+from dr_core.reducers.features import Conditioner
 from dr_core.reducers.reducer import why_unusable
 from dr_core.reducers.table import REDUCERS
 from dr_core.reducers.tangent_spaces import TangentSpaceEmbedding
@@ -178,7 +178,7 @@ def test_a_collapsed_embedding_is_noted(table):
 @pytest.mark.parametrize("method", ["ltsa", "hessian"])
 def test_tangent_spaces_place_new_rows_as_scikit_learn_does(table, method):
     known, new = table.X[:100], table.X[100:]
-    model = TangentSpaceEmbedding(method=method).fit(known)
+    model = TangentSpaceEmbedding(2, 0, 10, method).fit(known)
     peer = LocallyLinearEmbedding(n_neighbors=10).fit(known)
     peer.embedding_ = model.embedding_
     np.testing.assert_allclose(model.transform(new), peer.transform(new), atol=1e-10)
@@ -224,7 +224,7 @@ def test_minilm_is_one_named_checkpoint(monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     with pytest.raises(DrCoreError, match="could not be downloaded"):
-        sentence_vectors._model.__wrapped__()
+        documents._model.__wrapped__()
     ((repository, revision),) = asked
     assert len(revision) == 40
     assert f"{repository} at {revision[:7]}" in REDUCERS["minilm"].citation

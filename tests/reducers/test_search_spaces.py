@@ -4,8 +4,7 @@ import pytest
 from dr_core import DrCoreError, make_reducer
 from dr_core.choices import choose
 from dr_core.reducers.features import FeatureCache
-from dr_core.reducers.reducer import check_reducer
-from dr_core.reducers.shape import Shape
+from dr_core.reducers.reducer import Shape, check_reducer
 from dr_core.reducers.table import REDUCERS
 from dr_core.reducers.tokens import TOKENIZERS
 

@@ -10,8 +10,7 @@ from sklearn.manifold._t_sne import _joint_probabilities, _kl_divergence
 
 from dr_core import DrCoreError, load_dataset, make_reducer
 from dr_core.engine.arguments import plan_for
-from dr_core.reducers import exact_tsne as exact
-from dr_core.reducers import tsne
+from dr_core.reducers import growth, tsne
 from tests.support import case, compare_curves, has_note
 
 # These rows need two tiles of unequal size.
@@ -26,7 +25,7 @@ def start_of(X, dim):
 
 def affinities(X, perplexity):
     whole = np.zeros((X.shape[0], X.shape[0]))
-    for tile in exact.affinity_tiles(X, perplexity):
+    for tile in tsne.affinity_tiles(X, perplexity):
         whole[tile.rows, tile.columns] = tile.affinities
         whole[tile.columns, tile.rows] = tile.affinities.T
     return whole
@@ -60,7 +59,7 @@ def test_the_gradient_and_the_divergence_match_scikit_learn(dim, spread, exagger
     embedding = (spread * (np.random.default_rng(dim).normal(size=(301, dim)) / dim**0.5 + 3)).astype(np.float32)
     P, others = library_affinities(DIGITS, 30), (max(dim - 1, 1), 301, dim)
     flat = embedding.ravel().astype(float)
-    divergence = exact.Divergence(exact.affinity_tiles(DIGITS, 30))
+    divergence = tsne.Divergence(tsne.affinity_tiles(DIGITS, 30))
     found, expected = divergence.gradient(embedding, exaggeration), _kl_divergence(flat, P * exaggeration, *others)[1]
     np.testing.assert_allclose(found.ravel(), expected, atol=1e-4 * np.abs(expected).max())
     assert divergence.latest_value() == pytest.approx(_kl_divergence(flat, P, *others)[0], rel=1e-4)
@@ -69,17 +68,17 @@ def test_the_gradient_and_the_divergence_match_scikit_learn(dim, spread, exagger
 @pytest.mark.parametrize("dim", [2, 5, 50])
 def test_far_points_give_no_overflow_and_no_subnormal_numbers(dim):
     embedding = np.random.default_rng(0).normal(size=(100, dim)).astype(np.float32) * 1e4
-    divergence = exact.Divergence(exact.affinity_tiles(FEW, 5))
+    divergence = tsne.Divergence(tsne.affinity_tiles(FEW, 5))
     with np.errstate(all="raise"):
         assert np.isfinite(divergence.gradient(np.repeat(embedding[:50], 2, axis=0))).all()
 
 
 def test_the_schedule_matches_scikit_learn(monkeypatch):
     """Both phases are cut short, so that they end before rounding has parted the two paths."""
-    monkeypatch.setattr(exact, "_EARLY_STEPS", 4)
+    monkeypatch.setattr(tsne, "_EARLY_STEPS", 4)
     monkeypatch.setattr(TSNE, "_EXPLORATION_MAX_ITER", 4)
     model = TSNE(5, init=start_of(DIGITS, 5), method="exact", learning_rate=301 / 48, max_iter=10)
-    found = exact.exact_tsne(DIGITS, start_of(DIGITS, 5), 30, max_iter=10)
+    found = tsne.exact_tsne(DIGITS, start_of(DIGITS, 5), 30, max_iter=10)
     # fit_transform would refuse so few steps.
     expected = model._fit(DIGITS)
     np.testing.assert_allclose(found, expected, atol=1e-3 * np.abs(expected).max())
@@ -94,7 +93,7 @@ def test_descent_stops_by_the_rules_of_scikit_learn(slope, n_steps):
         def latest_value(self):
             return 1.0
 
-    assert exact._descend(Stuck(), np.zeros((3, 2)), range(1000), momentum=0.8, exaggeration=1) == n_steps
+    assert tsne._descend(Stuck(), np.zeros((3, 2)), range(1000), momentum=0.8, exaggeration=1) == n_steps
 
 
 @pytest.mark.parametrize("dim", [2, 8])
@@ -115,7 +114,7 @@ def test_few_rows_keep_their_neighbours_above_two_dimensions():
 
 @pytest.mark.filterwarnings("ignore:.*Barnes-Hut")
 def test_many_rows_go_to_barnes_hut_with_a_note(monkeypatch):
-    monkeypatch.setitem(tsne._BARNES_HUT_ABOVE, 2, 39)
+    monkeypatch.setitem(growth.BARNES_HUT_ABOVE, 2, 39)
     X, spec = case("gauss_40x30").X, "tsne:perplexity=7,max_iter=300"
     expected = TSNE(2, perplexity=7, learning_rate=40 / 12 / 4, max_iter=300, init=start_of(X, 2)).fit_transform(X)
     np.testing.assert_allclose(pdist(make_reducer(spec, 2).fit_transform(X)), pdist(expected), atol=1e-6)

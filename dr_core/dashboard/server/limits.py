@@ -7,6 +7,7 @@ from dr_core.engine.cost import (
     TooCostlyError,
     check_affordable,
     fit_seconds,
+    is_trusted,
     peak_bytes,
     preparing_seconds,
     score_seconds,
@@ -40,7 +41,7 @@ def is_light(plan: Plan, tasks: list[Task], n_repeats: int = 1) -> bool:
         fitting, scoring = fit_seconds(plan, task), [score_seconds(plan, task, dim) for dim in task.dims]
         seconds += fitting + sum(scoring)
         longest_step = max(fitting + max(scoring), preparing[task.split])
-        if n_repeats * seconds > _LIGHT_SECONDS or longest_step > _LIGHT_STEP_SECONDS:
+        if n_repeats * seconds > _LIGHT_SECONDS or longest_step > _LIGHT_STEP_SECONDS or not is_trusted(plan, task):
             return False
     return peak_bytes(plan) <= _LIGHT_BYTES
 

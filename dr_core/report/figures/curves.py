@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 
 from dr_core.arrays import Array
 from dr_core.errors import DrCoreError
-from dr_core.reducers.baselines import CHANCE, UNREDUCED
+from dr_core.reducers.table import CHANCE, UNREDUCED
 from dr_core.report.conditions import size_of_halves
 from dr_core.report.figures.charts import Band, Bars, Chart, Line, Series, paint
 from dr_core.report.figures.style import NEUTRAL, Look, curve, figure, literal, looks, wrapped

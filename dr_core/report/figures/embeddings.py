@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dr_core.arrays import Array
-from dr_core.measures.coranking import area_under
+from dr_core.measures.neighbourhoods import area_under
 from dr_core.report.figures.style import COLOURS, MARKERS, NEUTRAL, Look, curve, figure, literal, translucent
 from dr_core.results.diagnostics import Diagnostics, EmbeddingDiagnostics
 
