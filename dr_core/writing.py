@@ -7,7 +7,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ _STANDARD_STREAMS = (1, 2)
 
 def envelope(kind: str, contents: dict[str, Any]) -> dict[str, Any]:
     """Return the contents with their format's version, in JSON's own types and with null for NaN."""
-    text = json.dumps(contents, default=lambda value: asdict(value) if is_dataclass(value) else value.tolist())
+    text = json.dumps(contents, default=lambda value: value.tolist() if hasattr(value, "tolist") else asdict(value))
     return {"format_version": FORMAT_VERSION, "kind": kind, **json.loads(text, parse_constant=lambda name: None)}
 
 

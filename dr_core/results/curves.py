@@ -150,7 +150,7 @@ class Curves:
         return any(map(self.is_fixed, range(len(self.request.reducers))))
 
     def is_same_method(self, a: int, b: int) -> bool:
-        """Say whether two reducers differ in their seeds alone. Users' own objects can share a name and still differ."""
+        """Say whether two reducers differ in their seeds alone. Users' objects of one name may still differ."""
         first, second = self.request.reducers[a], self.request.reducers[b]
         return first == second and key_of(first) in REDUCERS
 
