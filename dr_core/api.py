@@ -15,18 +15,17 @@ from sklearn.base import BaseEstimator
 
 from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.embeddings import Embedding
+from dr_core.engine.arguments import plan_for, ranking_plans
+from dr_core.engine.confirming import sweep_and_confirm
+from dr_core.engine.progress import Progress, given_or_notebook_bar
+from dr_core.engine.running import Backend
+from dr_core.engine.sweep import sweep_each
 from dr_core.errors import note
-from dr_core.execution.backend import Backend
-from dr_core.execution.confirming import sweep_and_confirm
-from dr_core.execution.progress import Progress
-from dr_core.execution.progress_bar import given_or_notebook_bar
-from dr_core.execution.sweep import sweep_each
-from dr_core.experiment.arguments import plan_for, ranking_plans
 from dr_core.request import DEFAULT_SCORE_ROWS, Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.ranking import Ranking
+from dr_core.stats import DEFAULT_MARGIN
 from dr_core.stats.confirmation import check_margin
-from dr_core.stats.settings import DEFAULT_MARGIN
 from dr_core.stats.signed_rank import check_settings
 
 if TYPE_CHECKING:
@@ -208,18 +207,10 @@ def rank(
         As in ``compare``, except that several measures count as their mean.
     dims : str or iterable of int, optional
         The dimensions to reduce to, as in ``[2, 4, 8]`` or ``"2:20:2"``. The default suits each data set.
-    seed : int, default 0
-        Every random choice derives from it.
     confirm : bool, default True
         On one data set, test each pair on halves of the rows, with Holm's correction. Only this gives a verdict there.
-    alpha : float, default 0.05
-        The significance level.
-    margin : float, default 0.001
-        The confirmation counts differences up to this size as equal.
-    score_rows : int or None, default 2000
-        The size of the sample that is scored. Neighbours are found among all rows. ``None`` scores all rows.
-    holdout, tune, metric, splits
-        Held-out rows, tuning, the distance and the confirmation's splits, as in ``compare``.
+    seed, alpha, margin, score_rows, holdout, tune, metric, splits
+        These mean the same as in ``compare``.
     jobs, scheduler, cache, progress, cancel
         Where the work runs and how it is followed, as in ``compare``.
 

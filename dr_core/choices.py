@@ -1,5 +1,6 @@
-"""A table entry with its parameters, and the text form ``key:name=value,name=value``."""
+"""A table's entry with its parameters, its text form ``key:name=value,name=value``, and the seeds that follow."""
 
+import hashlib
 import importlib.util
 import math
 from collections.abc import Mapping
@@ -8,9 +9,11 @@ from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from dr_core.errors import DrCoreError, unknown
 
-Value: TypeAlias = bool | int | float | str
 MAX_CANDIDATES = 100
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+Value: TypeAlias = bool | int | float | str
 
 
 def parse_bool(text: str, name: str) -> bool:
@@ -118,7 +121,7 @@ class Choice(Generic[EntryT]):
         return math.prod(len(values) for _, values in self.alternatives)
 
     def combination(self, number: int) -> "Choice[EntryT]":
-        """One combination of the alternatives. The last setting varies fastest."""
+        """Return one combination of the alternatives. The last setting varies fastest."""
         settings = dict(self.given)
         for name, values in reversed(self.alternatives):
             number, position = divmod(number, len(values))
@@ -126,7 +129,7 @@ class Choice(Generic[EntryT]):
         return Choice(self.entry, tuple(settings.items()))
 
     def with_settings(self, changes: Mapping[str, object]) -> "Choice[EntryT]":
-        """The same entry with these settings changed. Its text names only those that differ from the defaults."""
+        """Return the same entry with these settings. Its text names only those that differ from the defaults."""
         wanted, key = self.settings | dict(changes), self.entry.key
         values = ((parameter, parameter.read(wanted[parameter.name], key)) for parameter in self.entry.parameters)
         return Choice(self.entry, tuple((kind.name, value) for kind, value in values if value != kind.default))
@@ -148,8 +151,13 @@ def format_spec(key: str, settings: Mapping[str, object]) -> str:
     return f"{key}:{listed}" if listed else key
 
 
+def key_of(text: str) -> str:
+    """Return the key of a reducer's or a measure's text. It reads no settings, so it takes users' own names too."""
+    return text.partition(":")[0].strip()
+
+
 def split(text: str) -> tuple[str, dict[str, str]]:
-    key, _, listed = text.partition(":")
+    listed = text.partition(":")[2]
     settings: dict[str, str] = {}
     for item in filter(str.strip, listed.split(",")):
         name, equals, value = (part.strip() for part in item.partition("="))
@@ -158,7 +166,7 @@ def split(text: str) -> tuple[str, dict[str, str]]:
                 f"Cannot read {item!r} in {text!r}. Write key:name=value,name=value, with each name once."
             )
         settings[name] = value
-    return key.strip(), settings
+    return key_of(text), settings
 
 
 def choose(
@@ -187,7 +195,7 @@ def choose(
 
 
 def _read_values(parameter: Parameter, given: object, owner: str) -> tuple[Value, ...]:
-    """One value, or several candidates joined by a bar."""
+    """Read one value, or several candidates joined by a bar."""
     if not isinstance(given, str) or "|" not in given:
         return (parameter.read(given, owner),)
     if given.count("|") >= MAX_CANDIDATES:
@@ -197,3 +205,8 @@ def _read_values(parameter: Parameter, given: object, owner: str) -> tuple[Value
             f"{parameter.name} of {owner} has an empty candidate in {given!r}. Put a value on both sides of each |."
         )
     return tuple(dict.fromkeys(parameter.read(text, owner) for text in given.split("|")))
+
+
+def derive_seed(*identity: object) -> int:
+    """Return a seed that depends only on these values, and never on the process or the order of the work."""
+    return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:4]) >> 1

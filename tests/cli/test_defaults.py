@@ -13,7 +13,7 @@ from sklearn.datasets import load_wine
 
 import dr_core
 from dr_core.cli import main
-from dr_core.report.export.code import command_line, python_code
+from dr_core.report.code import command_line, python_code
 from tests.support import CASES, compare_curves
 
 WINE = load_wine(as_frame=True).data
@@ -106,6 +106,7 @@ def test_embed_writes_the_precision_that_it_read(name, kind):
         ("rank wine,~/v.csv pca ica mds --save v.csv", "v.csv"),
         ("compare wine pca ica --holdout soft.csv --save v.csv", "v.csv"),
         ("compare wine pca ~/v.csv:nested --save v.csv", "v.csv"),
+        ("rank wine pca ica mds --holdout v.csv --save ./v.csv", "v.csv"),
         ("test ~/v.csv --save v.csv", "v.csv"),
         ("compare tenx pca ica --save tenx/barcodes.tsv", "tenx/barcodes.tsv"),
         ("compare v.csv pca maps --save maps/2.npy", "maps/2.npy"),

@@ -9,7 +9,7 @@ import pytest
 
 import dr_core
 from dr_core.cli import main
-from dr_core.report.export.code import command_line, python_code
+from dr_core.report.code import command_line, python_code
 
 COMPARE = ["compare", "old.csv", "pca", "ica", "--dims", "2,3"]
 
@@ -55,14 +55,6 @@ def test_rows_from_python_leave_a_line_to_fill_in():
     scope = {"given": new_rows}
     exec(python_code(result).replace("new_rows = ...", "new_rows = given"), scope)
     assert scope["result"].scores.equals(result.scores)
-
-
-@pytest.mark.parametrize("command", [COMPARE, ["rank", *COMPARE[1:4], "isomap"]])
-def test_saving_never_replaces_the_new_rows(command, capsys):
-    before = Path("new rows.csv").read_bytes()
-    assert main([*command, "--holdout", "new rows.csv", "--save", "./new rows.csv"]) == 2
-    assert "would write over" in capsys.readouterr().err
-    assert Path("new rows.csv").read_bytes() == before
 
 
 @pytest.mark.parametrize(

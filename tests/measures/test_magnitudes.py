@@ -11,10 +11,10 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import LogisticRegression
 
 from dr_core import Dataset, load_dataset, score
+from dr_core.engine import arguments, keys
 from dr_core.errors import DrCoreWarning
-from dr_core.execution import store_keys
-from dr_core.experiment import arguments
 from dr_core.measures.table import MEASURES
+from tests.measures.support import DEPEND_ON_SCALE
 from tests.support import compare_curves, has_note
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -49,7 +49,7 @@ def test_a_common_scale_changes_no_measure(key):
     assert changed(key, sparse.csr_matrix(X * 1e-170), Y * 1e-170) == ordinary(key)
 
 
-@pytest.mark.parametrize("key", [key for key, entry in MEASURES.items() if entry.scale_invariant])
+@pytest.mark.parametrize("key", [key for key, entry in MEASURES.items() if key not in DEPEND_ON_SCALE])
 def test_separate_scales_change_no_invariant_measure(key):
     assert changed(key, X * 1e90, Y * 1e-300) == ordinary(key)
     assert changed(key, X * 1e-300, Y * 1e90) == ordinary(key)
@@ -109,7 +109,7 @@ def test_your_own_measure_gets_the_values_as_given():
 def test_only_extreme_data_has_a_revision_of_its_own(monkeypatch, values, embedding, is_reused):
     reports = []
     with monkeypatch.context() as earlier:
-        for module in (arguments, store_keys):
+        for module in (arguments, keys):
             earlier.setattr(module, "EXTREME_DATA_REVISION", 0)
         compare_curves(values, {2: embedding}, {2: -embedding}, "pearson_r", [2])
     compare_curves(values, {2: embedding}, {2: -embedding}, "pearson_r", [2], progress=reports.append)

@@ -51,12 +51,6 @@ def test_a_saved_test_opens_again(tmp_path, capsys, flags):
     assert (tmp_path / "again.json").read_text() == (tmp_path / "test.json").read_text()
 
 
-def test_a_saved_test_never_overwrites_its_scores(tmp_path, capsys):
-    WIDE.to_csv(path := tmp_path / "scores.csv")
-    assert main(["test", str(path), "--save", str(path)]) == 2
-    assert "write over" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize("name", ["test_pair_v1.json", "test_ranking_v1.json"])
 def test_a_released_test_opens(name):
     path = ROOT / "tests" / "data" / "saved" / name
@@ -72,7 +66,7 @@ def test_a_released_test_opens(name):
     [
         ({"methods": ["a", "a"]}, "different names"),
         ({"units": [1]}, "must have shape"),
-        ({"units": [[1]], "scores": [[1], [2]]}, "words or numbers"),
+        ({"units": [[1]], "scores": [[1], [2]]}, "units"),
         ({"units": [1], "scores": [["1"], [2]]}, "must hold numbers"),
         ({"units": [1], "scores": [[float("inf")], [2]]}, "must hold numbers"),
         ({"higher_is_better": "no"}, "higher_is_better"),

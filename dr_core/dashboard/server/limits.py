@@ -3,18 +3,18 @@
 import math
 
 from dr_core.datasets.readers.table import Limits
-from dr_core.execution.host import memory_limit, number_from_environment
-from dr_core.experiment.cells import Task
-from dr_core.experiment.cost import (
+from dr_core.engine.cost import (
     TooCostlyError,
     check_affordable,
     fit_seconds,
+    is_trusted,
     peak_bytes,
     preparing_seconds,
     score_seconds,
 )
-from dr_core.experiment.plan import Plan
-from dr_core.experiment.tasks import all_tasks
+from dr_core.engine.host import memory_limit, number_from_environment
+from dr_core.engine.plan import Plan, Task
+from dr_core.engine.tasks import all_tasks
 
 _MAX_UPLOAD = 200 * 2**20
 # The libraries, the cached data sets and a class of viewers, before any job.
@@ -41,7 +41,7 @@ def is_light(plan: Plan, tasks: list[Task], n_repeats: int = 1) -> bool:
         fitting, scoring = fit_seconds(plan, task), [score_seconds(plan, task, dim) for dim in task.dims]
         seconds += fitting + sum(scoring)
         longest_step = max(fitting + max(scoring), preparing[task.split])
-        if n_repeats * seconds > _LIGHT_SECONDS or longest_step > _LIGHT_STEP_SECONDS:
+        if n_repeats * seconds > _LIGHT_SECONDS or longest_step > _LIGHT_STEP_SECONDS or not is_trusted(plan, task):
             return False
     return peak_bytes(plan) <= _LIGHT_BYTES
 

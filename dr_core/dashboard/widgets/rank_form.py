@@ -19,11 +19,11 @@ from dr_core.dashboard.widgets.uploads import OwnFile
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import MIN_ROWS, Dataset
 from dr_core.datasets.embeddings import NESTED, STORED
-from dr_core.dims import format_dims, read_dims
 from dr_core.errors import explained
 from dr_core.measures.table import MEASURES
+from dr_core.options import format_dims, read_dims
 from dr_core.reducers.table import REDUCERS
-from dr_core.report.text import ranking as words
+from dr_core.report import standings as words
 from dr_core.results.settings import UPLOAD, Settings, ranking_options, ranking_sources
 
 
@@ -108,8 +108,8 @@ def _can_run(form: Form, settings: Settings, plans: list[Plan]) -> bool:
         if error.rows:
             st.button(f"Use {error.rows:,} rows", on_click=form.set, args=("rows", error.rows), width="stretch")
         return False
-    if len(plans) == 1 and (warning := too_few_groups_warning(plans[0].data)):
-        st.warning(message_markdown(warning))
+    if len(plans) == 1 and (about_groups := too_few_groups_warning(plans[0].data)):
+        st.warning(message_markdown(about_groups))
     if len(plans) > 1 and (warning := words.too_few_units_in([plan.request for plan in plans], settings.alpha)):
         st.warning(warning)
     return True

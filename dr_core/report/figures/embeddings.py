@@ -1,4 +1,4 @@
-"""An embedding as a cloud of points, and the difference between two embeddings by class."""
+"""Figures of an embedding: its points, how it keeps the data's distances, and where it beats another."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,7 +8,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dr_core.arrays import Array
-from dr_core.report.figures.style import COLOURS, MARKERS, NEUTRAL, Look, figure, literal, translucent
+from dr_core.measures.neighbourhoods import area_under
+from dr_core.report.figures.style import COLOURS, MARKERS, NEUTRAL, Look, curve, figure, literal, translucent
+from dr_core.results.diagnostics import Diagnostics, EmbeddingDiagnostics
 
 MAX_CLASSES = 20
 # SVG draws a small cloud sooner, and needs no graphics card.
@@ -51,7 +53,7 @@ def score_scale(scores: Array, all_scores: Array, look: Look) -> Scale:
 
 
 def difference_scale(differences: Array, looks: Sequence[Look]) -> Scale:
-    """Centred on 0. It ends before the most extreme rows, which would leave all others pale."""
+    """The scale is centred on 0. It ends before the most extreme rows, which would leave all others pale."""
     sizes = np.abs(differences[np.isfinite(differences) & (differences != 0)])
     reach = float(np.quantile(sizes, 0.95)) if len(sizes) else 1.0
     return Scale(differences, -reach, reach, (looks[0].colour, _PALE, looks[1].colour), ("A wins", "B wins"))
@@ -64,7 +66,7 @@ def shortened(name: object) -> str:
 
 
 def classes_of(labels: Array) -> list[tuple[str, Array]]:
-    """Each class with its points. Past the legend's limit, the smallest classes share the last entry."""
+    """Return each class with its points. Past the legend's limit, the smallest classes share the last entry."""
     names, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     n_named = len(names) if len(names) <= MAX_CLASSES else len(COLOURS)
     named = np.sort(np.argsort(-counts, kind="stable")[:n_named])
@@ -77,7 +79,7 @@ def classes_of(labels: Array) -> list[tuple[str, Array]]:
 def cloud_figure(
     points: Array, axis_titles: Sequence[str], hover: Array, colouring: Array | Scale, side: int
 ) -> go.Figure:
-    """Points in two or three columns, coloured by class or on a scale.
+    """Draw points of two or three columns, coloured by class or on a scale.
 
     ``customdata`` has each point's position, and the empty traces with a ``meta`` are for marking a row's neighbours.
     An axis with no title has no meaning, so it is not kept to the other's scale.
@@ -204,7 +206,7 @@ def _scene(titles: Sequence[str]) -> dict[str, Any]:
 
 
 def difference_figure(differences: pd.Series, sizes: pd.Series, looks: Sequence[Look]) -> go.Figure:
-    """One bar for each class or group, in the colour of the reducer that does better on it."""
+    """Draw one bar for each class or group, in the colour of the reducer that does better on it."""
     reach = 1.1 * float(differences.abs().max()) or 1.0
     places = list(range(len(differences)))
     names = [literal(shortened(name)) for name in differences.index]
@@ -226,3 +228,56 @@ def difference_figure(differences: pd.Series, sizes: pd.Series, looks: Sequence[
         xaxis={"range": [-reach, reach], "zeroline": True, "zerolinecolor": NEUTRAL, "nticks": 5},
         yaxis={"tickvals": places, "ticktext": names, "autorange": "reversed", "showgrid": False},
     )
+
+
+def shepard_figure(embedding: EmbeddingDiagnostics, look: Look, metric: str) -> go.Figure:
+    original, embedded, fitted = embedding.shepard.T
+    traces = [
+        {
+            "x": original,
+            "y": embedded,
+            "mode": "markers",
+            "name": "Pairs",
+            "marker": {"size": 4, "color": translucent(look.colour, 0.4)},
+        },
+        {"x": original, "y": fitted, "mode": "lines", "name": "Monotone fit", "line": {"color": NEUTRAL, "width": 3}},
+    ]
+    distance = "Cosine distance" if metric == "cosine" else "Distance"
+    return figure(traces, f"{distance} in the data", f"{distance} in the embedding", height=440)
+
+
+def coranking_figure(inspection: Diagnostics, embedding: EmbeddingDiagnostics, look: Look) -> go.Figure:
+    edges = [*inspection.rank_edges.tolist(), inspection.n_rows]
+    heat = {
+        "type": "heatmap",
+        "x": edges,
+        "y": edges,
+        "z": np.log10(1 + embedding.coranking).round(3),
+        "customdata": embedding.coranking.round(2),
+        "zmin": 0,
+        "zmax": np.log10(inspection.n_rows),
+        "colorscale": [[0, translucent(look.colour, 0.03)], [1, look.colour]],
+        "showscale": False,
+        "hovertemplate": "%{customdata} times as many pairs as by chance<extra></extra>",
+    }
+    axis = {"type": "log", "dtick": 1, "showgrid": False}
+    return figure(
+        [heat],
+        "Rank in the embedding",
+        "Rank in the data",
+        height=440,
+        margin={"t": 10},
+        xaxis=axis,
+        yaxis=axis | {"autorange": "reversed"},
+    )
+
+
+def r_nx_figure(inspection: Diagnostics, names: Sequence[str], looks: Sequence[Look]) -> go.Figure:
+    sizes = np.unique(np.geomspace(1, inspection.n_rows - 2, 40).round().astype(int))
+    traces = [
+        curve(sizes.tolist(), embedding.r_nx[sizes - 1], f"{name} (area {area_under(embedding.r_nx):.3f})", look)
+        for embedding, name, look in zip(inspection.embeddings, names, looks, strict=True)
+        if isinstance(embedding, EmbeddingDiagnostics)
+    ]
+    axes: dict[str, Any] = {"xaxis": {"type": "log", "dtick": 1}, "yaxis": {"rangemode": "tozero"}}
+    return figure(traces, "Neighbourhood size K", "R_NX(K)", hovermode="x unified", **axes)

@@ -8,12 +8,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dr_core.arrays import Array
-from dr_core.report.figures.plotly_painter import dimension_axis
+from dr_core.report.figures.charts import dimension_axis
 from dr_core.report.figures.style import COLOURS, NEUTRAL, Look, curve, figure, looks, translucent
-from dr_core.report.text.lessons import critical_text
-from dr_core.report.text.sentences import p_text, rank_sum, signed
+from dr_core.report.lessons import critical_text
+from dr_core.report.sentences import p_text, rank_sum, signed
 from dr_core.results.curves import Curves
-from dr_core.results.false_alarms import Tally
 from dr_core.stats.signed_rank import (
     SignedRankResult,
     compare_columns,
@@ -36,12 +35,12 @@ class Formulas(NamedTuple):
 
 
 def paired_table(scores: pd.DataFrame) -> pd.DataFrame:
-    """The scores under headings that fit a phone, however long the reducers' names are."""
+    """Return the scores under headings that fit a phone, however long the reducers' names are."""
     return scores.set_axis(["A", "B"], axis=1).rename_axis("d")
 
 
 def unfolded(scores: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-    """Returns a table of the scores with their differences and signed ranks, and an array of the signed ranks."""
+    """Return a table of the scores with their differences and signed ranks, and an array of the signed ranks."""
     differences = paired_differences(*scores.to_numpy().T)
     counts = np.nan_to_num(differences) != 0
     ranks = np.full(len(scores), np.nan)
@@ -112,7 +111,7 @@ def null_figure(ranks: Array, test: SignedRankResult) -> go.Figure:
 
 
 def thinned(curves: Curves, step: int) -> tuple[SignedRankResult, go.Figure]:
-    """The two-sided test on every ``step``-th dimension, with the curves that it leaves."""
+    """Return the two-sided test on every ``step``-th dimension, with the curves that it leaves."""
     values, dims = curves.values[0], curves.dims
     sides = list(zip(values, "AB", looks(curves.request.reducers), strict=True))
     traces = [
@@ -125,25 +124,8 @@ def thinned(curves: Curves, step: int) -> tuple[SignedRankResult, go.Figure]:
     return test, figure(traces, "Target dimension", curves.measure_labels[0], height=320, xaxis=dimension_axis(dims))
 
 
-def false_alarm_figure(tally: Tally, alpha: float) -> go.Figure:
-    trials = list(range(1, tally.done + 1))
-    counted: Sequence[tuple[Sequence[float], str, Look]] = [
-        (tally.by_test, "Signed-rank test", Look(_ALARM, "square")),
-        (tally.by_confirmation, "Confirmation", Look(COLOURS[0], "circle")),
-    ]
-    traces = [
-        curve(trials, np.cumsum(np.less(p_values, alpha)), name, look, hovertemplate="%{y}")
-        for p_values, name, look in counted
-    ]
-    promised = alpha * np.array([0, tally.total])
-    traces.append(
-        curve([0, tally.total], promised, f"{alpha:.0%} of trials", Look(NEUTRAL, "circle", "dash"), mode="lines")
-    )
-    return figure(traces, "Trials", "False alarms so far", height=320, hovermode="x unified")
-
-
 def overfitting_figure(curves: Curves) -> go.Figure:
-    """For curves whose two measures are the training and the held-out accuracy."""
+    """Draw curves whose two measures are the training and the held-out accuracy."""
     traces = [
         curve(curves.dims, curves.values[measure, side], f"{label}, {kind}", look._replace(dash=dash), mode=mode)
         for side, (label, look) in enumerate(zip(curves.reducer_labels, looks(curves.request.reducers), strict=True))
@@ -154,3 +136,18 @@ def overfitting_figure(curves: Curves) -> go.Figure:
     return figure(
         traces, "Target dimension", "Accuracy", height=420, hovermode="x unified", xaxis=dimension_axis(curves.dims)
     )
+
+
+def false_alarm_figure(
+    by_test: Sequence[float], by_confirmation: Sequence[bool], total: int, alpha: float
+) -> go.Figure:
+    """Each trial so far has the test's p-value, and whether the confirmation named a winner."""
+    trials = range(1, len(by_test) + 1)
+    promised = alpha * np.array([0, total])
+    hover = {"hovertemplate": "%{y}"}
+    traces = [
+        curve(trials, np.cumsum(np.less(by_test, alpha)), "Signed-rank test", Look(_ALARM, "square"), **hover),
+        curve(trials, np.cumsum(by_confirmation), "Confirmation", Look(COLOURS[0], "circle"), **hover),
+        curve([0, total], promised, f"{alpha:.0%} of trials", Look(NEUTRAL, "circle", "dash"), mode="lines"),
+    ]
+    return figure(traces, "Trials", "False alarms so far", height=320, hovermode="x unified")
