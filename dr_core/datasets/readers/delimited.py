@@ -85,13 +85,14 @@ def _read(text: Text, separator: str, options: Options, has_quotes: bool) -> Tab
     empty: list[int] = []
     rows = layout.filled_rows(rows_of(text, separator, has_quotes), empty)
     found = layout.find_layout(rows, options, text.limits)
-    sample = zip(*(row for _, row in found.sample[:20]), strict=False)
+    sample = list(zip(*(row for _, row in found.sample[:20]), strict=False))
     # Classes repeat, and their spelling may matter, since section 1.10 is not section 1.1.
     marks = [cells.marks_shown(column) if 2 * len(set(column)) > len(column) else set() for column in sample]
     mark = options.get("decimal") or ("," if {","} in marks else ".")
-    fractions = [name for name, shown in zip(found.names, marks, strict=False) if shown == {mark}]
-    if fractions and has_quotes and (regular := _read_regular(text, separator, found, fractions, mark)):
-        (columns, lines), options = regular, {**options, "usual": mark}
+    fractions = {name: pa.float64() for name, shown in zip(found.names, marks, strict=False) if shown == {mark}}
+    numbers = fractions or _integer_columns(text, separator, dict(zip(found.names, sample, strict=False)))
+    if numbers and has_quotes and (regular := _read_regular(text, separator, found, numbers, mark)):
+        (columns, lines), options = regular, {**options, "usual": mark} if fractions else options
         empty = sorted(set(range(lines[0], lines[-1])) - set(lines))
     else:
         columns, lines = _gather(layout.rows_of_data(rows, found), found, text.limits)
@@ -99,6 +100,13 @@ def _read(text: Text, separator: str, options: Options, has_quotes: bool) -> Tab
     if empty := [line for line in empty if lines[0] < line < lines[-1]]:
         table.note(f"{len(empty):,} empty row(s) were skipped, at line {format_list(empty)}.")
     return table
+
+
+def _integer_columns(text: Text, separator: str, sample: dict[str, tuple[str, ...]]) -> dict[str, Any]:
+    """Arrow's type for each column of integers. There are none if a spelling such as 007 or 0x1F would be lost."""
+    integers = {name: pa.int32() for name, column in sample.items() if all(map(str.isdecimal, column))}
+    padded = re.compile(re.escape(separator) + '"?0[0-9xX]')
+    return {} if integers and any(padded.search(separator + line) for line in text.lines()) else integers
 
 
 def _gather(rows: Iterator[Row], found: Layout, limits: Limits) -> tuple[list[Any], list[int]]:
@@ -122,7 +130,7 @@ def _gather(rows: Iterator[Row], found: Layout, limits: Limits) -> tuple[list[An
     return [pd.arrays.ArrowExtensionArray(strings[at::width]) for at in range(width)], lines
 
 
-def _read_regular(text: Text, separator: str, found: Layout, fractions: list[str], mark: str) -> Any:
+def _read_regular(text: Text, separator: str, found: Layout, numbers: dict[str, Any], mark: str) -> Any:
     """What ``_gather`` gives, but several times faster. None unless each line is a whole row, with no padding."""
     if separator == " " or f"{separator} " in text.start():
         return None
@@ -130,15 +138,15 @@ def _read_regular(text: Text, separator: str, found: Layout, fractions: list[str
     filled = (at for at, line in enumerate(text.lines(), 1) if at >= first and line.lstrip(f'{separator}" \r\n'))
     lines = list(islice(filled, text.limits.rows + 1))
     text.limits.check_shape(len(lines), len(found.names))
-    types = dict.fromkeys(found.names, pa.large_string()) | dict.fromkeys(fractions, pa.float64())
+    types = dict.fromkeys(found.names, pa.large_string()) | numbers
     reading = arrow_csv.ReadOptions(skip_rows=first - 1, column_names=found.names, encoding=text.encoding)
     reading.use_threads = False
     converting = arrow_csv.ConvertOptions(column_types=types, decimal_point=mark, null_values=cells.MISSING_WORDS)
-    with suppress(ValueError), files.opened(text.file) as stream:  # a line of another width, or a word among fractions
+    with suppress(ValueError), files.opened(text.file) as stream:  # a line of another width, or a word among numbers
         parsed = arrow_csv.read_csv(stream, reading, arrow_csv.ParseOptions(delimiter=separator), converting)
         frame = parsed.to_pandas(split_blocks=True, self_destruct=True, types_mapper=_STRINGS.get, use_threads=False)
         pa.default_memory_pool().release_unused()
-        if len(frame) == len(lines) and frame[-1:][fractions].notna().any(axis=None):  # or it may end with a remark
+        if len(frame) == len(lines) and frame[-1:][list(numbers)].notna().any(axis=None):  # or it may end with a remark
             return [column for _, column in frame.items()], lines
     return None
 
