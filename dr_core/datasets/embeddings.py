@@ -114,6 +114,11 @@ def read_embeddings(
     found: Embeddings = {}, []
     for file in files:
         for member in members(file, limits) or [file]:
+            if member is not file and Path(member.name).stem.lower() in LABEL_NAMES:
+                found[1].append(
+                    Note("data", f"{member.name} was left out, because its name says that it holds labels.")
+                )
+                continue
             table = _read(member, data, limits)
             # An embedding's file takes no reading options, and its separator and column names do not matter.
             notes = [note for note in table.notes if note.option not in ("separator", "header")]

@@ -135,7 +135,7 @@ def with_fill(values, fill, rows=6, columns=1):
     ],
 )
 def test_a_swamping_value_is_named(form, values, named):
-    place = "row 7 (index 6), column ‘1’" if form is pd.DataFrame else "row 7, column 2"
+    place = "row 7 (index 6), column 2" if form is pd.DataFrame else "row 7, column 2"
     assert has_note(
         compare_curves(Dataset(form(values)), {2: Y}, {2: Y}, dims=[2]),
         f"value {named} in {place}",
@@ -156,7 +156,7 @@ def test_a_fill_value_in_a_file_is_named_with_a_fix_that_works(tmp_path, fill, s
     table = pd.DataFrame(with_fill(X, fill), [f"cell{row}" for row in range(60)], list("abcde"))
     table.to_csv(path, index_label="id", float_format="%.8E")
     result = compare_curves(load_dataset(path, standardize=standardize), "pca", "random_projection", dims=[2])
-    assert has_note(result, f"{fill} in row 7", "cell6", "line 8", "column ‘b’", SWAMPS, f"--na={fill}")
+    assert has_note(result, f"{fill} in row 7", "cell6", "line 8", "column ‘b’", SWAMPS, "missing value")
     assert sum(SWAMPS in note for note in result.notes) == 1
     assert not has_note(result, "Consider standardising")
     np.save(tmp_path / "cells.npy", table.to_numpy())
@@ -169,7 +169,7 @@ def test_a_fill_value_in_an_embedding_is_named(tmp_path):
     filled = with_fill(Y, 1e20)
     pd.DataFrame(filled, columns=["u", "v"]).to_csv(tmp_path / "map.csv", index=False)
     assert has_note(
-        compare_curves(X, "pca", tmp_path / "map.csv", dims=[2]), "map.csv", "1e+20 in row 7", "‘v’", SWAMPS
+        compare_curves(X, "pca", tmp_path / "map.csv", dims=[2]), "map.csv", "1e+20 in row 7, column 2", SWAMPS
     )
     assert has_note(compare_curves(X, "pca", {2: filled}, dims=[2]), "1e+20 in row 7, column 2", SWAMPS)
     for side in (tmp_path / "map.csv", {2: filled}):

@@ -129,7 +129,8 @@ def test_a_file_of_embeddings_brings_no_label_and_no_other_order(wine, tmp_path)
     frame = pd.DataFrame(wine.X[:, :2])
     frame.assign(grower=np.unique(wine.labels, return_inverse=True)[1]).add_prefix("u").to_csv(tmp_path / "two.csv")
     frame[[0]].to_csv(tmp_path / "one.csv", index=False)
-    assert compare(wine, "pca", tmp_path).dims == [1, 2]
+    with pytest.raises(DrCoreError, match="‘ugrower’ could be a label"):
+        compare(wine, "pca", tmp_path)
     frame.sample(frac=1, random_state=0).to_csv(tmp_path / "two.csv")
     with pytest.raises(DrCoreError, match="shuffled"):
         compare(wine, "pca", tmp_path)

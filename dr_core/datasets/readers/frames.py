@@ -79,6 +79,12 @@ def _plain_columns(name: str, column: pd.Series, limits: Limits) -> list[Any]:
         return [categories(codes, words)]
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "bf":
         return [column.to_numpy()]
+    if (
+        isinstance(column.dtype, np.dtype)
+        and column.dtype.kind in "iu"
+        and column.between(-(2**53), 2**53, "neither").all()
+    ):
+        return [column.to_numpy()]
     if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind == "U" and not _are_vectors(name, column[:10]):
         return [column.array]
     values = column.astype(object).where(column.notna(), None).tolist()
