@@ -117,7 +117,9 @@ def test_the_labels_under_another_name_are_asked_about(coordinates, labels):
 
 def test_labels_in_an_archive_are_no_embedding(tmp_path):
     np.savez(tmp_path / "all.npz", two=PCS[:, :2], labels=np.arange(80) % 2)
-    with pytest.raises(DrCoreError, match=r"labels\.npy.*could be a label"):
+    assert run(X, tmp_path / "all.npz").dims == [2]
+    np.savez(tmp_path / "all.npz", two=PCS[:, :2], kinds=np.arange(80) % 2)
+    with pytest.raises(DrCoreError, match=r"kinds\.npy.*could be a label"):
         run(X, tmp_path / "all.npz")
 
 

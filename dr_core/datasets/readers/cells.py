@@ -83,6 +83,16 @@ def distinct_names(names: Iterable[object]) -> list[str]:
     return list(distinct)
 
 
+def without_codes(values: Array, na: Sequence[str]) -> Array:
+    """NaN replaces the numbers that the user named as missing. -99 is the same code when it is written -99.0."""
+    codes = [float(word.replace(",", ".")) for word in na if re.fullmatch(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?", word)]
+    if not codes:
+        return values
+    # In single precision, a code such as 1e20 is stored as the nearest value of that precision.
+    stored = np.array(codes, values.dtype if values.dtype.kind == "f" else float)
+    return np.where(np.isin(values, stored), np.nan, values)
+
+
 def typed(
     frame: pd.DataFrame,
     decimal: str | None = None,
@@ -105,7 +115,7 @@ def typed(
     marks = {name: marks_shown(cells[:: 1 + len(cells) // _SAMPLE].to_pylist()) for name, cells in strings.items()}
     in_file: set[Any] = set().union(*marks.values()) or {usual}
     table = Table(frame, lines=lines, decimal=decimal or _only(in_file))
-    codes = [float(word.replace(",", ".")) for word in na if re.fullmatch(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?", word)]
+
     read: dict[str, Any] = {}
     for name, column in columns.items():
         if name in strings:
@@ -116,8 +126,8 @@ def typed(
             read[name] = column.array.remove_categories(column.cat.categories.intersection(list(na)))
         else:
             read[name] = column.to_numpy()
-        if codes and read[name].dtype.kind in "iuf":  # -99 is the same code when it is written -99.0
-            read[name] = np.where(np.isin(read[name], codes), np.nan, read[name])
+        if read[name].dtype.kind in "iuf":
+            read[name] = without_codes(read[name], na)
     table.frame = pd.DataFrame(read, index=pd.RangeIndex(len(frame)), copy=False)
     return table
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
-from dr_core.datasets.readers import files, frames
+from dr_core.datasets.readers import cells, files, frames
 from dr_core.datasets.readers.files import File, Text
 from dr_core.datasets.readers.table import Limits, Options, Table, parsing
 from dr_core.errors import DrCoreError, format_list
@@ -23,7 +23,8 @@ _STRAY = re.compile(rb"(?:\s*+%[^\n]*+)*+[-+.eE\d\s]*+.", re.DOTALL)
 def matrix_table(matrix: Matrix, beside: Iterable[tuple[str, Any]], options: Options, limits: Limits) -> Table:
     """A matrix of features, and the columns that describe its rows."""
     table = frames.from_columns(beside, matrix.shape[0], options, limits)
-    table.matrix = _as_floats(matrix, limits)
+    matrix = _as_floats(matrix, limits)
+    table.matrix = matrix if sparse.issparse(matrix) else cells.without_codes(matrix, options.get("na", ()))
     return table
 
 
