@@ -55,7 +55,7 @@ def explore(inspection: Diagnostics, shown: list[Array | None], looks: Sequence[
         with st.container():
             if notice := st.session_state.pop(_NOTICE, None):
                 st.info(escape_markdown(notice))
-            if neighbours:
+            if row is not None and neighbours:
                 _row_panel(inspection, row, neighbours)
         if len(inspection.working_sides) == 2:
             section = st.expander("Where does B score higher?", **address.widget("wins", False))
