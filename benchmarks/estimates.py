@@ -120,14 +120,11 @@ def _measure(case: Case, repeats: int) -> tuple[float, float]:
     return megabytes, seconds
 
 
-def _check(case: Case, is_ordinary: bool, repeats: int) -> tuple[list[str], tuple[float, float] | None]:
-    """Prints the case's row. Returns its faults, and estimate over actual for memory and time if it was run."""
+def _check(case: Case, is_ordinary: bool, repeats: int) -> tuple[list[str], tuple[float, float]]:
+    """Prints the case's row. Returns its faults, and estimate over actual for memory and time."""
     plan = case.plan()
     expected_mb, expected_seconds = peak_bytes(plan) / 1e6, plan_seconds(plan)
     is_admitted = can_admit(plan)
-    if not (is_admitted or is_ordinary):
-        print(f"{case!s:84} {expected_mb:5.0f} MB, {expected_seconds:.0f} s: refused", flush=True)
-        return [], None
     megabytes, seconds = _measure(case, repeats)
     memory_ratio = max(expected_mb, FLOOR_MB) / max(megabytes, FLOOR_MB)
     time_ratio = max(expected_seconds, FLOOR_SECONDS) / max(seconds, FLOOR_SECONDS)
@@ -160,8 +157,7 @@ def main() -> None:
         chosen = [case for case in cases if any(word in str(case) for word in arguments.words or [""])]
         results = [_check(case, cases is ORDINARY, arguments.repeats) for case in chosen]
         n_faults += sum(len(faults) for faults, _ in results)
-        ratios = [ratio for _, ratio in results if ratio]
-        print(f"{len(ratios)} run, {len(chosen) - len(ratios)} refused")
+        ratios = [ratio for _, ratio in results]
         for name, values in zip(("Memory", "Time"), zip(*ratios, strict=True), strict=False):
             print(f"{name}: {min(values):.2f}× to {max(values):.2f}×, median {statistics.median(values):.2f}×")
     sys.exit(f"{n_faults} checks failed." if n_faults else 0)

@@ -151,7 +151,7 @@ def check_affordable(plan: Plan, most_bytes: float, most_seconds: float | None =
     if not (problem := excess(plan)):
         return
     # A row limit must leave room for the dimensions and the neighbours.
-    settings = [choice.settings for choice in (*plan.reducers, *_members(plan.measures))]
+    settings = [each.settings for each in plan.reducers] + [each.settings for each in _members(plan.measures)]
     counts = (each.get(name, 0) for each in settings for name in ("n_neighbors", "k", "k2"))
     fewest = 2 * max(plan.request.dims[-1], *counts)
     for rows in _ROUND_SIZES:

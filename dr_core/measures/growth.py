@@ -68,7 +68,7 @@ def search(work: Workload) -> ScoreCost:
 def neighbour_lists(work: Workload) -> ScoreCost:
     """A pass over all distances in blocks of rows, which keeps each row's k nearest."""
     n, n_pairs, n_listed = work.n_base, work.n_rows * work.n_base, work.n_rows * work.k
-    blocks = 64 * min(n_pairs, 2**18) + 2200 * n * (n > work.n_rows) + 32 * n * work.embedded.n_stored
+    blocks = max(64 * min(n_pairs, 2**18), n * (2200 if n > work.n_rows else 800)) + 32 * n * work.embedded.n_stored
     seconds, preparing = (n_pairs * each.pair_seconds + 2e-7 * n_listed for each in (work.embedded, work.original))
     cost = ScoreCost(seconds, blocks + 72 * n_listed, is_trusted=n <= _SMALL_BASE_ROWS)
     return cost.keeping("neighbours", preparing, 28 * n * work.original.n_stored + 8 * n_listed)
@@ -111,7 +111,7 @@ def patch_fits(work: Workload) -> ScoreCost:
     n, size = work.n_rows, work.k + 1
     target, moved = min(size, work.original.n_all), min(size, work.embedded.n_all)
     fitting = n * (5e-6 + size * moved * (1e-7 + 1e-9 * target) + 2e-8 * size * work.embedded.n_stored)
-    rotating = n * size * (200 + 8 * size) * work.original.pair_seconds
+    rotating = n * size * (50 + 8 * size * (work.original.n_all > size)) * work.original.pair_seconds
     width = max(size, work.original.n_stored, work.embedded.n_stored)
     batch = 32 * min(n * size * width, max(2**20, size * width) * max(1, width / 2000))
     if work.k > 32:  # patches this large are not kept

@@ -79,7 +79,7 @@ def neighbour_graph(shape: Shape, dim: int, settings: Settings) -> FitCost:
 def local_blocks(shape: Shape, dim: int, settings: Settings) -> FitCost:
     """A neighbour graph to which each row adds a dense block over its neighbours."""
     graph, n, k = neighbour_graph(shape, dim, settings), shape.n_rows, settings["n_neighbors"]
-    blocks = 8 * n * k**2 + 60 * n * min(n, k**2)
+    blocks = 8 * n * k**2 + 40 * min(n * k**2, 2e6) + 60 * n * min(n, k**2)
     return graph._replace(seconds=graph.seconds + n * k**2 * (3e-7 + 1e-9 * k), peak_bytes=graph.peak_bytes + blocks)
 
 
@@ -108,7 +108,9 @@ def word_training(shape: Shape, dim: int, settings: Settings) -> FitCost:
     window, n_passes = settings.get("window", 0), settings.get("epochs") or settings.get("max_iter", 1)
     n_predictions = window if settings.get("algorithm") == "skip_gram" else 1 + window / 20
     one_pass = shape.n_tokens * n_predictions * (4e-7 + 1.5e-9 * dim) + 2e-5 * shape.n_rows
-    vectors = dim * (48 * shape.n_features / max(1, settings.get("min_count", 1)) + 24 * shape.n_rows)
+    # gensim holds two vectors for each word that passes min_count, and a topic model holds six for every word.
+    word_bytes = 16 / max(1, settings["min_count"]) ** 0.7 if "min_count" in settings else 48
+    vectors = dim * (word_bytes * shape.n_features + 24 * shape.n_rows)
     return FitCost(0.05 + n_passes * one_pass, 1e7 + 40 * shape.n_tokens + 300 * shape.n_features + vectors)
 
 

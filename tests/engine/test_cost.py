@@ -96,7 +96,7 @@ def test_measures_that_share_a_form_of_the_original_pay_for_it_once():
 @pytest.mark.parametrize(
     ("request_", "most_seconds"),
     [
-        ({"data": "digits", "reducer": "modified_lle:n_neighbors=200"}, None),
+        ({"data": "digits", "reducer": "modified_lle:n_neighbors=100"}, None),
         ({"data": table(50_000, 5, 500), "measure": "logistic_cv"}, None),
         ({"data": table(6000), "measure": "spearman_rho", "score_rows": None}, None),
         ({"reducer": "mds:max_iter=10000"}, 30),

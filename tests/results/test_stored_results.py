@@ -4,19 +4,32 @@ import pytest
 import dr_core
 from dr_core.datasets.dataset import Source
 from dr_core.examples.recordings import FOLDER, RECORDINGS, recorded
+from dr_core.reducers.table import REDUCERS
 from tests.support import compare_curves as compare
 
 
-@pytest.mark.parametrize("name", [name for name in RECORDINGS if name != "lecture_tuned"])
-def test_cheap_cells_of_the_recorded_runs(name, request):
+@pytest.mark.parametrize("name", [name for name in RECORDINGS if not name.startswith("lecture")])
+def test_cheap_cells_of_the_recorded_runs(name):
     recording, result = RECORDINGS[name], dr_core.load_result(FOLDER / f"{name}.json")
     curves = result.curves[0] if name == "ranking" else result.curves
     assert (curves.request, curves.data.source) == (recording.request, Source(recording.data))
-    data = request.getfixturevalue("newsgroups") if name == "lecture" else recording.data
     asked = curves.request
-    again = compare(data, *asked.reducers[:2], asked.measures[0], asked.dims[:1], seed=asked.seed)
+    again = compare(recording.data, *asked.reducers[:2], asked.measures[0], asked.dims[:1], seed=asked.seed)
     # Another processor or a narrower approximate solver moves a few predictions.
-    np.testing.assert_allclose(again.scores.iloc[0], curves.values[0, :2, 0], atol=0.01 if name == "lecture" else 0.003)
+    np.testing.assert_allclose(again.scores.iloc[0], curves.values[0, :2, 0], atol=0.003)
+
+
+def test_the_lsa_of_the_recorded_lecture(newsgroups):
+    curves = recorded("lecture").curves
+    assert (curves.request, curves.data.source) == (RECORDINGS["lecture"].request, Source("20newsgroups"))
+    # Random projection only fills the second place.
+    again = compare(newsgroups, curves.request.reducers[0], "random_projection", "logistic_train", curves.dims[:1])
+    assert again.scores.iloc[0, 0] == pytest.approx(curves.values[0, 0, 0], abs=0.01)
+
+
+def test_doc2vec_has_not_changed_since_the_lecture_was_recorded():
+    """One of its cells takes too long to repeat here, and tests/reducers/test_text.py checks it against gensim."""
+    assert REDUCERS["doc2vec"].revision == 3, "Run `make record`, and then update this number."
 
 
 def test_the_tuned_lecture_is_recorded_with_both_sides_near_their_best():
