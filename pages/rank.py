@@ -1,3 +1,3 @@
-from dr_core.dashboard.views import rank
+from dr_core.dashboard.views import compare
 
-rank.show()
+compare.show_ranking()

@@ -130,6 +130,8 @@ def plan_for(
 
 def as_reducer(given: Any, data: Dataset, limits: Limits | None = None, nested: bool = False) -> Choice[Reducer]:
     """A string is a key or an entry of the data, and never a path, so text from a viewer reads no file."""
+    if isinstance(given, Choice):
+        return given
     if isinstance(given, str) and not given.startswith(STORED):
         return choose(REDUCERS, "reducer", given)
     if not isinstance(given, Embedding | str | PathLike | Upload | Mapping | list | tuple) and not _is_array(given):

@@ -3,21 +3,25 @@
 import hashlib
 import json
 import platform
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from typing import NamedTuple
 
+import numpy as np
+
 from dr_core.choices import Choice
-from dr_core.datasets.dataset import history_of
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.engine.dataset_cache import DatasetCache
 from dr_core.engine.plan import Cell, Outcome, Plan, SplitKey, Task, ways_of_fitting
 from dr_core.engine.splits import make_split
 from dr_core.measures.measure import Measure, members_of
 from dr_core.options import OFFICIAL
 from dr_core.reducers.table import UNREDUCED
-from dr_core.results.curves import Curves
+from dr_core.results.curves import Curves, curves_to_dict
 from dr_core.version import __version__
+from dr_core.writing import envelope, to_json
 
 _ALWAYS_USED = ("numpy", "scipy", "scikit-learn")
 # A revision for data of extreme size or offset alone, so that scores of ordinary data keep their keys.
@@ -94,6 +98,17 @@ def score_keys(plan: Plan, task: Task) -> dict[Cell, ScoreKeys]:
     }
 
 
+def plan_key(plan: Plan) -> Hashable:
+    """The key of a server's job. It covers the data's names too, so one viewer never sees those of another's upload."""
+    reducers = tuple((choice.text, choice.entry.content_hash) for choice in plan.reducers)
+    return (_data_key(plan.data), plan.new_rows and _data_key(plan.new_rows), plan.request, reducers)
+
+
+def confirmation_key(plan: Plan, curves: Curves, alpha: float, margin: float) -> Hashable:
+    """The curves may come from a viewer's file, so all that they hold is part of the key."""
+    return (plan_key(plan), to_json(envelope("curves", curves_to_dict(curves))), alpha, margin)
+
+
 def is_result_of(curves: Curves, plan: Plan) -> bool:
     """Whether running the plan would give these curves, or those of their first measures."""
     source, measures = history_of(plan.data).source, curves.request.measures[: len(plan.request.measures)]
@@ -102,8 +117,26 @@ def is_result_of(curves: Curves, plan: Plan) -> bool:
     is_same = curves.data.source == source if is_builtin else curves.data.hash == plan.data.fingerprint
     if plan.new_rows is not None and plan.request.holdout != OFFICIAL:
         is_same &= curves.held_out is not None and curves.held_out.hash == plan.new_rows_hash
+        curves = replace(curves, request=replace(curves.request, holdout=plan.request.holdout))  # under any name
     is_same &= curves.embedding_hashes in ((), plan.embedding_hashes)  # version 1 of saved results has none
     return is_same and plan.request == replace(curves.request, measures=measures, confirm=plan.request.confirm)
+
+
+def _data_key(data: Dataset) -> Hashable:
+    source = history_of(data).source
+    shown = "" if source and source.builtin else DatasetCache.of(data).shared("shown", lambda: _hash_of_shown(data))
+    return (data.fingerprint, data.name, tuple(data.notes), repr(source), shown)
+
+
+def _hash_of_shown(data: Dataset) -> str:
+    """What Inspect shows of a row and the fingerprint leaves out: IDs, classes, groups, column names and units."""
+    history = history_of(data)
+    ids, encoder = history.row_ids, history.encoder
+    by_row = [None if names is None else names.tolist() for names in (ids, data.labels, data.group_by)]
+    columns = (ids.name, encoder.feature_names, encoder.features)
+    scalers = history.preprocessing.scalers
+    units = [scaler.inverse_transform(np.outer([0, 1], np.ones(data.X.shape[1]))).tolist() for scaler in scalers]
+    return hashlib.sha256(repr((by_row, columns, units)).encode()).hexdigest()
 
 
 def _measure_key(plan: Plan, split: SplitKey, measure: Choice[Measure]) -> list[object]:

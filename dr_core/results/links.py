@@ -1,181 +1,169 @@
-"""A page's settings as the parameters of a URL, in a versioned form."""
+"""The settings of a comparison or a ranking, and their versioned form as the parameters of a URL."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from dr_core.choices import Parameter, choose, format_value, parse_bool
+from dr_core.choices import Parameter, choose, format_value
 from dr_core.datasets.builtin import DATASETS, NEWSGROUPS
 from dr_core.datasets.dataset import MIN_ROWS, Source
 from dr_core.errors import DrCoreError, unknown
 from dr_core.measures.table import MEASURES
 from dr_core.options import OFFICIAL, Option, format_dims, read_dims
 from dr_core.reducers.table import REDUCERS
+from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison
+from dr_core.results.curves import DataSummary
 from dr_core.results.migrations import LINK_VERSION, upgrade_link, upgrade_ranking_link
-from dr_core.results.settings import (
-    Settings,
-    changed_values,
-    comparison_options,
-    names_new_rows,
-    ranking_options,
-    ranking_sources,
-)
+from dr_core.results.ranking import Ranking
 from dr_core.stats import ALTERNATIVES, DEFAULT_MARGIN
 from dr_core.stats.signed_rank import check_settings
 
+LARGEST_IN_A_BROWSER = 2**53 - 1
 _LIST_MARK = ";"
-_LARGEST_IN_A_BROWSER = 2**53 - 1
 # Mail programs, social networks and embedding pages append parameters that start like this.
 _FOREIGN_PREFIXES = ("utm_", "fbclid", "gclid", "embed")
-
 _DATA_PARAMETERS = (
     Parameter(name="rows", default=0, help="", low=MIN_ROWS),
     Parameter(name="standardize", default=False, help=""),
     Parameter(name="strip", default=False, help=""),
 )
-_TEST_PARAMETERS = (
+_PARAMETERS = (
     Parameter(name="alternative", default="greater", help="", options=ALTERNATIVES),
     Parameter(name="alpha", default=0.05, help="", low=0, high=1),
     Parameter(name="margin", default=DEFAULT_MARGIN, help="", low=0, high=1),
+    Parameter(name="full_width", default=False, help=""),
 )
-_COMPARISON_KEYS = (
-    *("v", "data", "groups", "a", "b", "measure", "dims"),
-    *(parameter.name for parameter in _DATA_PARAMETERS + _TEST_PARAMETERS),
-)
-_RANKING_KEYS = ("v", "data", "reducers", "measure", "dims", "alpha", "margin", "rows", "full_width")
-# These options are written even at their defaults. Any other is written only if it was changed.
-_ALWAYS_IN_COMPARISONS = ("seed", "score_rows", "baselines", "robustness")
-_ALWAYS_IN_RANKINGS = ("seed",)
+_SHARED_KEYS = ("v", "data", "rows", "standardize", "strip", "groups", "measure", "dims", "alpha", "margin")
+_COMPARISON_KEYS, _RANKING_KEYS = ("a", "b", "alternative"), ("reducers", "full_width")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What a page's form holds and its link carries. A comparison has one source and two reducers."""
+
+    sources: tuple[Source, ...]
+    reducers: tuple[str, ...]
+    measures: tuple[str, ...]
+    dims: tuple[int, ...] | None  # None gives each data set of a ranking its usual range
+    is_ranking: bool = False
+    full_width: bool = False  # those ranges may include the data's full width, as in links of version 1
+    options: dict[str, Any] = field(default_factory=dict)  # only those that differ from their defaults
+    embeddings: dict[str, dict[str, Any]] = field(default_factory=dict)  # how each one made elsewhere is read
+    alpha: float = 0.05
+    alternative: str = "greater"  # a ranking does not use it
+    margin: float = DEFAULT_MARGIN
+
+    @classmethod
+    def of(cls, result: Comparison | Ranking) -> "Settings":
+        """The settings that would give this result again."""
+        is_ranking = isinstance(result, Ranking)
+        all_curves = result.curves if isinstance(result, Ranking) else (result.curves,)
+        first, request = all_curves[0], all_curves[0].request
+        sources = tuple(_source_of(curves.data) for curves in all_curves)
+        options = changed_values(request.changed_options, page_options(is_ranking))
+        if not all(source.builtin for source in sources):
+            options["metric"] = request.metric  # the default could be another one for this data
+        reading = first.embedding_options or ({},) * len(request.reducers)
+        return cls(
+            sources=sources,
+            reducers=request.reducers,
+            measures=request.measures,
+            dims=request.dims if all(curves.dims == request.dims for curves in all_curves) else None,
+            is_ranking=is_ranking,
+            options=options,
+            embeddings={
+                text: reading[side] | {"nested": first.nested[side]}
+                for side, text in enumerate(request.reducers)
+                if first.is_fixed(side)
+            },
+            alpha=result.alpha,
+            alternative=getattr(result, "alternative", "greater"),
+            margin=result.margin,
+        )
+
+
+def _source_of(data: DataSummary) -> Source:
+    """Data that was given in Python has no source, so it is described as a file that would be read alike."""
+    steps = {"standardize": data.is_standardized, "normalize": data.is_normalized}
+    return data.source or Source(data.name, steps | (data.options_in_memory or {}), builtin=False)
+
+
+def page_options(is_ranking: bool) -> dict[str, Option]:
+    """The options that a page offers and that its links carry."""
+    return {name: each for name, each in OPTIONS.items() if each.in_links and (each.in_rankings or not is_ranking)}
+
+
+def changed_values(values: Mapping[str, Any], options: Mapping[str, Option]) -> dict[str, Any]:
+    """The values that belong to these options and differ from their defaults."""
+    return {name: value for name, value in values.items() if name in options and value != options[name].default}
+
+
+def names_new_rows(holdout: float | str | None) -> bool:
+    """Whether a request's ``holdout`` stands for rows that the user gave, which no link or saved result holds."""
+    return isinstance(holdout, str) and holdout != OFFICIAL
 
 
 def is_link(query: Mapping[str, str]) -> bool:
     """Whether the query holds any setting. Parameters that another program appended do not count."""
-    return not {*_COMPARISON_KEYS, *_RANKING_KEYS, *comparison_options()}.isdisjoint(query)
+    return not {*_SHARED_KEYS, *_COMPARISON_KEYS, *_RANKING_KEYS, *page_options(False)}.isdisjoint(query)
 
 
 def link_to(result: Comparison) -> dict[str, str]:
     """The link to a comparison. A link gives the exact test, so a result by the normal formula has none."""
-    return write_comparison_link(Settings.of(result)) if result.method == "exact" else {}
+    return write_link(Settings.of(result)) if result.method == "exact" else {}
 
 
-def write_comparison_link(settings: Settings) -> dict[str, str]:
+def write_link(settings: Settings) -> dict[str, str]:
     """The link's parameters, or none if the settings need something that a link cannot carry, such as an upload."""
-    (source,), (a, b) = settings.sources, settings.reducers
-    if not source.builtin:
+    sources, options = settings.sources, page_options(settings.is_ranking)
+    if not all(source.builtin and source.options == sources[0].options for source in sources):
         return {}
-    values = {
-        "data": source.key,
-        **source.options,
-        "a": a,
-        "b": b,
-        "measure": settings.measures[0],
-        "dims": format_dims(settings.dims or ()),
-        **_write_options(settings, comparison_options(), _ALWAYS_IN_COMPARISONS),
-        **{parameter.name: getattr(settings, parameter.name) for parameter in _TEST_PARAMETERS},
-    }
-    return _query_if_readable(values, read_comparison_link)
-
-
-def read_comparison_link(query: Mapping[str, str]) -> Settings:
-    query, options = upgrade_link(query), comparison_options()
-    _check_keys(query, [*_COMPARISON_KEYS, *options], required=("data", "a", "b", "measure", "dims"))
-    settings = Settings(
-        sources=(_read_source(query),),
-        reducers=tuple(choose(REDUCERS, "reducer", query[side]).text for side in "ab"),
-        measures=(choose(MEASURES, "measure", query["measure"]).text,),
-        dims=read_dims(query["dims"]),
-        options=_read_options(query, options),
-        **_read_parameters(query, _TEST_PARAMETERS),
-    )
-    check_settings(settings.alternative, settings.alpha)
-    return settings
-
-
-def write_ranking_link(settings: Settings) -> dict[str, str]:
-    """The link's parameters, or none unless every data set is built in and has no option but one shared row limit."""
-    keys = [source.key for source in settings.sources]
-    if settings.sources != ranking_sources(keys, settings.rows):
-        return {}
-    values = {
-        "data": keys,
-        "reducers": settings.reducers,
-        "measure": settings.measures,
-        "dims": format_dims(settings.dims or ()),
-        "alpha": settings.alpha,
-        "margin": settings.margin,
-        **_write_options(settings, ranking_options(), _ALWAYS_IN_RANKINGS),
-    }
+    values: dict[str, Any] = {"v": LINK_VERSION, "data": [source.key for source in sources], **sources[0].options}
+    if settings.is_ranking:
+        values |= {"reducers": settings.reducers, "measure": settings.measures}
+    else:
+        a, b = settings.reducers
+        values |= {"a": a, "b": b, "measure": settings.measures[0], "alternative": settings.alternative}
+    values |= {"dims": format_dims(settings.dims or ()), "alpha": settings.alpha, "margin": settings.margin}
     if settings.full_width and not settings.dims:
         values["full_width"] = True
-    if settings.rows:
-        values["rows"] = settings.rows
-    return _query_if_readable(values, read_ranking_link)
+    values |= {name: options[name].format(value) for name, value in ({"seed": 0} | settings.options).items()}
+    query = {
+        name: _LIST_MARK.join(map(str, value)) if isinstance(value, list | tuple) else format_value(value)
+        for name, value in values.items()
+    }
+    try:
+        read_link(query, settings.is_ranking)
+    except DrCoreError:
+        return {}
+    return query
 
 
-def read_ranking_link(query: Mapping[str, str]) -> Settings:
-    query, options = upgrade_ranking_link(query), ranking_options()
-    _check_keys(query, [*_RANKING_KEYS, *options], required=("data", "reducers", "measure"))
-    rows = _read_parameters(query, _DATA_PARAMETERS).get("rows")
+def read_link(query: Mapping[str, str], is_ranking: bool = False) -> Settings:
+    options = page_options(is_ranking)
+    if is_ranking:
+        query = upgrade_ranking_link(query)
+        _check_keys(query, [*_SHARED_KEYS, *_RANKING_KEYS, *options], ("data", "reducers", "measure"))
+        data, reducers, measures = (query[name].split(_LIST_MARK) for name in ("data", "reducers", "measure"))
+    else:
+        query = upgrade_link(query)
+        _check_keys(query, [*_SHARED_KEYS, *_COMPARISON_KEYS, *options], ("data", "a", "b", "measure", "dims"))
+        data, reducers, measures = [query["data"]], [query["a"], query["b"]], [query["measure"]]
     settings = Settings(
-        sources=ranking_sources(_read_names(query["data"], "data set", list(DATASETS)), rows),
-        reducers=tuple(choose(REDUCERS, "reducer", text).text for text in query["reducers"].split(_LIST_MARK)),
-        measures=tuple(choose(MEASURES, "measure", text).text for text in query["measure"].split(_LIST_MARK)),
-        dims=read_dims(query["dims"]) if query.get("dims") else None,
-        full_width=parse_bool(query.get("full_width", "false"), "full_width of the link"),
+        sources=tuple(_read_source(key, query) for key in data),
+        reducers=tuple(choose(REDUCERS, "reducer", text).text for text in reducers),
+        measures=tuple(choose(MEASURES, "measure", text).text for text in measures),
+        dims=None if is_ranking and not query.get("dims") else read_dims(query["dims"]),
+        is_ranking=is_ranking,
         options=_read_options(query, options),
-        **_read_parameters(query, _TEST_PARAMETERS),
+        **_read_parameters(query, _PARAMETERS),
     )
-    check_settings("two-sided", settings.alpha)
+    check_settings("two-sided" if is_ranking else settings.alternative, settings.alpha)
     return settings
 
 
-def _write_options(settings: Settings, options: Mapping[str, Option], always: Collection[str]) -> dict[str, str]:
-    return {
-        name: option.format(settings.options.get(name, option.default))
-        for name, option in options.items()
-        if name in settings.options or name in always
-    }
-
-
-def _read_options(query: Mapping[str, str], options: Mapping[str, Option]) -> dict[str, Any]:
-    values = {name: option.parse(query[name].strip()) for name, option in options.items() if name in query}
-    if names_new_rows(values.get("holdout")):
-        raise DrCoreError(f'A link cannot carry new rows. Its holdout must be a share, such as 0.25, or "{OFFICIAL}".')
-    for name, value in values.items():
-        if isinstance(value, int) and value > _LARGEST_IN_A_BROWSER:
-            raise DrCoreError(f"{name} of the link must be at most {_LARGEST_IN_A_BROWSER:,}, not {value}.")
-    return changed_values(values, options)
-
-
-def _read_parameters(query: Mapping[str, str], parameters: Sequence[Parameter]) -> dict[str, Any]:
-    return {
-        parameter.name: parameter.read(query[parameter.name], "the link")
-        for parameter in parameters
-        if parameter.name in query
-    }
-
-
-def _read_source(query: Mapping[str, str]) -> Source:
-    key = query["data"]
-    if key not in DATASETS:
-        raise unknown("data set", key, DATASETS)
-    defaults = {"standardize": DATASETS[key].standardize, "strip": False}
-    given = _read_parameters(query, _DATA_PARAMETERS)
-    options = {name: value for name, value in given.items() if value != defaults.get(name)}
-    if "groups" in query:
-        options["groups"] = _read_names(query["groups"], "newsgroup", NEWSGROUPS)
-    return Source(key, options)
-
-
-def _read_names(listed: str, kind: str, known: Sequence[str]) -> list[str]:
-    names = listed.split(_LIST_MARK)
-    for name in names:
-        if name not in known:
-            raise unknown(kind, name, known)
-    return names
-
-
-def _check_keys(query: Mapping[str, str], allowed: Sequence[str], required: Sequence[str]) -> None:
+def _check_keys(query: Mapping[str, str], allowed: list[str], required: Collection[str]) -> None:
     if query.get("v") != str(LINK_VERSION):
         raise DrCoreError(f"The link has version {query.get('v', 'none')}, and this app reads up to {LINK_VERSION}.")
     for name in query:
@@ -185,13 +173,28 @@ def _check_keys(query: Mapping[str, str], allowed: Sequence[str], required: Sequ
         raise DrCoreError(f"The link lacks {', '.join(absent)}. It may have been cut short, so ask for it again.")
 
 
-def _query_if_readable(values: Mapping[str, Any], read: Callable[[Mapping[str, str]], Settings]) -> dict[str, str]:
-    query = {"v": str(LINK_VERSION)} | {
-        name: _LIST_MARK.join(map(str, value)) if isinstance(value, list | tuple) else format_value(value)
-        for name, value in values.items()
-    }
-    try:
-        read(query)
-    except DrCoreError:
-        return {}
-    return query
+def _read_source(key: str, query: Mapping[str, str]) -> Source:
+    if key not in DATASETS:
+        raise unknown("data set", key, DATASETS)
+    defaults = {"standardize": DATASETS[key].standardize, "strip": False}
+    given = _read_parameters(query, _DATA_PARAMETERS)
+    options = {name: value for name, value in given.items() if value != defaults.get(name)}
+    if "groups" in query:
+        options["groups"] = query["groups"].split(_LIST_MARK)
+        if strangers := [name for name in options["groups"] if name not in NEWSGROUPS]:
+            raise unknown("newsgroup", strangers[0], NEWSGROUPS)
+    return Source(key, options)
+
+
+def _read_options(query: Mapping[str, str], options: Mapping[str, Option]) -> dict[str, Any]:
+    values = {name: option.parse(query[name].strip()) for name, option in options.items() if name in query}
+    if names_new_rows(values.get("holdout")):
+        raise DrCoreError(f'A link cannot carry new rows. Its holdout must be a share, such as 0.25, or "{OFFICIAL}".')
+    for name, value in values.items():
+        if isinstance(value, int) and value > LARGEST_IN_A_BROWSER:
+            raise DrCoreError(f"{name} of the link must be at most {LARGEST_IN_A_BROWSER:,}, not {value}.")
+    return changed_values(values, options)
+
+
+def _read_parameters(query: Mapping[str, str], parameters: Collection[Parameter]) -> dict[str, Any]:
+    return {each.name: each.read(query[each.name], "the link") for each in parameters if each.name in query}

@@ -38,11 +38,11 @@ def test_an_h5ad_goes_from_upload_to_a_verdict_on_two_obsm_entries(page, site, t
     expect(page.get_by_text("Compared at d = 2")).to_be_visible()
     run(page)
 
-    expect(headline(page)).to_contain_text("X_pca is better than X_blurred in Cross-validated accuracy at d = 2")
+    expect(headline(page)).to_contain_text("X_pca is better than X_blurred in Trustworthiness at d = 2")
     expect(page.get_by_text("these two embeddings, not the methods")).to_be_visible()
     expect(page.get_by_text("Statistic W")).to_have_count(0)
     data = dr_core.load_dataset(path, normalize=False)
-    expected = dr_core.compare(data, "obsm:X_blurred", "obsm:X_pca:nested", "logistic_cv")
+    expected = dr_core.compare(data, "obsm:X_blurred", "obsm:X_pca:nested")
     expect(page.get_by_role("cell", name=f"{expected.scores.iloc[0, 1]:.4f}")).to_be_visible()
     expect(headline(page)).to_have_text(outline_of(expected).headline)
     page.get_by_role("link", name="Inspect").click()

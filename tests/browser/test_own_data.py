@@ -35,11 +35,46 @@ def test_a_semicolon_file_from_upload_to_decision_stays_in_its_session(page, sit
     expect(headline(page)).to_contain_text(decision)
     expect(metric(page, "Decision")).to_have_text("Reject H₀")
     wait_until_idle(page)
+    page.go_back()
+    expect(headline(page)).to_contain_text("Isomap is better than PCA")
+    page.go_forward()
+    expect(headline(page)).to_contain_text(decision)
+    wait_until_idle(page)
+    expect(page.get_by_text("The settings have changed")).to_have_count(0)
+    expect(page.get_by_label("To d", exact=True)).to_have_value("6")
     # A reload starts a new session, as another viewer of the same address would.
     page.reload()
     expect(page.get_by_test_id("stMain")).to_contain_text("the upload is gone")
     wait_until_idle(page)
     expect(page.get_by_text("cellar.csv")).to_have_count(0)
+
+
+def test_a_saved_result_runs_again_with_its_own_settings(page, site, tmp_path):
+    wine = dr_core.load_dataset("wine", standardize=False)
+    table = pd.DataFrame(wine.X).add_prefix("m").assign(grower=wine.labels, batch=np.resize(["x", "y"], 178))
+    table.loc[::9, "m1"] = np.nan
+    table.to_csv(path := tmp_path / "cellar.csv", index=False)
+    data = dr_core.load_dataset(path, label="grower", missing="impute", standardize=False)
+    saved = dr_core.compare(data, "truncate", "pca", "knn_error:k=3", "3:9:3", seed=2, confirm=False)
+    saved.save(tmp_path / "result.json")
+    visit(page, site)
+    page.get_by_text("Open an example or a saved result").click()
+    page.locator("input[type=file]").set_input_files(tmp_path / "result.json")
+    expect(page.get_by_text("upload the data and press Run")).to_be_visible()
+    page.locator(".st-key-data input[type=file]").set_input_files(path)
+    expect(page.get_by_text("178 rows, 13 features, 3 classes in grower")).to_be_attached()
+    wait_until_idle(page)
+    run(page)
+    expect(page.get_by_text("upload the data and press Run")).to_have_count(0)
+    expect(headline(page)).to_contain_text("PCA")
+    expect(headline(page)).not_to_contain_text("Checking")
+    wait_until_idle(page)
+    page.get_by_text("Share and download").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Saved result (JSON)").click()
+    again = dr_core.load_result(download.value.path())
+    assert again.curves.data == saved.curves.data
+    pd.testing.assert_frame_equal(again.scores, saved.scores)
 
 
 def test_an_upload_outlives_back_and_forward_and_its_names_stay_text(page, site):

@@ -141,3 +141,10 @@ def test_your_scores_keeps_its_test_and_says_when_pasted_scores_are_gone():
     app = open_page("pages/scores.py", **app.query_params)
     assert widget(app.selectbox, "Alpha").value == 0.01
     assert "a link does not hold" in app.warning[0].value
+
+
+def test_going_back_says_that_it_stopped_the_run(held_back, monkeypatch):
+    app = open_page()
+    widget(app.number_input, "To d").set_value(9).run().button(key="run").click().run()
+    assert "was stopped" in go_back_to(app, {}, monkeypatch).toast[0].value
+    assert "job:compare" not in app.session_state

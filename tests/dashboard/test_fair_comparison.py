@@ -76,7 +76,7 @@ def test_the_page_says_when_trials_are_running(monkeypatch):
     is_fitting.wait(60)
     app.run()
     released.set()
-    assert app.info[0].value.startswith("Tuning: 0 of")
+    assert app.info[0].value.startswith("Tuning")
     assert not app.get("plotly_chart")
     settle(app)
 

@@ -49,7 +49,7 @@ def test_every_option_of_the_data_can_be_given_while_a_question_is_open(monkeypa
         seen.update(options)
         raise Question("Which?", standardize=False)
 
-    monkeypatch.setattr("dr_core.dashboard.widgets.data_file.interpret", ask)
+    monkeypatch.setattr("dr_core.dashboard.widgets.uploads.interpret", ask)
     app = uploaded()
     assert "x5" in shown_columns(app)
     assert {*ANSWERS, "labels_from", "layer", "obsm"} == {*FILE_OPTIONS}

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import psutil
@@ -12,15 +13,19 @@ import pytest
 
 from dr_core.choices import Choice
 from dr_core.dashboard.server import limits, work
-from dr_core.dashboard.server.places import WORKER
+from dr_core.dashboard.server.jobs import JobQueue
+from dr_core.dashboard.server.work import WORKER
+from dr_core.engine.confirming import confirm
 from dr_core.engine.diagnostics import diagnose
 from dr_core.engine.planning import make_plan
 from dr_core.engine.sweep import sweep
 from dr_core.request import Request
+from dr_core.results.comparison import Comparison
 from tests.pages import open_page
 from tests.support import ROOT
 
 WINE = {"v": "2", "data": "wine", "a": "random_projection", "b": "pca", "measure": "q_nx", "dims": "2,3"}
+_FILL = "import time; input(); held = b'x' * 600_000_000; time.sleep(150)"
 
 
 def plan_of(data, seed):
@@ -43,6 +48,13 @@ def eventually(holds):
         time.sleep(0.02)
 
 
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def start_fit(data, seed, misbehave, folder):
     """Starts a long job whose first fit calls ``misbehave``, and gives it with the id of the process that fits."""
     note = folder / f"{seed}.pid"
@@ -53,8 +65,10 @@ def start_fit(data, seed, misbehave, folder):
         misbehave()
 
     plan = plan_of(data, seed)
-    entry = replace(plan.reducers[0].entry, build=build, seconds=lambda *_: 100.0)
-    spec = work.sweep_job(replace(plan, reducers=(Choice(entry), plan.reducers[1])))
+    entry = replace(plan.reducers[0].entry, build=build)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, "_LIGHT_SECONDS", 0)
+        spec = work.sweeps_job([replace(plan, reducers=(Choice(entry), plan.reducers[1]))])
     assert spec.is_heavy
     job = submit(spec)
     eventually(note.exists)
@@ -67,11 +81,20 @@ def test_a_crash_too_much_memory_and_cancel_each_end_one_job_only(wine, tmp_path
     assert "a fit crashed" in outcome(job)
     assert not psutil.pid_exists(pid)
 
+    child_note = tmp_path / "child.pid"
+
+    def fill_in_a_child():
+        child = subprocess.Popen([sys.executable, "-c", _FILL], stdin=subprocess.PIPE)
+        child_note.write_text(str(child.pid))
+        child.communicate(b"\n")
+
     with monkeypatch.context() as patch:
         patch.setenv("DR_CORE_MEMORY_MB", str(psutil.Process().memory_info().rss / 1e6 + 400))
-        job, pid = start_fit(wine, 9102, lambda: (np.ones(75_000_000), time.sleep(600)), tmp_path)
-        assert "more memory than this server has" in outcome(job)
-        assert not psutil.pid_exists(pid)
+        for seed, fill in ((9102, lambda: (np.ones(75_000_000), time.sleep(600))), (9106, fill_in_a_child)):
+            job, pid = start_fit(wine, seed, fill, tmp_path)
+            assert "more memory than this server has" in outcome(job)
+            assert not psutil.pid_exists(pid)
+    eventually(lambda: has_ended(int(child_note.read_text())))
 
     job, pid = start_fit(wine, 9103, lambda: time.sleep(600), tmp_path)
     assert psutil.Process(pid).nice() != psutil.Process().nice() or psutil.Process().nice() == 19
@@ -83,9 +106,9 @@ def test_a_crash_too_much_memory_and_cancel_each_end_one_job_only(wine, tmp_path
     monkeypatch.setattr(limits, "_LIGHT_SECONDS", 0)
     monkeypatch.setenv("DR_CORE_JOBS", "2")
     plan = plan_of(wine, 9105)
-    specs = [work.sweep_job(plan), work.diagnostics_job(plan, 2)]
+    specs = [work.sweeps_job([plan]), work.diagnostics_job(plan, 2)]
     assert all(spec.is_heavy for spec in specs)
-    curves, diagnostics = map(outcome, [submit(spec) for spec in specs])
+    (curves,), diagnostics = map(outcome, [submit(spec) for spec in specs])
     np.testing.assert_array_equal(curves.values, sweep(plan).values)
     for found, expected in zip(diagnostics.embeddings, diagnose(plan, 2).embeddings, strict=True):
         np.testing.assert_array_equal(found.coordinates, expected.coordinates)
@@ -94,6 +117,27 @@ def test_a_crash_too_much_memory_and_cancel_each_end_one_job_only(wine, tmp_path
     assert WORKER.call(os.getpid, cancel=bool) == pid  # it stays between jobs
     WORKER.make_room(float("inf"))
     assert not psutil.pid_exists(pid)
+
+
+def test_a_confirmation_that_gave_way_has_the_scores_of_one_that_did_not(wine):
+    plan, queue, starts = plan_of(wine, 9108), JobQueue(lambda viewer: True), []
+    result = Comparison(sweep(plan))
+    spec = work.confirmation_job(plan, result)
+
+    def interrupted(report, stop):
+        checks = count()
+        starts.append(None)
+
+        def stop_after_a_few_fits():
+            if len(starts) == 1 and next(checks) == 8:
+                queue.submit("first", lambda *_: "first", "viewer", 1)
+            return stop()
+
+        return spec.work(report, stop_after_a_few_fits)
+
+    (curves,) = outcome(queue.submit(spec.key, interrupted, "viewer", spec.seconds, is_follow_up=True))
+    assert len(starts) == 2
+    np.testing.assert_array_equal(curves.halves, confirm(plan, result).curves.halves)
 
 
 def test_a_link_with_very_many_neighbours_leaves_a_small_server_answering(monkeypatch):
@@ -110,7 +154,7 @@ import os, sys
 from dr_core.engine.workers import Worker
 worker = Worker(is_guarded=True)
 print(worker.call(os.getpid, cancel=bool), flush=True)
-worker.start(lambda: (print("fitting", flush=True), sum(range(10**13))))  # the sum holds the interpreter's lock
+worker.submit(lambda: (print("fitting", flush=True), sum(range(10**13))))  # the sum holds the interpreter's lock
 sys.stdin.read()
 """
 
@@ -123,14 +167,8 @@ def test_no_worker_outlives_a_server_that_is_killed():
         assert "fitting\n" in server.stderr
         server.kill()
 
-    def has_ended():
-        try:
-            return worker.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
     try:
-        eventually(has_ended)
+        eventually(lambda: has_ended(worker.pid))
     finally:
-        if not has_ended():
+        if not has_ended(worker.pid):
             worker.kill()

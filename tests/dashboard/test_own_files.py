@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.pages import choose, first_line, list_all, open_page, settle, widget
+import dr_core
+from dr_core.results.own_scores import OwnScores
+from dr_core.writing import to_json
+from tests.pages import choose, first_line, list_all, open_page, open_saved, settle, widget
 
 RANK = "pages/rank.py"
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(70, 6)).round(3)).add_prefix("x")
@@ -40,11 +43,11 @@ def test_an_error_names_controls_that_are_on_the_page():
     assert "How it was saved → Encoding" in app.main.error[0].value
     assert "--" not in app.main.error[0].value
     assert widget(app.selectbox, "Label column").value == "é"
-    assert "Compare page" in on_rank(app).error[0].value
+    assert "Encoding" in on_rank(app).main.error[0].value
     assert app.button(key="run").disabled
 
 
-def test_rank_reads_an_upload_as_compare_does_within_its_own_row_limit():
+def test_rank_reads_an_upload_as_compare_does():
     app = uploaded()
     widget(app.multiselect, "Leave out").set_value(["x0"]).run()
     data = run(choose(on_rank(app), Row_limit=40), "rank").curves[0].data
@@ -120,3 +123,55 @@ def test_controls_show_the_defaults_that_follow_the_data_and_turn_them_off():
     assert not app.main.warning
     assert not widget(app.checkbox, "Standardise the features").value
     assert run(on_rank(app), "rank").curves[0].data.source.options == {"standardize": False, "group_by": False}
+
+
+def upload(app, key, path):
+    return app.file_uploader(key=key).upload(path.name, path.read_bytes()).run()
+
+
+@pytest.mark.parametrize(("page", "path"), [("compare", "app.py"), ("rank", RANK)])
+def test_a_saved_result_runs_again_as_it_was_when_its_files_are_uploaded(tmp_path, page, path):
+    table = TABLE.assign(x0=TABLE["x0"].mask(TABLE.index < 5) * 1000, kind=["a", "b"] * 35, label=list("vwxyz") * 14)
+    table.to_csv(data := tmp_path / "mine.csv", index=False, sep=";")
+    np.save(embedding := tmp_path / "wide.npy", TABLE.to_numpy()[:, ::-1])
+    options = {"label": 7, "ignore": ["x5"], "missing": "impute", "standardize": False, "separator": ";", "rows": 60}
+    loaded, side = dr_core.load_dataset(data, **options), dr_core.Embedding(embedding, nested=True)
+    asked = {"measure": "knn_error:k=3", "dims": "2,4", "metric": "cosine", "seed": 4, "confirm": False}
+    if page == "compare":
+        saved = dr_core.compare(loaded, "ica", side, **asked)
+    else:
+        saved = dr_core.rank(loaded, ["ica", side, "truncate"], **asked)
+    app = upload(open_saved(to_json(saved.to_dict()), path), "data", data.rename(tmp_path / "renamed.csv"))
+    upload(app, "embeddings B" if page == "compare" else "embeddings", embedding)
+    assert "have changed" not in " ".join(caption.value for caption in app.caption)
+    again = run(app, page)
+    assert getattr(app.session_state["viewer"], page).origin == "own"
+    pd.testing.assert_frame_equal(again.scores, saved.scores)
+
+
+def test_a_saved_result_never_makes_the_server_read_a_path(tmp_path):
+    TABLE.to_csv(data := tmp_path / "mine.csv", index=False)
+    pd.DataFrame({"label": ["a", "b"] * 35}).to_csv(labels := tmp_path / "labels.csv", index=False)
+    saved = dr_core.compare(dr_core.load_dataset(data, labels_from=labels), "pca", "ica", dims="2", confirm=False)
+    app = upload(open_saved(to_json(saved.to_dict())), "data", data)
+    assert "Upload that too" in app.main.error[0].value
+    widget(app.file_uploader, "Labels from a second file").upload("labels.csv", labels.read_bytes()).run()
+    assert run(app).curves.data.hash == saved.curves.data.hash
+
+
+def test_an_upload_starts_from_the_measure_that_python_chooses():
+    app = uploaded()
+    assert widget(app.selectbox, "Quality measure").value == "trustworthiness"
+    assert widget(on_rank(app).multiselect, "Quality measures").value == ["trustworthiness"]
+
+
+@pytest.mark.parametrize("path", [RANK, "pages/scores.py"])
+def test_rank_and_your_scores_open_what_they_save(path):
+    scores = dr_core.rank("iris", ["pca", "ica", "truncate"], "q_nx", "2,3", confirm=False)
+    saved = scores if path == RANK else OwnScores(scores.scores.add_prefix("my "))
+    app = open_page(path)
+    app.session_state["section:Open a saved result"] = True
+    app.run().file_uploader(key="saved result").upload("saved.json", to_json(saved.to_dict()).encode())
+    app.session_state["section:Open a saved result"] = True
+    settle(app.run())
+    assert any(("Iris" if path == RANK else "saved.json") in caption.value for caption in app.caption)

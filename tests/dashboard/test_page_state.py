@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from dr_core.dashboard.server import work
-from dr_core.dashboard.session.page_state import Status
-from dr_core.results.settings import comparison_options, ranking_options
+from dr_core.dashboard.session import background
+from dr_core.results.links import page_options
 from tests.pages import open_page, settle, widget
 
 WINE = {"v": "2", "data": "wine", "a": "random_projection", "b": "pca", "measure": "continuity", "dims": "2:8"}
@@ -50,39 +50,56 @@ def test_a_links_settings_stay_in_the_address_and_count_as_current():
 
 
 PAGES = {
-    "compare": ("app.py", {"a": "pca", "b": "random_projection"}, comparison_options),
-    "rank": ("pages/rank.py", {"reducers": "pca;lsa;random_projection"}, ranking_options),
+    "compare": ("app.py", {"a": "pca", "b": "random_projection"}),
+    "rank": ("pages/rank.py", {"reducers": "pca;lsa;random_projection"}),
 }
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_both_pages_go_through_the_same_states(monkeypatch, name):
-    path, reducers, _ = PAGES[name]
+    path, reducers = PAGES[name]
     link = {"v": "2", "data": "wine", "rows": "40", "measure": "q_nx", "dims": "2,3", "score_rows": "33", **reducers}
     released, sweep_each = threading.Event(), work.sweep_each
     monkeypatch.setattr(work, "sweep_each", lambda *arguments: released.wait(60) and sweep_each(*arguments))
-    monkeypatch.setattr("dr_core.dashboard.session.page_state.LIGHT_SECONDS", -1)
+    monkeypatch.setattr("dr_core.dashboard.session.viewer.LIGHT_SECONDS", -1)
 
     def status_and_address(app):
-        with monkeypatch.context() as patch:
-            patch.setattr("streamlit.session_state", dict(app.session_state.items()))
-            status = getattr(app.session_state["viewer"], name).status
+        buttons = {button.key for button in app.main.button}
+        status = "waiting" if "run_link" in buttons else "running" if f"cancel:{name}" in buttons else "finished"
         return status, {key: "".join(value) for key, value in app.query_params.items()}
 
-    assert status_and_address(open_page(path))[0] is Status.EXAMPLE
+    assert "recorded run" in open_page(path).main.caption[0].value
     app = open_page(path, **link)
     status, address = status_and_address(app)
-    assert status is Status.WAITING
+    assert status == "waiting"
     assert link.items() <= address.items()
-    assert status_and_address(app.button(key="run").click().run()) == (Status.RUNNING, address)
+    assert status_and_address(app.button(key="run").click().run()) == ("running", address)
     released.set()
-    assert status_and_address(settle(app)) == (Status.FINISHED, address)
+    assert status_and_address(settle(app)) == ("finished", address)
     assert "have changed" not in app.main.caption[0].value
 
 
 @pytest.mark.parametrize("name", PAGES)
 def test_more_options_has_a_control_for_every_declared_option(name):
-    path, _, options = PAGES[name]
+    path, _ = PAGES[name]
     section = widget(open_page(path).sidebar.expander, "More options")
     controls = [*section.checkbox, *section.number_input, *section.text_input, *section.selectbox]
-    assert {control.label for control in controls} == {option.label for option in options().values()} | {"Margin"}
+    assert {control.label for control in controls} == {
+        option.label for option in page_options(name == "rank").values()
+    } | {"Margin"}
+
+
+def test_the_decision_follows_a_test_that_is_changed_as_the_run_ends():
+    app = open_page(**WINE | {"measure": "q_nx"})
+    widget(app.number_input, "To d").set_value(7).run()
+    state = app.session_state["viewer"].compare
+    with pytest.MonkeyPatch.context() as patch:  # the run ends unseen
+        patch.setattr(background.Slot, "collect", lambda _: None)
+        patch.setattr(background.Slot, "watch", lambda *_: None)
+        app.button(key="run").click().run()
+    assert app.session_state["job:compare"].finished.wait(60)
+    widget(app.selectbox, "Alpha").set_value(0.001).run()
+    assert state.result.curves.dims[-1] == 7
+    assert [(metric.label, metric.value) for metric in app.metric][2:] == [
+        ("Decision at α = 0.001", "Do not reject H₀")
+    ]

@@ -1,7 +1,6 @@
 import dr_core
 from dr_core.datasets.dataset import Source
-from dr_core.results.links import read_ranking_link
-from dr_core.results.settings import Settings
+from dr_core.results.links import Settings, read_link
 from dr_core.writing import to_json
 from tests.pages import choose, open_page, open_saved, settle, widget
 
@@ -14,7 +13,7 @@ def query(app):
 
 
 def address(app):
-    return read_ranking_link(query(app))
+    return read_link(query(app), is_ranking=True)
 
 
 def test_it_opens_on_a_current_example_that_its_address_restores():
@@ -35,6 +34,7 @@ def test_a_saved_ranking_keeps_its_level_and_fills_the_form():
         reducers=tuple(reducers),
         measures=("q_nx",),
         dims=tuple(range(2, 10)),
+        is_ranking=True,
         options={"seed": 2},
         alpha=0.001,
         margin=0.02,
@@ -48,7 +48,7 @@ def test_a_ranking_too_large_for_the_host_is_offered_smaller(monkeypatch):
     next(button for button in app.button if button.label.startswith("Use ")).click().run()
     settle(app.button(key="run").click().run())
     assert "highest mean score" in app.header[0].value
-    assert address(app).rows == widget(app.number_input, "Row limit").value < 1797
+    assert address(app).sources[0].options["rows"] == widget(app.number_input, "Row limit").value < 1797
 
 
 def test_one_data_set_shows_scores_by_dimension_and_folds_friedmans_test_away():

@@ -70,7 +70,7 @@ def released(monkeypatch):
 @on_both_pages
 def test_the_curves_come_first_and_two_viewers_share_the_verdict(name, released, monkeypatch):
     # AppTest gives every session the same id.
-    monkeypatch.setattr("dr_core.dashboard.session.background._viewer_id", lambda: id(st.session_state["viewer"]))
+    monkeypatch.setattr("dr_core.dashboard.session.background.session_id", lambda: id(st.session_state["viewer"]))
     query = link(name)
     app, other = checking(name, query), checking(name, query)
     assert CHECKING in first_line(app)

@@ -14,7 +14,7 @@ from dr_core.cli import main
 from dr_core.engine.arguments import plan_for, ranking_plans
 from dr_core.reducers.table import REDUCERS
 from dr_core.report.code import command_line
-from dr_core.results.links import read_ranking_link, write_ranking_link
+from dr_core.results.links import read_link, write_link
 from tests.support import compare_curves
 
 VECTORS = normalize((np.random.default_rng(0).normal(size=(300, 48)) + 0.3) * 0.97 ** np.arange(48))
@@ -77,8 +77,8 @@ def test_so_does_that_of_a_built_in_data_set(key):
 
 
 def test_an_old_ranking_link_keeps_its_ranges():
-    settings = read_ranking_link({"v": "1", "data": "iris;wine", "reducers": "pca;ica;truncate", "measure": "q_nx"})
-    assert read_ranking_link(write_ranking_link(settings)) == settings
+    settings = read_link({"v": "1", "data": "iris;wine", "reducers": "pca;ica;truncate", "measure": "q_nx"}, True)
+    assert read_link(write_link(settings), is_ranking=True) == settings
     plans = ranking_plans(["iris", "wine"], settings.reducers, "q_nx", None, full_width=settings.full_width)
     assert [plan.request.dims[-1] for plan in plans] == [4, 12]
 

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 
 import dr_core
 from dr_core.engine.planning import make_plan
-from dr_core.results.links import read_comparison_link, read_ranking_link
+from dr_core.results.links import read_link
 from tests.support import ROOT, case
 
 SAMPLE = ROOT / "tests" / "data" / "saved" / "tuned_text_v1.json"
@@ -15,10 +15,10 @@ DOC2VEC = "doc2vec:algorithm=dm,window=5,min_count=5,epochs=3,tokens=spaces"
 
 def test_links_get_the_settings_of_their_day():
     pair = "data=scipy_docs&a=lsa&b=doc2vec&measure=q_nx&dims=2"
-    assert read_comparison_link(dict(parse_qsl(f"v=1&{pair}"))).reducers == (LSA, DOC2VEC)
-    assert read_comparison_link(dict(parse_qsl(f"v=2&{pair}"))).reducers == ("lsa", "doc2vec")
+    assert read_link(dict(parse_qsl(f"v=1&{pair}"))).reducers == (LSA, DOC2VEC)
+    assert read_link(dict(parse_qsl(f"v=2&{pair}"))).reducers == ("lsa", "doc2vec")
     query = {"v": "1", "data": "scipy_docs", "reducers": "pca;lsa:weighting=tfidf|counts;word2vec:epochs=9"}
-    assert read_ranking_link(query | {"measure": "q_nx"}).reducers == (
+    assert read_link(query | {"measure": "q_nx"}, is_ranking=True).reducers == (
         "pca",
         "lsa:weighting=tfidf|counts,stop_words=none",
         "word2vec:algorithm=cbow,window=5,min_count=5,epochs=9,tokens=spaces",

@@ -1,28 +1,24 @@
-"""One bounded queue of background work, shared by all viewers. Nothing here calls Streamlit.
+"""The background work of all viewers: a queue of light jobs and one of heavy jobs. Nothing here calls Streamlit.
 
-Light and heavy jobs have a lane each, and in each lane one job has the turn. A job that has started has a thread, and
-gives up its turn when it asks whether to stop: the answer comes only once it has the turn again.
+Each queue runs one job at a time. First results go before follow-ups, and within each kind the shortest goes first.
+A running follow-up stops for a first result and starts again later, when it finds its finished scores in the store.
 """
 
 import logging
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+from cachetools import LRUCache
+
 from dr_core.errors import DrCoreError, cause_of
 
 _log = logging.getLogger(__name__)
+_MOST_WAITING, _MOST_FINISHED = 512, 128
 
-_AGEING_SECONDS = 30  # after this wait a job counts as half its length, after twice this as a third, and so on
-_FOLLOW_UP_SECONDS = 300  # for how long a follow-up lets every first result pass
-# A paused job keeps its memory, so only a much shorter one may interrupt it.
-_RUNNING_ADVANTAGE, _PAUSED_ADVANTAGE = 4, 2
-_PAUSED_POLL_SECONDS = 0.5
-
-# Called with a function to report progress to, and one that says when to stop.
+# Work is called with a function to report progress to, and one that says when to stop.
 Work = Callable[[Callable[[Any], None], Callable[[], bool]], Any]
 
 
@@ -35,54 +31,21 @@ class Job:
     is_follow_up: bool = False
     progress: Any = None
     result: Any = None
-    result_bytes: int = 0
     error: str | None = None
-    has_gaps: bool = False  # part of the result failed, perhaps for a passing cause
     finished: threading.Event = field(default_factory=threading.Event)
-    submitted: float = field(default_factory=time.monotonic)
+    is_giving_way: bool = False
     last_watched: float = field(default_factory=time.monotonic)
-    _earlier_turns: float = 0.0  # in seconds
-    _turn_began: float | None = None
-    _run_at_report: float = 0.0
-
-    @property
-    def seconds_run(self) -> float:
-        began = self._turn_began
-        return self._earlier_turns + (0.0 if began is None else time.monotonic() - began)
+    last_report: float | None = None  # None while it waits
 
     @property
     def seconds_left(self) -> float:
-        """No report comes in the middle of a fit. One that overruns is expected to go on for as long again."""
+        """A fit that overruns its estimate is expected to go on for as long as it has overrun."""
+        since = self.last_report
         expected = float(getattr(self.progress, "seconds_left", self.seconds))
-        return abs(expected - (self.seconds_run - self._run_at_report))
+        return expected if since is None else abs(expected - (time.monotonic() - since))
 
     def report(self, progress: Any) -> None:
-        self.progress, self._run_at_report = progress, self.seconds_run
-
-    def set_turn(self, has_turn: bool) -> None:
-        self._earlier_turns, self._turn_began = self.seconds_run, time.monotonic() if has_turn else None
-
-
-class _Lane:
-    """Unfinished jobs, of which one runs at a time."""
-
-    def __init__(self) -> None:
-        self.jobs: list[Job] = []
-        self.unstarted: dict[Job, Work] = {}
-        self.running: Job | None = None
-
-    def in_order(self) -> list[Job]:
-        """First results before follow-ups, and the shortest first. Waiting makes a job count as shorter."""
-        now = time.monotonic()
-
-        def rank(job: Job) -> tuple[bool, float]:
-            waited = now - job.submitted - job.seconds_run
-            length = max(job.seconds, job.seconds_run) / (1 + waited / _AGEING_SECONDS)
-            if job not in self.unstarted:
-                length /= _RUNNING_ADVANTAGE if job is self.running else _PAUSED_ADVANTAGE
-            return job.is_follow_up and waited < _FOLLOW_UP_SECONDS, length
-
-        return sorted(self.jobs, key=rank)
+        self.progress, self.last_report = progress, time.monotonic()
 
 
 class JobQueue:
@@ -92,143 +55,113 @@ class JobQueue:
         self,
         is_present: Callable[[str], bool],
         *,
-        max_waiting: int = 512,
-        max_finished: int = 128,
-        max_finished_bytes: float = float("inf"),
-        grace_seconds: float = 60,
-        has_gaps: Callable[[Any], bool] = lambda result: False,
+        finished_bytes: float = 1e8,
         size_of: Callable[[Any], int] = lambda result: 0,
-        can_pause: Callable[[Job], bool] = lambda job: True,
+        grace_seconds: float = 60,  # for a reload to find its run again
+        is_between_fits: Callable[[Job], bool] = lambda job: True,
         is_closing: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._is_present, self._has_gaps, self._size_of = is_present, has_gaps, size_of
-        self._can_pause, self._is_closing = can_pause, is_closing
-        self._max_waiting, self._max_finished, self._max_finished_bytes = max_waiting, max_finished, max_finished_bytes
-        self._grace_seconds = grace_seconds  # long enough for a reload to find its run again
-        self._lock = threading.Condition()
-        self._light, self._heavy = _Lane(), _Lane()
-        self._active: dict[Hashable, Job] = {}
-        self._finished: OrderedDict[Hashable, Job] = OrderedDict()
+        def size(job: Job) -> float:
+            return min(max(size_of(job.result), finished_bytes / _MOST_FINISHED), finished_bytes)
+
+        self._is_present, self._is_between_fits, self._is_closing = is_present, is_between_fits, is_closing
+        self._grace_seconds = grace_seconds
+        self._lock = threading.RLock()
+        self._waiting: dict[Job, Work] = {}
+        self._running: dict[bool, Job] = {}  # by whether the job is heavy
+        self._wanted: dict[Hashable, Job] = {}  # the waiting and running jobs that have not been cancelled
+        self._finished: LRUCache[Hashable, Job] = LRUCache(finished_bytes, size)
 
     def join(self, key: Hashable, viewer: str) -> Job | None:
         """The waiting, running or finished job with this key, if there is one."""
         with self._lock:
-            if key in self._finished:
-                self._finished.move_to_end(key)
-                return self._finished[key]
-            if job := self._active.get(key):
+            if job := self._wanted.get(key):
                 job.viewers.add(viewer)
-            return job
+            return job or self._finished.get(key)
 
     def submit(
         self, key: Hashable, work: Work, viewer: str, seconds: float, is_heavy: bool = False, is_follow_up: bool = False
     ) -> Job:
-        """Joins the job with this key, or starts one. A finished job with gaps is run again."""
+        """Joins the job with this key, or starts one."""
         with self._lock:
-            if (job := self.join(key, viewer)) and not job.has_gaps:
+            if job := self.join(key, viewer):
                 return job
+            if len(self._waiting) >= _MOST_WAITING:
+                raise DrCoreError(f"The server is busy: {_MOST_WAITING} runs are waiting. Try again soon.")
             job = Job(key, seconds, {viewer}, is_heavy, is_follow_up)
-            lane = self._lane_of(job)
-            if len(lane.jobs) > self._max_waiting:
-                raise DrCoreError(f"The server is busy: {self._max_waiting} runs are waiting. Try again soon.")
-            self._finished.pop(key, None)
-            self._active[key], lane.unstarted[job] = job, work
-            lane.jobs.append(job)
-            if not lane.running:
-                self._pass_turn(lane)
+            self._wanted[key], self._waiting[job] = job, work
+            self._start_next(is_heavy)
             return job
+
+    def forget(self, key: Hashable) -> None:
+        """Drops a finished job, so that its work can be tried again."""
+        with self._lock:
+            self._finished.pop(key, None)
 
     def leave(self, job: Job, viewer: str) -> None:
         """The job goes on if anyone else is still watching it."""
         with self._lock:
             job.viewers.discard(viewer)
-            if self._active.get(job.key) is job and not any(map(self._is_present, job.viewers)):
-                del self._active[job.key]
-                if self._lane_of(job).unstarted.pop(job, None):
-                    self._finish(job, error="The run was cancelled.")
-                self._lock.notify_all()
+            if self._wanted.get(job.key) is job and not any(map(self._is_present, job.viewers)):
+                del self._wanted[job.key]
+                if self._waiting.pop(job, None):
+                    job.error = "The run was cancelled."
+                    job.finished.set()
+
+    def unfinished(self, is_heavy: bool) -> list[Job]:
+        """The jobs of one queue in their order, with the running one first."""
+        with self._lock:
+            waiting = [job for job in self._waiting if job.is_heavy == is_heavy]
+            waiting.sort(key=lambda job: (job.is_follow_up, job.seconds))
+            return [self._running[is_heavy], *waiting] if is_heavy in self._running else waiting
 
     def ahead_of(self, job: Job) -> list[Job]:
-        """The jobs that this one waits for, as things stand."""
-        with self._lock:
-            lane = self._lane_of(job)
-            if not lane.running or lane.running is job or job not in lane.jobs:
-                return []
-            order = lane.in_order()
-            return order[: order.index(job)] or [lane.running]
+        order = self.unfinished(job.is_heavy)
+        ahead = order[: order.index(job)] if job in order else []
+        return [other for other in ahead if job.is_follow_up or not other.is_follow_up]
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._light.jobs or self._heavy.jobs)
-
-    def seconds_queued(self) -> float:
-        """The light work still to do. Heavy work delays none of it, and follow-ups give way to it."""
-        with self._lock:
-            return sum(job.seconds_left for job in self._light.jobs if not job.is_follow_up)
-
-    def _lane_of(self, job: Job) -> _Lane:
-        return self._heavy if job.is_heavy else self._light
-
-    def _pass_turn(self, lane: _Lane) -> None:
-        first = next(iter(lane.in_order()), None)
-        if first is lane.running:
-            return
-        for job in filter(None, (lane.running, first)):
-            job.set_turn(job is first)
-        lane.running = first
-        self._lock.notify_all()
-        if first and (work := lane.unstarted.pop(first, None)):
-            threading.Thread(target=self._run, args=(first, work), name="dr-core job", daemon=True).start()
-
-    def _should_stop(self, job: Job) -> bool:
-        with self._lock:
-            lane = self._lane_of(job)
-            if self._is_wanted(job) and self._can_pause(job):
-                self._pass_turn(lane)
-            while self._is_wanted(job):
-                if lane.running is job:
-                    return False
-                self._lock.wait(_PAUSED_POLL_SECONDS)
-            return True
+    def _start_next(self, is_heavy: bool) -> None:
+        if is_heavy not in self._running and (order := self.unfinished(is_heavy)):
+            job = self._running[is_heavy] = order[0]
+            job.is_giving_way, job.last_report = False, time.monotonic()
+            threading.Thread(target=self._run, args=(job, self._waiting.pop(job)), daemon=True).start()
 
     def _is_wanted(self, job: Job) -> bool:
-        if any(map(self._is_present, job.viewers)):
-            job.last_watched = time.monotonic()
-        is_abandoned = time.monotonic() - job.last_watched > self._grace_seconds
-        if (is_abandoned or self._is_closing()) and self._active.get(job.key) is job:
-            del self._active[job.key]
-        return self._active.get(job.key) is job
+        with self._lock:
+            if any(map(self._is_present, job.viewers)):
+                job.last_watched = time.monotonic()
+            is_abandoned = time.monotonic() - job.last_watched > self._grace_seconds
+            if (is_abandoned or self._is_closing()) and self._wanted.get(job.key) is job:
+                del self._wanted[job.key]
+            return self._wanted.get(job.key) is job
+
+    def _should_stop(self, job: Job) -> bool:
+        if job.is_follow_up and self._is_between_fits(job):
+            job.is_giving_way = any(not other.is_follow_up for other in self.unfinished(job.is_heavy))
+        return job.is_giving_way or not self._is_wanted(job)
 
     def _run(self, job: Job, work: Work) -> None:
+        error = None
         try:
-            if self._should_stop(job):
+            if not self._is_wanted(job):
                 raise DrCoreError("The run was stopped because nobody was watching it.")
-            result = work(job.report, lambda: self._should_stop(job))
-            job.result, job.result_bytes, job.has_gaps = result, self._size_of(result), self._has_gaps(result)
-        except BaseException as error:  # even SystemExit, or the lane would wait for ever
-            if not isinstance(error, DrCoreError):
+            job.result = work(job.report, lambda: self._should_stop(job))
+        except BaseException as raised:  # even SystemExit, or the queue would wait for ever
+            if not isinstance(raised, DrCoreError):
                 _log.exception("A job failed")
-            self._finish(job, error=cause_of(error))
-        else:
-            self._finish(job)
-
-    def _finish(self, job: Job, error: str | None = None) -> None:
+            error = cause_of(raised)
         with self._lock:
-            job.error, job.progress = error, None
-            if self._active.get(job.key) is job:
-                del self._active[job.key]
-            if error is None:
-                self._keep(job)
-            lane = self._lane_of(job)
-            lane.jobs.remove(job)
-            job.finished.set()
-            if lane.running is job:
-                self._pass_turn(lane)
+            del self._running[job.is_heavy]
+            if error and job.is_giving_way and self._is_wanted(job):
+                self._waiting[job], job.last_report = work, None
+            else:
+                self._finish(job, error)
+            self._start_next(job.is_heavy)
 
-    def _keep(self, job: Job) -> None:
-        kept = self._finished
-        kept[job.key] = job
-        while len(kept) > 1 and (
-            len(kept) > self._max_finished or sum(old.result_bytes for old in kept.values()) > self._max_finished_bytes
-        ):
-            kept.popitem(last=False)
+    def _finish(self, job: Job, error: str | None) -> None:
+        job.error, job.progress = error, None
+        if self._wanted.get(job.key) is job:
+            del self._wanted[job.key]
+        if error is None:
+            self._finished[job.key] = job
+        job.finished.set()

@@ -1,33 +1,35 @@
-"""The kinds of work that pages ask for, and the queue that runs them."""
+"""The kinds of work that pages ask for. Light work runs in the server's own process, and the rest in a worker."""
 
-import hashlib
-from collections.abc import Hashable, Sequence
+import os
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pickle import PickleBuffer
+from typing import Any
 
 import cloudpickle
 import numpy as np
 import streamlit as st
-from streamlit import runtime
-from streamlit.runtime import RuntimeState
 
 from dr_core.dashboard.server.jobs import JobQueue, Work
-from dr_core.dashboard.server.places import WORKER, place_of
-from dr_core.datasets.dataset import Dataset, history_of
+from dr_core.dashboard.server.limits import is_light
+from dr_core.dashboard.streamlit_internals import is_closing, is_connected
 from dr_core.engine.confirming import Result, confirm
-from dr_core.engine.cost import plan_seconds, split_seconds
-from dr_core.engine.dataset_cache import DatasetCache
+from dr_core.engine.cost import peak_bytes, plan_seconds, split_seconds
 from dr_core.engine.diagnostics import diagnose, diagnosing_seconds, recent_fits
 from dr_core.engine.host import memory_limit
-from dr_core.engine.plan import ALL_ROWS, Plan
-from dr_core.engine.sweep import sweep, sweep_each
+from dr_core.engine.keys import confirmation_key, plan_key
+from dr_core.engine.plan import ALL_ROWS, Plan, Task
+from dr_core.engine.running import Backend
+from dr_core.engine.sweep import sweep_each
 from dr_core.engine.tasks import all_tasks, half_tasks
+from dr_core.engine.workers import Worker
 from dr_core.errors import DrCoreError
 from dr_core.results.comparison import Comparison
-from dr_core.results.curves import Curves, curves_to_dict
+from dr_core.results.curves import Curves
 from dr_core.results.ranking import Ranking
-from dr_core.writing import envelope, to_json
 
+# It starts with the first heavy job and then stays, so that later jobs do not wait for its imports.
+WORKER = Worker(is_guarded=True)
 _RESULTS_SHARE = 0.04  # of the memory, for finished results
 _USUAL_SPLITS = 5  # a confirmation is light work if this many splits are
 
@@ -43,30 +45,11 @@ class JobSpec:
     is_follow_up: bool = False  # it lets first results go ahead
 
 
-def sweep_job(plan: Plan) -> JobSpec:
-    """A job that gives the plan's curves."""
-    place = place_of([(plan, all_tasks(plan))])
-    return JobSpec(
-        key=_plan_key(plan),
-        work=lambda report, stop: sweep(plan, place.backend(), report, stop),
-        seconds=plan_seconds(plan),
-        is_heavy=place.is_heavy,
-    )
-
-
 def sweeps_job(plans: Sequence[Plan]) -> JobSpec:
     """A job that gives a tuple with the curves of every plan."""
-    place = place_of([(plan, all_tasks(plan)) for plan in plans])
-    return JobSpec(
-        key=("sweeps", *map(_plan_key, plans)),
-        work=lambda report, stop: sweep_each(plans, place.backend(), report, stop),
-        seconds=sum(map(plan_seconds, plans)),
-        is_heavy=place.is_heavy,
-    )
-
-
-def all_curves(result: Comparison | Ranking) -> tuple[Curves, ...]:
-    return result.curves if isinstance(result, Ranking) else (result.curves,)
+    is_heavy = any(_is_heavy(plan, all_tasks(plan)) for plan in plans)
+    key, seconds = ("sweeps", *map(plan_key, plans)), sum(map(plan_seconds, plans))
+    return JobSpec(key, lambda *calls: sweep_each(plans, _backend(plans, is_heavy), *calls), seconds, is_heavy)
 
 
 def confirmation_job(plan: Plan, result: Result) -> JobSpec:
@@ -75,86 +58,74 @@ def confirmation_job(plan: Plan, result: Result) -> JobSpec:
     if halves is None:
         raise DrCoreError(plan.why_unconfirmed)
     n_splits = max(plan.most_splits, result.splits_wanted) - curves.n_splits
-    # Every half costs the same, and a page asks for this on each rerun.
-    place = place_of([(halves, half_tasks(halves, range(1)))], 2 * min(n_splits, _USUAL_SPLITS))
-    # The result may come from a viewer's file, so all of it is part of what makes two jobs the same.
-    contents = to_json(envelope("curves", curves_to_dict(curves)))
+    is_heavy = _is_heavy(halves, half_tasks(halves, range(1)), n_repeats=2 * min(n_splits, _USUAL_SPLITS))
     return JobSpec(
-        key=(_plan_key(plan), contents, result.alpha, result.margin),
-        work=lambda report, stop: all_curves(confirm(plan, result, place.backend(), report, stop)),
+        key=confirmation_key(plan, curves, result.alpha, result.margin),
+        work=lambda *calls: all_curves(confirm(plan, result, _backend([halves], is_heavy), *calls)),
         seconds=n_splits * split_seconds(plan),
-        is_heavy=place.is_heavy,
+        is_heavy=is_heavy,
         is_follow_up=True,
     )
 
 
 def diagnostics_job(plan: Plan, dim: int) -> JobSpec:
-    """A job that gives the reducers' diagnostics at one dimension. It runs where the curves were computed."""
-    place = place_of([(plan, [task for task in all_tasks(plan) if task.split == ALL_ROWS])])
-    return JobSpec(
-        key=(_plan_key(plan), dim),
-        work=lambda report, stop: place.call(diagnose, plan, dim, recent_fits(plan, dim), cancel=stop),
-        seconds=diagnosing_seconds(plan, dim),
-        is_heavy=place.is_heavy,
-    )
+    """A job that gives the reducers' diagnostics at one dimension."""
+    is_heavy = _is_heavy(plan, [task for task in all_tasks(plan) if task.split == ALL_ROWS])
+
+    def work(report: object, stop: Callable[[], bool]) -> Any:
+        if is_heavy:
+            return WORKER.call(diagnose, plan, dim, recent_fits(plan, dim), cancel=stop)
+        WORKER.make_room(peak_bytes(plan))
+        return diagnose(plan, dim)
+
+    return JobSpec((plan_key(plan), dim), work, diagnosing_seconds(plan, dim), is_heavy)
+
+
+def _is_heavy(plan: Plan, tasks: list[Task], n_repeats: int = 1) -> bool:
+    """Light work that would not fit in memory beside a heavy fit also waits for the worker."""
+    return not (is_light(plan, tasks, n_repeats) and WORKER.leaves_room_for(peak_bytes(plan)))
+
+
+def _backend(plans: Sequence[Plan], is_heavy: bool) -> Backend:
+    """Only the operator's environment chooses the backend, so no viewer can name a scheduler."""
+    jobs, scheduler = os.environ.get("DR_CORE_JOBS"), os.environ.get("DR_CORE_SCHEDULER")
+    if jobs and not (jobs.isdecimal() and int(jobs)):
+        raise DrCoreError(f"DR_CORE_JOBS must be a whole number of at least 1, not {jobs!r}.")
+    if jobs and scheduler:
+        raise DrCoreError("Set DR_CORE_JOBS or DR_CORE_SCHEDULER, not both: a cluster runs on the workers it has.")
+    if scheduler:
+        return Backend(scheduler=scheduler)
+    if is_heavy:
+        return Backend(int(jobs) if jobs else None, worker=WORKER)
+    WORKER.make_room(max(map(peak_bytes, plans)))
+    return Backend(jobs=1)
 
 
 @st.cache_resource(show_spinner=False)
 def shared_queue() -> JobQueue:
     return JobQueue(
-        _is_connected,
-        max_finished_bytes=_RESULTS_SHARE * memory_limit(),
-        has_gaps=_has_gaps,
-        size_of=_size_of,
-        can_pause=lambda job: not (job.is_heavy and WORKER.is_busy),
-        is_closing=_is_closing,
+        is_connected,
+        finished_bytes=_RESULTS_SHARE * memory_limit(),
+        size_of=bytes_in,
+        is_between_fits=lambda job: not (job.is_heavy and WORKER.is_busy),
+        is_closing=is_closing,
     )
 
 
-def _is_closing() -> bool:
-    return runtime.exists() and runtime.get_instance().state in (RuntimeState.STOPPING, RuntimeState.STOPPED)
-
-
-def _size_of(result: object) -> int:
-    """Arrays are counted without being copied."""
+def bytes_in(value: object) -> int:
+    """Pickling reaches every array and text in a value. Arrays are counted without being copied."""
     arrays: list[PickleBuffer] = []
-    rest = cloudpickle.dumps(result, protocol=5, buffer_callback=arrays.append)
+    rest = cloudpickle.dumps(value, protocol=5, buffer_callback=arrays.append)
     return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
-def _is_connected(viewer: str) -> bool:
-    return not runtime.exists() or bool(runtime.get_instance().is_active_session(viewer))
+def all_curves(result: Comparison | Ranking) -> tuple[Curves, ...]:
+    return result.curves if isinstance(result, Ranking) else (result.curves,)
 
 
-def _has_gaps(result: object) -> bool:
-    """Whether a sweep, or one of a ranking's sweeps, lacks a score."""
+def has_gaps(result: object) -> bool:
+    """Whether a job's curves lack a score, perhaps for a cause that has passed."""
     if isinstance(result, tuple):
-        return any(map(_has_gaps, result))
-    if not isinstance(result, Curves):
-        return False
-    return any(
-        scores is not None and np.isnan(scores).any() for scores in (result.values, result.baselines, result.halves)
-    )
-
-
-def _plan_key(plan: Plan) -> Hashable:
-    """The key covers the data's content and its names, so that one viewer's upload never reaches another's result."""
-    reducers = tuple((choice.text, choice.entry.content_hash) for choice in plan.reducers)
-    return (_data_key(plan.data), plan.new_rows and _data_key(plan.new_rows), plan.request, reducers)
-
-
-def _data_key(data: Dataset) -> Hashable:
-    source = history_of(data).source
-    shown = "" if source and source.builtin else DatasetCache.of(data).shared("shown", lambda: _hash_of_shown(data))
-    return (data.fingerprint, data.name, tuple(data.notes), repr(source), shown)
-
-
-def _hash_of_shown(data: Dataset) -> str:
-    """What Inspect shows of a row and the fingerprint leaves out: IDs, classes, groups, column names and units."""
-    history = history_of(data)
-    ids, encoder = history.row_ids, history.encoder
-    by_row = [None if names is None else names.tolist() for names in (ids, data.labels, data.group_by)]
-    columns = (ids.name, encoder.feature_names, encoder.features)
-    scalers = history.preprocessing.scalers
-    units = [scaler.inverse_transform(np.outer([0, 1], np.ones(data.X.shape[1]))).tolist() for scaler in scalers]
-    return hashlib.sha256(repr((by_row, columns, units)).encode()).hexdigest()
+        return any(map(has_gaps, result))
+    parts = (result.values, result.baselines, result.halves) if isinstance(result, Curves) else ()
+    return any(scores is not None and np.isnan(scores).any() for scores in parts)

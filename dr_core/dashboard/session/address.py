@@ -22,7 +22,7 @@ import streamlit as st
 
 from dr_core.choices import format_value
 from dr_core.dashboard.markdown import escape_markdown
-from dr_core.dashboard.session.form import Form
+from dr_core.dashboard.session.background import Form
 from dr_core.dashboard.session.viewer import Viewer, viewer_of_session
 from dr_core.dashboard.streamlit_internals import is_back_or_forward, is_fragment_run
 

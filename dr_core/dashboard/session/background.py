@@ -1,16 +1,17 @@
-"""A viewer's background jobs: starting one, watching it and collecting its result."""
+"""What outlives one run of a page: the values of a viewer's widgets, and the viewer's background jobs."""
 
+import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dr_core.dashboard.markdown import message_markdown
 from dr_core.dashboard.server.jobs import Job
-from dr_core.dashboard.server.work import JobSpec, shared_queue
+from dr_core.dashboard.server.work import JobSpec, has_gaps, shared_queue
+from dr_core.dashboard.streamlit_internals import session_id
 from dr_core.report.sentences import duration
 
 # Polls take time from the jobs, so a page that is further back in the queue asks less often.
@@ -19,12 +20,32 @@ _POLL_SECONDS, _POLL_SECONDS_PER_PLACE, _SLOWEST_POLL_SECONDS = 0.7, 0.25, 3
 _MOMENT = 0.25
 # Work up to this estimate starts without being asked for.
 LIGHT_SECONDS = 8
+_SHORT_SECONDS = 1.5  # a run with a longer estimate has curves to show as it goes
+_LONGEST_WAIT, _LONGEST_PAUSE = 6, 2.5  # for a page's own short run, and for those of other viewers
 _WATCHED = "watched slots"
 
 
-def _viewer_id() -> str:
-    context = get_script_run_ctx()
-    return context.session_id if context else ""
+@dataclass(frozen=True)
+class Form:
+    """A family of widget keys. Their values outlive a change of page, and a form with a new name starts afresh."""
+
+    name: str
+
+    def __call__(self, *parts: object) -> dict[str, Any]:
+        return {"key": self.within(*parts).name, "persist_state": "session"}
+
+    def within(self, *parts: object) -> "Form":
+        return Form("-".join(map(str, (self.name, *parts))))
+
+    def value(self, *parts: object) -> Any:
+        """What a widget holds, or None if it has never been drawn."""
+        return st.session_state.get(self.within(*parts).name)
+
+    def show(self, name: str, value: Any) -> None:
+        """Puts a value into a widget that is about to be drawn."""
+        key = self.within(name).name
+        if key not in st.session_state or st.session_state[key] != value:
+            st.session_state[key] = value
 
 
 @dataclass(frozen=True)
@@ -38,12 +59,15 @@ class Slot:
         return st.session_state.get(f"job:{self.name}")
 
     def start(self, spec: JobSpec) -> None:
-        job = shared_queue().submit(spec.key, spec.work, _viewer_id(), spec.seconds, spec.is_heavy, spec.is_follow_up)
-        self._hold(job)
+        """Joins the same work if the server has it, unless some of its scores failed."""
+        queue = shared_queue()
+        if (known := queue.join(spec.key, session_id())) and has_gaps(known.result):
+            queue.forget(spec.key)
+        self._hold(queue.submit(spec.key, spec.work, session_id(), spec.seconds, spec.is_heavy, spec.is_follow_up))
 
     def rejoin(self, key: Hashable) -> bool:
         """Takes up a job that the server already has, as after a reload, and says whether there was one."""
-        if job := shared_queue().join(key, _viewer_id()):
+        if job := shared_queue().join(key, session_id()):
             self._hold(job)
         return job is not None
 
@@ -59,7 +83,8 @@ class Slot:
             self._hold(job)
         else:
             self.cancel()
-            is_automatic = seconds + shared_queue().seconds_queued() <= unasked and st.session_state.get(asked) != key
+            queued = sum(job.seconds_left for job in shared_queue().unfinished(is_heavy=False) if not job.is_follow_up)
+            is_automatic = seconds + queued <= unasked and st.session_state.get(asked) != key
             place = st.empty()
             if is_automatic or place.button(f"{action} (about {duration(seconds)})", key=f"start:{self.name}"):
                 place.empty()
@@ -75,17 +100,17 @@ class Slot:
 
     def _known(self, key: Hashable) -> Job | None:
         """A job that someone else started, unless this viewer has cancelled it or has yet to try its failed cells."""
-        job = shared_queue().join(key, _viewer_id())
-        if job and job.has_gaps and st.session_state.get(f"tried:{self.name}") != key:
+        job = shared_queue().join(key, session_id())
+        if job and has_gaps(job.result) and st.session_state.get(f"tried:{self.name}") != key:
             return None
         if job and not job.finished.is_set() and st.session_state.get(f"asked:{self.name}") == key:
-            shared_queue().leave(job, _viewer_id())
+            shared_queue().leave(job, session_id())
             return None
         return job
 
     def cancel(self) -> None:
         if job := st.session_state.pop(f"job:{self.name}", None):
-            shared_queue().leave(job, _viewer_id())
+            shared_queue().leave(job, session_id())
 
     def reset(self) -> None:
         """Cancels, and lets ``on_demand`` start afresh: by itself, and with another try at the cells that failed."""
@@ -105,7 +130,6 @@ class Slot:
 
     def watch(self, draw: Callable[[Any], None] | None = None) -> None:
         """Shows the progress, the time left and a Cancel button, and passes the progress to ``draw``."""
-
         st.session_state.setdefault(_WATCHED, set()).add(self.name)
         n_ahead = len(shared_queue().ahead_of(self.job)) if self.job else 0
 
@@ -115,7 +139,7 @@ class Slot:
             if not job or job.finished.is_set():
                 st.rerun()
             with st.container(horizontal=True, vertical_alignment="bottom"):
-                show_progress(job)
+                _show_progress(job, st)
                 if st.button("Cancel", key=f"cancel:{self.name}"):
                     self.cancel()
                     st.toast("Cancelled.")
@@ -149,15 +173,30 @@ def left_work_shown(page: str) -> Iterator[None]:
                 slot.watch()
 
 
-def show_progress(job: Job) -> None:
-    progress = job.progress
-    st.progress(progress.fraction if progress else 0.0, _status(job, progress))
+def wait_for_short_run(job: Job) -> None:
+    """Shows only the progress for a few seconds, while a light job is short or waits for others.
+
+    Drawing a page and running a light job share one interpreter, so drawing now would delay every viewer's result.
+    """
+    place, deadline = st.empty(), time.monotonic() + _LONGEST_WAIT
+    while not (job.is_heavy or job.finished.is_set()) and time.monotonic() < deadline:
+        if job.seconds > _SHORT_SECONDS and not shared_queue().ahead_of(job):
+            break
+        _show_progress(job, place)
+        job.finished.wait(_POLL_SECONDS)
+    place.empty()
 
 
-def _status(job: Job, progress: Any) -> str:
+def let_short_runs_pass() -> None:
+    deadline = time.monotonic() + _LONGEST_PAUSE
+    for job in shared_queue().unfinished(is_heavy=False):
+        if job.seconds <= _SHORT_SECONDS and not job.is_follow_up:
+            job.finished.wait(max(0, deadline - time.monotonic()))
+
+
+def _show_progress(job: Job, place: Any) -> None:
+    progress, left = job.progress, f"about {duration(job.seconds_left)} left"
+    text = f"{progress.done} of {progress.total} done, {left}" if progress else f"Working, {left}"
     if ahead := shared_queue().ahead_of(job):
-        wait = sum(earlier.seconds_left for earlier in ahead)
-        return f"Waiting: number {len(ahead)} in the queue, about {duration(wait)}"
-    if progress is None:
-        return f"Working, about {duration(job.seconds_left)} left"
-    return f"{progress.done} of {progress.total} done, about {duration(job.seconds_left)} left"
+        text = f"Waiting: number {len(ahead)} in the queue, about {duration(sum(one.seconds_left for one in ahead))}"
+    place.progress(progress.fraction if progress else 0.0, text)

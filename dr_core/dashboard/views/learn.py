@@ -11,8 +11,8 @@ import pandas as pd
 import streamlit as st
 
 from dr_core.dashboard.markdown import escape_markdown, table
-from dr_core.dashboard.server.datasets import builtin_dataset
-from dr_core.dashboard.server.work import JobSpec, sweep_job
+from dr_core.dashboard.server.engine import builtin_dataset
+from dr_core.dashboard.server.work import JobSpec, sweeps_job
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import Slot
 from dr_core.dashboard.session.viewer import current_viewer
@@ -334,8 +334,8 @@ def _scored_both_ways() -> Curves | None:
         return None
     request = replace(result.curves.request, measures=BOTH_ACCURACIES, confirm=False, baselines=False, robustness=False)
     plan = current_viewer().compare.own_plans.plan(result.curves, request)
-    curves: Curves | None = _ACCURACIES.on_demand(sweep_job(plan), "Score both ways")
-    return curves
+    found = _ACCURACIES.on_demand(sweeps_job([plan]), "Score both ways")
+    return found[0] if found else None
 
 
 _LESSONS = {

@@ -5,16 +5,15 @@ from dataclasses import replace
 import streamlit as st
 
 from dr_core.dashboard.markdown import escape_markdown, printout
-from dr_core.dashboard.server.datasets import builtin_dataset, is_heavy_to_load
-from dr_core.dashboard.server.engine import make_plan
+from dr_core.dashboard.server.engine import builtin_dataset, is_heavy_to_load, make_plan
 from dr_core.dashboard.server.limits import admit
-from dr_core.dashboard.server.work import JobSpec, sweep_job
+from dr_core.dashboard.server.work import JobSpec, sweeps_job
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import Slot
 from dr_core.dashboard.widgets import charts, outline, sharing
 from dr_core.dashboard.widgets.charts import chart
+from dr_core.dashboard.widgets.controls import USUAL_TRIALS
 from dr_core.dashboard.widgets.frame import errors_shown, folded, page
-from dr_core.dashboard.widgets.options import USUAL_TRIALS
 from dr_core.datasets.dataset import Source
 from dr_core.examples.recordings import BOTH_ACCURACIES, LECTURE_REDUCERS, recorded
 from dr_core.options import read_dims
@@ -141,7 +140,7 @@ def _live() -> None:
 def _job(name: str) -> JobSpec:
     size, is_tuned = _RUNS[name]
     request = _SMALL_TUNED_REQUEST if is_tuned else _SMALL_REQUEST
-    return sweep_job(admit(make_plan(builtin_dataset(_SMALL[size]), request)))
+    return sweeps_job([admit(make_plan(builtin_dataset(_SMALL[size]), request))])
 
 
 def _cost(name: str) -> str:
@@ -164,8 +163,8 @@ def _live_curves(name: str | None) -> Curves | None:
             return None
         place.empty()
         _RUN.start(_job(name))
-    curves: Curves | None = _RUN.on_demand(_job(name), action, charts.show_unfinished)
-    return curves
+    found = _RUN.on_demand(_job(name), action, charts.show_unfinished)
+    return found[0] if found else None
 
 
 def _live_result(live: Comparison, is_stale: bool) -> None:

@@ -5,16 +5,16 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from dr_core.dashboard.markdown import escape_markdown, table
+from dr_core.dashboard.markdown import POP_OVER, escape_markdown, table
 from dr_core.dashboard.server.limits import upload_limits
 from dr_core.dashboard.session import address
-from dr_core.dashboard.session.form import Form
+from dr_core.dashboard.session.background import Form
 from dr_core.dashboard.session.viewer import current_viewer
-from dr_core.dashboard.widgets import controls, file_options, outline, uploads
+from dr_core.dashboard.streamlit_internals import Container
+from dr_core.dashboard.widgets import controls, file_options, outline, sharing, uploads
 from dr_core.dashboard.widgets.frame import errors_shown, page
-from dr_core.datasets.options import SCORE_OPTIONS, checked
+from dr_core.datasets.options import DIALECT_OPTIONS, SCORE_OPTIONS, checked
 from dr_core.datasets.readers.table import Upload
 from dr_core.datasets.scores.cells import Sheet, read_sheet
 from dr_core.datasets.scores.loading import arrange_scores
@@ -22,9 +22,9 @@ from dr_core.errors import DrCoreError, Question
 from dr_core.examples.recordings import recorded
 from dr_core.report.outline import outline_of
 from dr_core.report.tables import formatted_scores, to_csv
-from dr_core.writing import to_json
 from dr_core.results.own_scores import OwnScores
 from dr_core.stats import ALTERNATIVES
+from dr_core.writing import to_json
 
 _FORM = Form("scores")
 _OWN = "private"  # all that the address says of the viewer's own scores
@@ -48,6 +48,8 @@ def show() -> None:
                 else:
                     result = _ask_test_in_address(OwnScores(_read(_ask_file(answer), reading)))
             _draw(result)
+        with st.sidebar:
+            sharing.opening_section(viewer, "Your scores")
 
 
 def _ask_test_in_address(usual: OwnScores) -> OwnScores:
@@ -67,14 +69,11 @@ def _ask_test_in_address(usual: OwnScores) -> OwnScores:
 
 def _ask_test(start: OwnScores, form: Form) -> OwnScores:
     is_lower_better = st.checkbox("Lower is better", not start.higher_is_better, **form("lower"))
-    if len(start.names) == 2:
-        alternative, alpha = controls.pick_test(start.alternative, start.alpha, form)
-    else:
-        alternative, alpha = "two-sided", controls.pick_alpha(start.alpha, form)
+    alternative, alpha = controls.pick_test(start.alternative if len(start.names) == 2 else None, start.alpha, form)
     return replace(start, higher_is_better=not is_lower_better, alternative=alternative, alpha=alpha)
 
 
-def _ask_file(answer: DeltaGenerator) -> uploads.OwnFile:
+def _ask_file(answer: Container) -> uploads.OwnFile:
     about = "Wide, with one column or one row per method, or long, with one row per score. Markdown is read too."
     example = to_csv(recorded("clear_win").scores.round(4))
     pasted = st.text_area("Paste scores", example, height=200, max_chars=1_000_000, help=about, **_FORM("pasted"))
@@ -94,9 +93,12 @@ def _ask_file(answer: DeltaGenerator) -> uploads.OwnFile:
     return file
 
 
-def _read(file: uploads.OwnFile, place: DeltaGenerator) -> pd.DataFrame:
+def _read(file: uploads.OwnFile, place: Container) -> pd.DataFrame:
     form = _FORM.within(file.identity)
-    dialect = checked(uploads.ask_dialect(form, width="stretch"), SCORE_OPTIONS, "The page")
+    with st.popover(POP_OVER, width="stretch"):
+        for option in DIALECT_OPTIONS.values():
+            file_options.draw(option, form)
+    dialect = checked(file_options.chosen(DIALECT_OPTIONS, form), SCORE_OPTIONS, "The page")
     sheet = file.once("scores", dialect, lambda: read_sheet(file.upload, dialect, upload_limits()))
     # A question may be about a name that is in no single cell, such as ‘iris / 2’. The controls then offer it too.
     asked = st.session_state.setdefault(f"asked:{hash(file.upload)}", [])

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from dr_core.dashboard.markdown import value_in_words
-from dr_core.dashboard.session.form import Form
+from dr_core.dashboard.session.background import Form
 from dr_core.datasets.options import Column, Line, Mark, Names, Words
 from dr_core.options import OneOf, Option, Switch, WholeNumber
 

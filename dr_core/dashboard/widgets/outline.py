@@ -51,7 +51,8 @@ def body(outline: Outline, result: Result) -> None:
     """All that follows the lecture's test: the charts and tables, the notes, and the details folded away."""
     with st.container():
         blocks(outline.body, result)
-    notes(outline.notes, is_open=isinstance(result, OwnScores) or _lacks_a_score(result))
+    is_open = isinstance(result, OwnScores) or any(np.isnan(curves.values).any() for curves in all_curves(result))
+    notes(outline.notes, is_open)
     with st.container():
         for section in outline.details:
             if place := folded(section.title):
@@ -86,10 +87,6 @@ def notes(items: Sequence[str], is_open: bool = False) -> None:
         if items:
             with st.expander(f"Notes ({len(items)})", expanded=is_open):
                 bullets(items)
-
-
-def _lacks_a_score(result: Comparison | Ranking) -> bool:
-    return any(np.isnan(curves.values).any() for curves in all_curves(result))
 
 
 def _smallest_dimension(result: Comparison) -> None:

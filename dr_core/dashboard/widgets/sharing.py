@@ -122,11 +122,13 @@ def share_section(result: Comparison, is_own: bool = True) -> None:
             _downloads(result)
 
 
-def opening_section(viewer: Viewer) -> None:
-    if not (section := folded("Open an example or a saved result")):
+def opening_section(viewer: Viewer, page: str) -> None:
+    """Any saved result can be opened here. It is shown on the page for its kind."""
+    examples = EXAMPLES if page == "Compare" else ()
+    if not (section := folded("Open an example or a saved result" if examples else "Open a saved result")):
         return
     with section, errors_shown():
-        for name in EXAMPLES:
+        for name in examples:
             if st.button(RECORDINGS[name].title, key=f"example-{name}", width="stretch"):
                 viewer.compare.open(recorded(name), is_example=True)
                 st.rerun()
@@ -136,9 +138,10 @@ def opening_section(viewer: Viewer) -> None:
             st.session_state["opened file"] = sent.file_id
             if isinstance(result, Comparison):
                 viewer.compare.open(result)
-                st.rerun()
-            if isinstance(result, OwnScores):
+            elif isinstance(result, OwnScores):
                 viewer.saved_test = SavedTest(sent.name, sent.file_id, result)
-                address.go_to("Your scores")
-            viewer.rank.open(result)
-            address.go_to("Rank")
+            else:
+                viewer.rank.open(result)
+            if (home := {Comparison: "Compare", OwnScores: "Your scores"}.get(type(result), "Rank")) != page:
+                address.go_to(home)
+            st.rerun()
