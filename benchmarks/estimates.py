@@ -21,9 +21,9 @@ from threadpoolctl import threadpool_limits
 
 from dr_core import Dataset, compare, load_dataset
 from dr_core.dashboard.server.limits import can_admit, is_light
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.cost import peak_bytes, plan_seconds
 from dr_core.engine.plan import Plan
+from dr_core.engine.planning import plan_for
 from dr_core.engine.sweep import sweep
 from dr_core.engine.tasks import all_tasks
 

@@ -15,8 +15,8 @@ from sklearn.base import BaseEstimator
 
 from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.embeddings import Embedding
-from dr_core.engine.arguments import plan_for, ranking_plans
 from dr_core.engine.confirming import sweep_and_confirm
+from dr_core.engine.planning import plan_for, ranking_plans
 from dr_core.engine.progress import Progress, given_or_notebook_bar
 from dr_core.engine.running import Backend
 from dr_core.engine.sweep import sweep_each

@@ -13,19 +13,16 @@ from numpy.typing import ArrayLike
 
 from dr_core.api import DataLike, Matrix, MeasureLike, ReducerLike
 from dr_core.choices import Choice
-from dr_core.datasets.dataset import Dataset, group_codes, history_of, rehash
+from dr_core.datasets.dataset import Dataset, as_matrix, group_codes, history_of, rehash
 from dr_core.datasets.extreme_values import extreme_value_notes
-from dr_core.datasets.values import as_matrix
-from dr_core.engine import recent
-from dr_core.engine.arguments import as_dataset, as_measure, as_reducer, plan_for
 from dr_core.engine.checks import check_groups_can_be_parted
-from dr_core.engine.dataset_cache import DatasetCache, fill_value_notes_of
 from dr_core.engine.defaults import default_dims
 from dr_core.engine.diagnostics import score_each_row, tasks_at
-from dr_core.engine.plan import ALL_ROWS
-from dr_core.engine.planning import make_plan
+from dr_core.engine.plan import ALL_ROWS, DatasetCache, fill_value_notes_of
+from dr_core.engine.planning import as_dataset, as_measure, as_reducer, make_plan, plan_for
 from dr_core.engine.running import Backend
 from dr_core.engine.splits import SplitData
+from dr_core.engine.store import find_or_fit
 from dr_core.engine.sweep import sweep
 from dr_core.errors import DrCoreError, note
 from dr_core.measures.measure import (
@@ -200,7 +197,7 @@ def compare_rows(
     split_data, sides = SplitData(plan, ALL_ROWS), []
     for side, task in zip("AB", tasks_at(plan, dim), strict=True):
         try:
-            sides.append(score_each_row(plan, split_data, task, recent.find_or_fit(plan, split_data, task)))
+            sides.append(score_each_row(plan, split_data, task, find_or_fit(plan, split_data, task)))
         except DrCoreError as error:
             raise DrCoreError(f"{side} has no score at dimension {dim}. {error}") from error
     return Rows(split_data.scored).scored(sides[0], sides[1])[~np.isnan(sides[0])]

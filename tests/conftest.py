@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import dr_core
-from dr_core.engine import recent as recent_module
+from dr_core.engine import store as store_module
 from dr_core.engine.store import ScoreStore, default_folder
 from tests.support import SHARED
 
@@ -53,15 +53,15 @@ def compute_afresh(request, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("DR_CORE_CACHE", str(tmp_path_factory.mktemp("store")))
     if "store" not in request.fixturenames:
         monkeypatch.setattr(ScoreStore, "write", lambda *_: None)
-    recent_module.kept_fits.cache_clear()
+    store_module.kept_fits.cache_clear()
     if "recent" not in request.fixturenames:
-        monkeypatch.setattr(recent_module, "add", lambda fits: None)
+        monkeypatch.setattr(store_module, "add_fits", lambda fits: None)
 
 
 @pytest.fixture
 def recent(compute_afresh):
     """This process's recent fits. They start empty, and only a test that asks for them keeps any."""
-    return recent_module.kept_fits()
+    return store_module.kept_fits()
 
 
 @pytest.fixture

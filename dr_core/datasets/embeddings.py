@@ -13,7 +13,7 @@ from scipy import sparse
 
 from dr_core.arrays import Array
 from dr_core.datasets.columns import EXACT, Column, columns_of, find_column, n_rows_of, simplified, split_array
-from dr_core.datasets.dataset import Dataset, history_of
+from dr_core.datasets.dataset import Dataset, as_matrix, history_of
 from dr_core.datasets.defaults import group_columns
 from dr_core.datasets.encoder import Encoder
 from dr_core.datasets.extreme_values import extreme_value_notes
@@ -22,7 +22,6 @@ from dr_core.datasets.options import EMBEDDING_OPTIONS, checked
 from dr_core.datasets.readers.formats import members, read_table
 from dr_core.datasets.readers.table import Limits, Table, Upload
 from dr_core.datasets.roles import ID_NAME, LABEL_NAMES, ColumnRole, column_role
-from dr_core.datasets.values import as_matrix
 from dr_core.errors import DrCoreError, Question, explained, quoted, quoted_list, taking_no_options, unknown
 from dr_core.notes import Note
 

@@ -20,6 +20,7 @@ from dr_core.datasets.dataset import (
     Dataset,
     History,
     Source,
+    as_matrix,
     duplicate_groups,
     history_of,
     sample_rows,
@@ -34,7 +35,6 @@ from dr_core.datasets.preprocessing import Preprocessing, check_can_normalize, i
 from dr_core.datasets.readers.formats import existing_path, is_anndata, name_of, read_table
 from dr_core.datasets.readers.table import Limits, Table, Upload
 from dr_core.datasets.roles import AS_CATEGORICAL, ColumnRole, Roles, assign_roles, column_role
-from dr_core.datasets.values import as_matrix
 from dr_core.errors import DrCoreError, Question, explained, format_list, quoted, quoted_list, unknown
 from dr_core.notes import Note
 

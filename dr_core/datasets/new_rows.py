@@ -14,7 +14,18 @@ from dr_core.arrays import Array, Matrix
 from dr_core.datasets.arranging import arrange, without_summary_row
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.columns import Column, n_rows_of, simplified, split_array
-from dr_core.datasets.dataset import Dataset, History, history_of, notes_of, rehash, sample_rows, subset, with_history
+from dr_core.datasets.dataset import (
+    Dataset,
+    History,
+    as_matrix,
+    as_texts,
+    history_of,
+    notes_of,
+    rehash,
+    sample_rows,
+    subset,
+    with_history,
+)
 from dr_core.datasets.defaults import are_counts, are_whole, is_on_another_scale, lies_far_outside, row_totals
 from dr_core.datasets.joins import RowKeys, match_columns, possible_ids
 from dr_core.datasets.loading import file_extremes, usable_rows, values_of
@@ -23,7 +34,6 @@ from dr_core.datasets.preprocessing import check_can_normalize, imputation_note,
 from dr_core.datasets.readers.formats import existing_path, is_anndata, read_table
 from dr_core.datasets.readers.table import Limits, Table, Upload
 from dr_core.datasets.roles import LABEL_NAMES, Roles, guess_text, unmeasured
-from dr_core.datasets.values import as_matrix, as_texts
 from dr_core.errors import DrCoreError, explained, quoted_list
 from dr_core.notes import Note
 

@@ -11,11 +11,10 @@ from dr_core.datasets.dataset import Dataset, history_of, notes_of
 from dr_core.datasets.defaults import dominant_columns, look_like_raw_counts
 from dr_core.datasets.roles import ColumnRole
 from dr_core.engine.checks import classes_in_one_group, count_groups
-from dr_core.engine.dataset_cache import DatasetCache, fill_value_notes_of
 from dr_core.engine.keys import versions_used
-from dr_core.engine.plan import ALL_ROWS, NO_HALF, Cell, Outcome, Plan, SplitKey
+from dr_core.engine.plan import ALL_ROWS, NO_HALF, Cell, DatasetCache, Outcome, Plan, SplitKey, fill_value_notes_of
 from dr_core.engine.splits import make_split
-from dr_core.engine.tuning import chosen_candidates, selection_score, trial_dims, trial_outcomes
+from dr_core.engine.tasks import chosen_candidates, selection_score, trial_dims, trial_outcomes
 from dr_core.errors import format_list
 from dr_core.measures.measure import DISTANCES, LabelUse, measures_in
 from dr_core.notes import Kind, Note

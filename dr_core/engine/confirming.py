@@ -12,8 +12,7 @@ from dr_core.engine import checks
 from dr_core.engine.assembly import with_half_scores
 from dr_core.engine.checks import why_too_few_groups
 from dr_core.engine.cost import fit_seconds, plan_seconds, split_seconds
-from dr_core.engine.dataset_cache import DatasetCache
-from dr_core.engine.plan import Plan, SplitKey, SplitSize
+from dr_core.engine.plan import DatasetCache, Plan, SplitKey, SplitSize
 from dr_core.engine.progress import ProgressCallback, Tracker
 from dr_core.engine.running import SERIAL_UNCACHED, Backend, Engine
 from dr_core.engine.splits import actual_size

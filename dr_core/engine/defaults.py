@@ -9,7 +9,7 @@ from dr_core.choices import Choice
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.datasets.embeddings import NESTED, STORED
-from dr_core.engine.dataset_cache import DatasetCache
+from dr_core.engine.plan import DatasetCache
 from dr_core.errors import DrCoreError
 from dr_core.measures.measure import Measure, measures_in
 from dr_core.notes import Note

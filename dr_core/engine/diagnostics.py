@@ -11,12 +11,12 @@ from dr_core.arrays import Array, Matrix
 from dr_core.choices import derive_seed
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import history_of, sample_rows
-from dr_core.engine import recent
 from dr_core.engine.cost import fit_seconds, total_seconds
 from dr_core.engine.fitting import Fitted, KnownPairs, isolated, pairs_to_score
 from dr_core.engine.keys import fit_key
 from dr_core.engine.plan import ALL_ROWS, Cell, Plan, Task
 from dr_core.engine.splits import Coordinates, SplitData
+from dr_core.engine.store import add_fits, find_fit, find_or_fit
 from dr_core.engine.tasks import all_tasks
 from dr_core.errors import DrCoreError, UndefinedScoreError, cause_of
 from dr_core.measures.measure import (
@@ -51,14 +51,14 @@ def recent_fits(plan: Plan, dim: int) -> dict[str, Fitted]:
     """What this process has kept of the fits that ``diagnose`` needs, for sending to a worker."""
     # Inspect shows a supervised reducer's fit on all rows, and may score its fits on the folds.
     tasks = [variant for task in tasks_at(plan, dim) for variant in (task, replace(task, cells=()))]
-    return {key: fitted for task in tasks if (key := fit_key(plan, task)) and (fitted := recent.find(plan, task))}
+    return {key: fitted for task in tasks if (key := fit_key(plan, task)) and (fitted := find_fit(plan, task))}
 
 
 def diagnose(plan: Plan, dim: int, sent_fits: Mapping[str, Fitted] | None = None) -> Diagnostics:
     """A tuned plan must have its settings fixed first, by ``Plan.with_chosen``."""
     if plan.size_of(ALL_ROWS).n_scored < 4:
         raise DrCoreError("Inspecting needs at least 4 rows.")
-    recent.add(sent_fits or {})
+    add_fits(sent_fits or {})
     data, tasks = SplitData(plan, ALL_ROWS), tasks_at(plan, dim)
     metric, seed = plan.request.metric, derive_seed(plan.request.seed, "inspect")
     paired = data.sample[sample_rows(len(data.sample), DEFAULT_SCORE_ROWS, seed)]
@@ -131,7 +131,7 @@ def _placed_rows(data: SplitData) -> tuple[pd.DataFrame, Array]:
 def _fit_shown(plan: Plan, data: SplitData, task: Task, paired: Array) -> Fitted | str:
     """The fit that is shown, or why there is none. Without cells, a supervised reducer sees all labels."""
     dim = task.dims[0]
-    fitted = recent.find_or_fit(plan, data, replace(task, cells=()))
+    fitted = find_or_fit(plan, data, replace(task, cells=()))
     if fitted.n_components < dim:
         return fitted.cause
     wide = fitted.first_columns(dim).embeddings[ALL_ROWS]
@@ -148,9 +148,7 @@ def _tested_scores(plan: Plan, data: SplitData, fits: dict[Task, Fitted]) -> tup
     if reason := why_no_row_scores(plan.measures[0]):
         return [], reason
     try:
-        scored = {
-            task: recent.find_or_fit(plan, data, task) if is_cross_fitted(plan, task) else fits[task] for task in fits
-        }
+        scored = {task: find_or_fit(plan, data, task) if is_cross_fitted(plan, task) else fits[task] for task in fits}
         return [score_each_row(plan, data, task, fitted) for task, fitted in scored.items()], ""
     except Exception as error:  # as in a sweep, a measure that fails costs only its scores
         return [], f"{plan.measures[0].label} has no score for each row here. {cause_of(error).rstrip('.')}."

@@ -13,8 +13,7 @@ import numpy as np
 
 from dr_core.choices import Choice
 from dr_core.datasets.dataset import Dataset, history_of
-from dr_core.engine.dataset_cache import DatasetCache
-from dr_core.engine.plan import Cell, Outcome, Plan, SplitKey, Task, ways_of_fitting
+from dr_core.engine.plan import Cell, DatasetCache, Outcome, Plan, SplitKey, Task, ways_of_fitting
 from dr_core.engine.splits import make_split
 from dr_core.measures.measure import Measure, members_of
 from dr_core.options import OFFICIAL

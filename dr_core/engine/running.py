@@ -1,4 +1,4 @@
-"""Running tasks: stored scores are read first, and then each remaining task is fitted and scored in a pool."""
+"""Running tasks: stored scores are read first, and then each remaining task is fitted and scored."""
 
 import heapq
 import time
@@ -14,22 +14,25 @@ from typing import Any
 from joblib import cpu_count
 
 from dr_core.choices import Choice
-from dr_core.engine import recent
 from dr_core.engine.cluster import DASK, Cluster
-from dr_core.engine.cost import fit_seconds, peak_bytes, preparing_seconds, score_seconds, total_seconds
+from dr_core.engine.cost import (
+    fit_seconds,
+    memory_available,
+    peak_bytes,
+    preparing_seconds,
+    score_seconds,
+    total_seconds,
+)
 from dr_core.engine.fitting import Fitted, fit, score
-from dr_core.engine.host import memory_available
 from dr_core.engine.keys import ScoreKeys, score_keys, versions_used
 from dr_core.engine.plan import Cell, Outcome, Plan, Task
 from dr_core.engine.progress import Tracker
 from dr_core.engine.splits import SplitData
-from dr_core.engine.store import ScoreStore, default_folder
+from dr_core.engine.store import ScoreStore, default_folder, find_fit, keep_fit
 from dr_core.engine.tasks import count_embeddings
 from dr_core.engine.workers import Worker, WorkerDiedError, Workers
 from dr_core.errors import DrCoreError, whole_number
 from dr_core.results.curves import Curves
-
-Outcomes = dict[Cell, Outcome]
 
 _SECONDS_PER_WORKER = 8  # a worker takes a few seconds to import the libraries, and must have more than that to do
 _LIBRARY_BYTES = 3e8
@@ -38,6 +41,9 @@ _SHARE_OF_MEMORY = 0.7
 _MOST_DEATHS = 2  # of workers on one call
 _WORKER_DIED = "Its worker process died each time it was tried. If memory ran out, use fewer rows or fewer jobs."
 _REPORT_SECONDS = 2  # between reports of the time left, while no call finishes
+
+
+Outcomes = dict[Cell, Outcome]
 
 
 @dataclass(frozen=True)
@@ -218,7 +224,7 @@ class _Queue:
         self._heap: list[tuple[int, float, int, _FitCall | _ScoreCall]] = []
         self._arrival, self._deaths = count(), Counter[_FitCall | _ScoreCall]()
         for task in tasks:
-            if keeps_fits and (fitted := recent.find(plan, task)):
+            if keeps_fits and (fitted := find_fit(plan, task)):
                 self._add_scorings(task, fitted)
             else:
                 self._add(_FitCall(task))
@@ -238,7 +244,7 @@ class _Queue:
         if isinstance(call, _ScoreCall):
             return dict(result)
         if self._keeps_fits:
-            recent.keep(self._plan, call.task, result)
+            keep_fit(self._plan, call.task, result)
         self._add_scorings(call.task, result)
         return {}
 

@@ -11,9 +11,17 @@ from dr_core.arrays import Array, Matrix
 from dr_core.choices import derive_seed
 from dr_core.datasets.dataset import Dataset, group_codes, label_codes, sample_rows, subset
 from dr_core.datasets.new_rows import prepare_split
-from dr_core.engine.dataset_cache import DatasetCache
-from dr_core.engine.holdout import codes_like
-from dr_core.engine.plan import MAX_TUNING_ROWS, NO_FOLD, NO_HALF, VALIDATION_SHARE, Plan, SplitKey, SplitSize
+from dr_core.engine.checks import codes_like
+from dr_core.engine.plan import (
+    MAX_TUNING_ROWS,
+    NO_FOLD,
+    NO_HALF,
+    VALIDATION_SHARE,
+    DatasetCache,
+    Plan,
+    SplitKey,
+    SplitSize,
+)
 from dr_core.measures.measure import Base, Measure, Pair
 from dr_core.measures.space import Space
 from dr_core.reducers.features import Features

@@ -1,18 +1,26 @@
-"""Finished scores on disk. Any trouble with the store costs time and never a score."""
+"""Finished work that is kept: scores on disk, and recent fits in memory."""
 
 import json
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import platformdirs
+from cachetools import LRUCache
 
-from dr_core.engine.keys import digest
-from dr_core.engine.plan import Outcome
-from dr_core.errors import note
+from dr_core.engine.cost import memory_limit
+from dr_core.engine.fitting import Fitted, fit
+from dr_core.engine.keys import digest, fit_key
+from dr_core.engine.plan import Outcome, Plan, Task
+from dr_core.engine.splits import Coordinates, SplitData
+from dr_core.errors import cause_of, note
 
 FORMAT_VERSION = 1
 MAX_SCORES = 200_000
@@ -24,6 +32,8 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS scores (key TEXT PRIMARY KEY, outcome TEXT, checksum TEXT, used REAL) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_use ON scores (used);
 """
+_SHARE_OF_MEMORY, _MAX_BYTES = 0.04, 4e8
+_RECORD_BYTES = 2000  # around the arrays of one fit
 
 
 def default_folder() -> Path:
@@ -31,7 +41,10 @@ def default_folder() -> Path:
 
 
 class ScoreStore:
-    """One SQLite file, which several processes may share. The scores used longest ago make way for new ones."""
+    """One SQLite file, which several processes may share. The scores used longest ago make way for new ones.
+
+    Any trouble with the store costs time and never a score.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / f"scores-v{FORMAT_VERSION}.sqlite"
@@ -109,3 +122,42 @@ class ScoreStore:
                 self._path.replace(self._path.with_suffix(".damaged"))
                 return True
         return False
+
+
+_lock = threading.Lock()
+
+
+@cache
+def kept_fits() -> LRUCache[str, Fitted]:
+    """The fits that this process made last, so that another measure, another k or Inspect refits nothing."""
+    return LRUCache(min(_SHARE_OF_MEMORY * memory_limit(), _MAX_BYTES), getsizeof=_bytes_of)
+
+
+def _bytes_of(fitted: Fitted) -> int:
+    return _RECORD_BYTES + sum(part.nbytes for each in fitted.embeddings.values() for part in each.parts)
+
+
+def find_fit(plan: Plan, task: Task) -> Fitted | None:
+    key = fit_key(plan, task)
+    with _lock:
+        return kept_fits().get(key) if key else None
+
+
+def keep_fit(plan: Plan, task: Task, fitted: Fitted) -> None:
+    """A fit that failed, or that memory cut short, is not kept, because it may do better next time."""
+    key, is_sound = fit_key(plan, task), fitted.embeddings and fitted.cause != cause_of(MemoryError())
+    if key and is_sound and _bytes_of(fitted) <= kept_fits().maxsize:
+        # An embedding may be a view of the data, which its owner can edit. The searches belong to one request.
+        copies = {split: Coordinates(*map(np.copy, each.parts)) for split, each in fitted.embeddings.items()}
+        add_fits({key: replace(fitted, embeddings=copies, nearest={})})
+
+
+def add_fits(fits: Mapping[str, Fitted]) -> None:
+    with _lock:
+        kept_fits().update(fits)
+
+
+def find_or_fit(plan: Plan, data: SplitData, task: Task) -> Fitted:
+    if not (fitted := find_fit(plan, task)):
+        keep_fit(plan, task, fitted := fit(plan, data, task))
+    return fitted

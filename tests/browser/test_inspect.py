@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose
+from dr_core.engine.planning import plan_for
 from tests.browser.actions import enter, open_tab, run, select, visit
 
 K = 12

@@ -46,7 +46,7 @@ def test_each_flag_reaches_the_request(monkeypatch, command, name):
     def stop(data, request, *others, **named):
         raise Planned(request)
 
-    monkeypatch.setattr("dr_core.engine.arguments.make_plan", stop)
+    monkeypatch.setattr("dr_core.engine.planning.make_plan", stop)
     option = OPTIONS[name]
     value = another_value(option)
     words = {True: [option.flag], False: [f"--no-{name}"]}[value] if isinstance(value, bool) else None

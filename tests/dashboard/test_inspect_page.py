@@ -10,8 +10,8 @@ import pytest
 
 from dr_core import Dataset, score
 from dr_core.dashboard.widgets.explorer import pack, unpack
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose
+from dr_core.engine.planning import plan_for
 from dr_core.engine.sweep import sweep
 from dr_core.measures.neighbourhoods import area_under
 from dr_core.report.documents import embedding_csv

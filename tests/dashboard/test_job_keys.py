@@ -6,7 +6,7 @@ import pytest
 
 from dr_core import load_dataset
 from dr_core.dashboard.server.work import diagnostics_job
-from dr_core.engine.arguments import plan_for
+from dr_core.engine.planning import plan_for
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)).round(3), columns=["age", "weight", "dose"]).assign(
     id=[f"p{row}" for row in range(30)], label=["ill", "well"] * 15, ward=["east", "west", "north"] * 10

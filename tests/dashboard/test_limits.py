@@ -3,9 +3,9 @@ import pytest
 from dr_core.dashboard.server import limits
 from dr_core.dashboard.server.limits import is_light
 from dr_core.dashboard.server.work import confirmation_job
-from dr_core.engine import host
-from dr_core.engine.arguments import plan_for
+from dr_core.engine import cost
 from dr_core.engine.cost import total_seconds
+from dr_core.engine.planning import plan_for
 from dr_core.engine.sweep import sweep
 from dr_core.engine.tasks import all_tasks, half_tasks
 from dr_core.results.comparison import Comparison
@@ -27,10 +27,10 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path):
     (tmp_path / "app" / "worker").mkdir(parents=True)
     (tmp_path / "app" / "worker" / "memory.max").write_text("max\n")
     (tmp_path / "app" / "memory.max").write_text("690000000\n")
-    monkeypatch.setattr(host, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(host, "_OWN_GROUPS", tmp_path / "groups")
-    monkeypatch.setattr(host, "_group_limits", host._group_limits.__wrapped__)
-    assert host.memory_limit() == 690e6
+    monkeypatch.setattr(cost, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(cost, "_OWN_GROUPS", tmp_path / "groups")
+    monkeypatch.setattr(cost, "_group_limits", cost._group_limits.__wrapped__)
+    assert cost.memory_limit() == 690e6
 
 
 def test_work_on_the_original_data_counts_against_running_in_the_server():

@@ -9,10 +9,9 @@ import dr_core
 from benchmarks import calibration
 from dr_core import Dataset, compare, load_dataset
 from dr_core.datasets.dataset import subset
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.confirming import confirm
-from dr_core.engine.dataset_cache import DatasetCache
-from dr_core.engine.plan import SplitKey
+from dr_core.engine.plan import DatasetCache, SplitKey
+from dr_core.engine.planning import plan_for
 from dr_core.engine.splits import make_split
 from dr_core.reducers.table import REDUCERS
 from tests.support import compare_curves, has_note

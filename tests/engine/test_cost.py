@@ -6,8 +6,8 @@ import pytest
 from dr_core import Dataset, load_dataset
 from dr_core.dashboard.server.limits import is_light
 from dr_core.engine import cost
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.cost import TooCostlyError, check_affordable, peak_bytes, plan_seconds
+from dr_core.engine.planning import plan_for
 from dr_core.engine.sweep import sweep
 from dr_core.engine.tasks import all_tasks
 from dr_core.measures.table import COMMON_MEASURES, MEASURES

@@ -6,7 +6,7 @@ from sklearn.manifold import trustworthiness
 
 import dr_core
 from dr_core import Dataset, DrCoreError, compare
-from dr_core.engine.arguments import plan_for
+from dr_core.engine.planning import plan_for
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.table import REDUCERS
 from tests.support import compare_curves, has_note

@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 import dr_core
 from dr_core import Dataset, DrCoreError
 from dr_core.cli import main
-from dr_core.engine.arguments import plan_for, ranking_plans
+from dr_core.engine.planning import plan_for, ranking_plans
 from dr_core.reducers.table import REDUCERS
 from dr_core.report.code import command_line
 from dr_core.results.links import read_link, write_link

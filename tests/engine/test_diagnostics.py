@@ -11,8 +11,8 @@ from sklearn.neighbors import NearestNeighbors
 
 from dr_core import Dataset, DrCoreError, compare_rows, load_dataset
 from dr_core.engine import diagnostics
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import aligned, diagnose
+from dr_core.engine.planning import plan_for
 from dr_core.engine.sweep import sweep
 from dr_core.results.diagnostics import difference_by, most_disagreed, neighbours_of, point_differences, row_table
 from tests.support import case

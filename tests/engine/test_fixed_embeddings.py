@@ -3,8 +3,8 @@ import pytest
 from sklearn.manifold import trustworthiness
 
 import dr_core
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.plan import SplitKey
+from dr_core.engine.planning import plan_for
 from dr_core.engine.splits import make_split
 
 

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 import dr_core
 from dr_core import Dataset, DrCoreError
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.plan import ALL_ROWS, NO_HALF, SplitKey
+from dr_core.engine.planning import plan_for
 from dr_core.engine.splits import SplitData, make_split
 from tests.support import CASES, compare_curves, has_note
 

@@ -16,8 +16,8 @@ from sklearn.preprocessing import StandardScaler
 
 import dr_core
 from dr_core import Dataset, DrCoreError, DrCoreWarning, load_dataset, load_result, rank
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.plan import ALL_ROWS, SplitKey
+from dr_core.engine.planning import plan_for
 from dr_core.engine.splits import make_split
 from tests.support import compare_curves as compare
 from tests.support import has_note, outcome_of

@@ -10,9 +10,9 @@ from sklearn.decomposition import PCA
 import dr_core
 from dr_core import Dataset, compare_rows, load_dataset
 from dr_core.engine import fitting
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose, recent_fits
-from dr_core.engine.recent import kept_fits
+from dr_core.engine.planning import plan_for
+from dr_core.engine.store import kept_fits
 from dr_core.measures.table import MEASURES
 from tests.support import compare_curves as compare
 from tests.support import has_note, outcome_of

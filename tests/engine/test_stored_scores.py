@@ -3,9 +3,9 @@
 import pytest
 
 import dr_core
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.keys import _measure_key, is_result_of
 from dr_core.engine.plan import ALL_ROWS, SplitKey
+from dr_core.engine.planning import plan_for
 from tests.support import CASES, compare_curves
 
 

@@ -4,9 +4,9 @@ from sklearn.datasets import make_circles
 
 import dr_core
 from dr_core import Dataset, DrCoreError, load_result, rank
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.cost import plan_seconds
 from dr_core.engine.plan import ALL_ROWS, SplitKey
+from dr_core.engine.planning import plan_for
 from dr_core.engine.splits import make_split
 from tests.support import compare_curves as compare
 from tests.support import has_note

@@ -19,7 +19,7 @@ import dr_core
 from benchmarks.serving import free_port, serving
 from dr_core import Cancelled, DrCoreError, load_dataset
 from dr_core.engine import running
-from dr_core.engine.arguments import plan_for
+from dr_core.engine.planning import plan_for
 from dr_core.errors import DrCoreWarning
 from tests.pages import open_page, settle
 from tests.support import compare_curves as compare

@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 
 from dr_core import DrCoreError, score
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose
+from dr_core.engine.planning import plan_for
 from dr_core.errors import DrCoreWarning
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES

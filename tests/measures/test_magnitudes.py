@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.linear_model import LogisticRegression
 
 from dr_core import Dataset, load_dataset, score
-from dr_core.engine import arguments, keys
+from dr_core.engine import keys, planning
 from dr_core.errors import DrCoreWarning
 from dr_core.measures.table import MEASURES
 from tests.measures.support import DEPEND_ON_SCALE
@@ -109,7 +109,7 @@ def test_your_own_measure_gets_the_values_as_given():
 def test_only_extreme_data_has_a_revision_of_its_own(monkeypatch, values, embedding, is_reused):
     reports = []
     with monkeypatch.context() as earlier:
-        for module in (arguments, keys):
+        for module in (planning, keys):
             earlier.setattr(module, "EXTREME_DATA_REVISION", 0)
         compare_curves(values, {2: embedding}, {2: -embedding}, "pearson_r", [2])
     compare_curves(values, {2: embedding}, {2: -embedding}, "pearson_r", [2], progress=reports.append)

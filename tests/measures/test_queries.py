@@ -8,9 +8,9 @@ from scipy.stats import mode
 
 from dr_core import Dataset, compare_rows, row_scores, score
 from dr_core.choices import Choice
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose
 from dr_core.engine.plan import ALL_ROWS
+from dr_core.engine.planning import plan_for
 from dr_core.engine.splits import make_split
 from dr_core.measures import space
 from dr_core.measures.measure import DISTANCES, Pair, evaluate

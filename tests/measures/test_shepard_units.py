@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from dr_core import Dataset
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose
+from dr_core.engine.planning import plan_for
 from dr_core.report.figures.embeddings import shepard_figure
 from dr_core.report.figures.style import looks
 

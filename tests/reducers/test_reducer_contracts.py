@@ -14,7 +14,7 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
 from dr_core import Dataset, DrCoreError, compare, load_dataset, score
 from dr_core.datasets.builtin import DATASETS
-from dr_core.engine.arguments import plan_for
+from dr_core.engine.planning import plan_for
 from dr_core.engine.tasks import all_tasks
 from dr_core.reducers.table import REDUCERS
 from tests.support import compare_curves, has_note

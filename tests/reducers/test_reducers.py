@@ -15,7 +15,7 @@ from sklearn.random_projection import GaussianRandomProjection
 from dr_core import Dataset, DrCoreError, load_dataset, make_reducer, score
 from dr_core.choices import Choice, Dependency
 from dr_core.cli import main
-from dr_core.engine.dataset_cache import DatasetCache
+from dr_core.engine.plan import DatasetCache
 from dr_core.reducers import documents
 from dr_core.reducers.features import Conditioner
 from dr_core.reducers.reducer import why_unusable

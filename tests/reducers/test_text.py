@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from dr_core import Dataset, DrCoreError, load_dataset, load_result, make_reducer, score
-from dr_core.engine.arguments import plan_for
-from dr_core.engine.dataset_cache import DatasetCache
+from dr_core.engine.plan import DatasetCache
+from dr_core.engine.planning import plan_for
 from dr_core.examples.recordings import recorded
 from dr_core.reducers.gensim_kernel import _DrawnAhead, infer
 from dr_core.report import conditions

@@ -9,7 +9,7 @@ from sklearn.manifold import TSNE, trustworthiness
 from sklearn.manifold._t_sne import _joint_probabilities, _kl_divergence
 
 from dr_core import DrCoreError, load_dataset, make_reducer
-from dr_core.engine.arguments import plan_for
+from dr_core.engine.planning import plan_for
 from dr_core.reducers import growth, tsne
 from tests.support import case, compare_curves, has_note
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from dr_core import Dataset
-from dr_core.engine.arguments import plan_for
 from dr_core.engine.diagnostics import diagnose
+from dr_core.engine.planning import plan_for
 from dr_core.report.documents import embedding_csv
 from dr_core.report.figures.embeddings import cloud_figure, difference_scale
 from dr_core.report.figures.style import looks

@@ -13,21 +13,21 @@ from dr_core.choices import Choice, choose
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, Source
 from dr_core.datasets.loading import load_builtin
-from dr_core.engine.arguments import as_reducer as as_reducer
-from dr_core.engine.arguments import ranking_plans
 from dr_core.engine.assembly import describe as describe
 from dr_core.engine.checks import too_few_groups_warning as too_few_groups_warning
 from dr_core.engine.cost import TooCostlyError as TooCostlyError
+from dr_core.engine.cost import memory_limit
 from dr_core.engine.cost import plan_seconds as plan_seconds
-from dr_core.engine.dataset_cache import DatasetCache as DatasetCache
 from dr_core.engine.defaults import default_dims as default_dims
 from dr_core.engine.defaults import default_measure as default_measure
 from dr_core.engine.defaults import default_metric
 from dr_core.engine.defaults import largest_dim as largest_dim
-from dr_core.engine.host import memory_limit
 from dr_core.engine.keys import is_result_of as is_result_of
+from dr_core.engine.plan import DatasetCache as DatasetCache
 from dr_core.engine.plan import Plan as Plan
+from dr_core.engine.planning import as_reducer as as_reducer
 from dr_core.engine.planning import make_plan as make_plan
+from dr_core.engine.planning import ranking_plans
 from dr_core.engine.progress import Progress as Progress
 from dr_core.engine.progress import curves_so_far as curves_so_far
 from dr_core.errors import DrCoreError
