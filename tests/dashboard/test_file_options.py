@@ -69,7 +69,10 @@ def test_an_anndata_without_x_asks_for_a_matrix_and_then_offers_all(tmp_path):
     app.file_uploader(key="data").upload("cells.h5ad", (tmp_path / "cells.h5ad").read_bytes()).run()
     assert "Matrix" in app.main.error[0].value
     for name, part, width in (("layer", "layer:few", 6), ("obsm", "obsm:flat", 3)):
-        control(app, FILE_OPTIONS[name]).set_value(part).run()
+        menu = control(app, FILE_OPTIONS[name])
+        assert menu.proto.accept_new_options if name == "layer" else part in menu.options
+        menu.options = [*menu.options, part]  # AppTest cannot type into a menu
+        menu.set_value(part).run()
         assert any(f"70 rows, {width} features" in text.value for text in app.markdown)
 
 

@@ -175,3 +175,12 @@ def test_rank_and_your_scores_open_what_they_save(path):
     app.session_state["section:Open a saved result"] = True
     settle(app.run())
     assert any(("Iris" if path == RANK else "saved.json") in caption.value for caption in app.caption)
+
+
+def test_rank_asks_whether_a_wide_embedding_is_nested():
+    app = on_rank(uploaded())
+    widget(app.multiselect, "Reducers").set_value(["pca", "truncate", "file"]).run()
+    app.file_uploader(key="embeddings").upload("wide.npy", npy(TABLE.to_numpy())).run()
+    assert "is nested" in app.error[0].value
+    scores = run(widget(app.checkbox, "wide.npy is nested").check().run(), "rank").scores
+    np.testing.assert_allclose(scores["file:wide.npy"], scores["truncate"])

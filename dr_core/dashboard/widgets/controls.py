@@ -120,9 +120,9 @@ def pick_rows(start: int | None, form: Form) -> int | None:
     return st.number_input("Row limit", MIN_ROWS, value=start, step=100, placeholder="All rows", **form("rows"))
 
 
-def pick_builtin(key: str, given: Mapping[str, Any], form: Form) -> Source:
+def pick_builtin(start: Source, form: Form) -> Source:
     """The options of a built-in data set. Those at their default are left out."""
-    entry = DATASETS[key]
+    entry, given = DATASETS[start.key], start.options
     st.markdown(f"**{entry.label}.** {entry.summary}")
     st.caption(entry.credit)
     options: dict[str, Any] = {"rows": pick_rows(given.get("rows"), form)}
@@ -134,7 +134,7 @@ def pick_builtin(key: str, given: Mapping[str, Any], form: Form) -> Source:
         groups = st.multiselect("Groups", NEWSGROUPS, first, placeholder="All", **form("groups"))
         strip = st.checkbox("Strip headers, signatures and quotes", bool(given.get("strip")), **form("strip"))
         options |= {"groups": groups or None, "strip": strip or None}
-    return Source(key, {name: value for name, value in options.items() if value is not None})
+    return Source(start.key, {name: value for name, value in options.items() if value is not None})
 
 
 def pick_dims(first: tuple[int, ...], usual: tuple[int, ...], largest: int, form: Form) -> tuple[int, ...]:

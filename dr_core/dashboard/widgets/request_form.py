@@ -24,7 +24,7 @@ from dr_core.datasets.new_rows import load_new_rows
 from dr_core.errors import DrCoreError
 from dr_core.measures import measure as measure_rules
 from dr_core.measures.table import MEASURES
-from dr_core.options import FROM_FILE, OFFICIAL, Switch, describe_dims, format_dims, read_dims
+from dr_core.options import FROM_FILE, OFFICIAL, Switch, format_dims, read_dims
 from dr_core.reducers import reducer as reducer_rules
 from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.table import REDUCERS
@@ -102,22 +102,21 @@ class RequestForm:
     def _ask_data(self) -> None:
         starts = {one.key if one.builtin and one.key in DATASETS else FROM_FILES: one for one in self.start.sources}
         offered, show, form = list(_DATA_LABELS), _DATA_LABELS.__getitem__, self.form
-        place, more = controls.row_with_settings("Data set")
         if self.start.is_ranking:
-            keys = place.multiselect("Data sets", offered, list(starts), show, **form("data"))
-        else:
-            keys = [place.selectbox("Data set", offered, offered.index(next(iter(starts))), show, **form("data"))]
-        if not keys:
-            raise DrCoreError("Choose at least one data set.")
-        sources = [starts.get(key, Source(key)) for key in keys if key != FROM_FILES]
-        with more:
-            if not sources:
-                st.markdown(_ABOUT_DATA)
-            elif self.start.is_ranking:
+            if not (keys := st.multiselect("Data sets", offered, list(starts), show, **form("data"))):
+                raise DrCoreError("Choose at least one data set.")
+            if sources := [starts.get(key, Source(key)) for key in keys if key != FROM_FILES]:
                 rows = controls.pick_rows(sources[0].options.get("rows"), form)
                 sources = [_with_rows(source, rows) for source in sources]
+        else:
+            place, more = controls.row_with_settings("Data set")
+            keys = [place.selectbox("Data set", offered, offered.index(next(iter(starts))), show, **form("data"))]
+            if keys == [FROM_FILES]:
+                more.markdown(_ABOUT_DATA)
+                sources = []
             else:
-                sources = [controls.pick_builtin(keys[0], sources[0].options, form.within(keys[0]))]
+                with more:
+                    sources = [controls.pick_builtin(starts.get(keys[0], Source(keys[0])), form.within(keys[0]))]
         datasets = [engine.builtin_dataset(source) for source in sources]
         self._has_start_data = keys[0] in starts
         if FROM_FILES in keys:
@@ -178,9 +177,8 @@ class RequestForm:
         controls.offer_full_menus()
         about, empty = "As 2:20:2, or a list. Leave it empty for a range that suits each data set.", "The usual range"
         dims = st.text_input("Dimensions", format_dims(start.dims or ()), placeholder=empty, help=about, **form("dims"))
-        chosen = self._read_sides(sides)
         self.settings = replace(self.settings, measures=tuple(measures), dims=read_dims(dims) if dims.strip() else None)
-        return chosen
+        return self._read_sides(sides, self.settings.dims or ())
 
     def _usable(self, table: controls.Menu, why_unusable: Any) -> controls.Menu:
         reasons = {key: why for key, entry in table.items() if (why := why_unusable(entry))}
@@ -205,7 +203,7 @@ class RequestForm:
         label, keys = escape_markdown(f"{name} is nested"), self.form(files[0].identity if files else name, text)
         return name, text, files, may_be_nested and st.checkbox(label, was_nested, help=_ABOUT_NESTED, **keys)
 
-    def _read_sides(self, sides: Sequence[_Side]) -> list[Choice[Reducer]]:
+    def _read_sides(self, sides: Sequence[_Side], dims: Sequence[int] = ()) -> list[Choice[Reducer]]:
         """A fault in one side does not hide the preview of another."""
         chosen: list[Choice[Reducer]] = []
         errors, embeddings, data, shown = [], {}, self._datasets[0], all_curves(self.state.result)[0]
@@ -229,19 +227,13 @@ class RequestForm:
             chosen.append(choice)
         if errors:
             raise errors[0]
+        _check_widths([choice.entry for choice in chosen if choice.entry.fixed_dims], dims)
         self.settings = replace(self.settings, reducers=tuple(choice.text for choice in chosen), embeddings=embeddings)
         return chosen
 
     def _ask_dims(self, data: Dataset, chosen: Sequence[Choice[Reducer]]) -> tuple[int, ...]:
         fixed = [choice.entry for choice in chosen if choice.entry.fixed_dims]
-        try:
-            usual = engine.default_dims(data, chosen)
-        except DrCoreError as error:  # its message says how to declare an embedding nested in Python or in a command
-            held = ", and ".join(f"{entry.label} has {describe_dims(entry.fixed_dims)}" for entry in fixed)
-            raise DrCoreError(
-                f"The embeddings have no dimension in common: {held}. If the first columns of the wider one are an "
-                "embedding too, as principal components are, tick “is nested” under it."
-            ) from error
+        usual = engine.default_dims(data, chosen)
         if fixed and len(usual) == 1:
             st.caption(f"Compared at d = {usual[0]}.")
             return usual
@@ -321,6 +313,17 @@ class RequestForm:
         n_dims = len(requests[0].dims) if requests and not settings.is_ranking else 0
         if n_dims > 1 and (warning := too_few_pairs(n_dims, settings.alternative, settings.alpha)):
             st.warning(warning)
+
+
+def _check_widths(embeddings: Sequence[Reducer], dims: Sequence[int]) -> None:
+    """The engine refuses the same, but its message is about Python and the command."""
+    narrowest = min([*dims, *(entry.fixed_dims[-1] for entry in embeddings)], default=0)
+    for entry in embeddings:
+        if len(entry.fixed_dims) == 1 and entry.fixed_dims[0] > narrowest:
+            raise DrCoreError(
+                f"{entry.label} has {entry.fixed_dims[0]} columns, and is needed at d = {narrowest}. If its first "
+                "columns are an embedding too, as principal components are, tick “is nested” under it."
+            )
 
 
 def _menu_key(text: str) -> str:

@@ -187,7 +187,7 @@ def _read(file: OwnFile) -> Reading:
 def _draw_problem(file: OwnFile, error: DrCoreError) -> None:
     st.error(message_markdown(error))
     answers = error.options if isinstance(error, Question) else {}
-    file.matrices = file.matrices or [f"{name}:{answers[name]}" for name in _PARTS if name in answers]
+    file.matrices = file.matrices or (["X"] if "layer" in answers else [])  # the message lists the parts to type
     # A box that already showed the answer could not be changed to give it.
     _draw_controls(file, {name: True for name in ("standardize", "normalize") if answers.get(name) is False})
     if cells := file.latest("table"):
@@ -224,12 +224,11 @@ def _draw_matrix_menu(file: OwnFile) -> None:
     def take() -> None:
         kind, _, entry = (form.value("matrix") or "X").partition(":")
         others = {name: value for name, value in file.options.items() if name not in _PARTS}
-        file.options = others | ({kind: entry} if entry else {})
+        file.options = others | ({kind: entry} if kind in _PARTS else {})
 
-    in_use = [f"{name}:{file.options[name]}" for name in _PARTS if name in file.options]
-    offered = list(dict.fromkeys([*file.matrices, *in_use]))
-    form.show("matrix", in_use[0] if in_use else "X" if "X" in offered else None)
-    st.selectbox("Matrix", offered, None, help="The part of the AnnData to reduce.", on_change=take, **form("matrix"))
+    form.show("matrix", next((f"{name}:{file.options[name]}" for name in _PARTS if name in file.options), "X"))
+    about = "The part of the AnnData to reduce. You can also type one, as in `layer:counts`."
+    st.selectbox("Matrix", file.matrices, None, help=about, on_change=take, accept_new_options=True, **form("matrix"))
 
 
 def read_embeddings(
