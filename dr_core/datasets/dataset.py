@@ -4,7 +4,7 @@ import copy
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -152,7 +152,7 @@ class Dataset:
         return len(self.X) if self.kind == "text" else int(self.X.shape[0])
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> Literal["table", "text"]:
         return "text" if isinstance(self.X, tuple) else "table"
 
     @property

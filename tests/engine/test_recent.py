@@ -1,8 +1,8 @@
 """Recent fits are reused, and change no result."""
 
-import pickle
 from functools import partial
 
+import cloudpickle
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
@@ -22,7 +22,7 @@ SIDES = ("isomap", "random_projection")
 
 
 def copy_of(value):
-    return pickle.loads(pickle.dumps(value))
+    return cloudpickle.loads(cloudpickle.dumps(value))
 
 
 @pytest.fixture
@@ -117,9 +117,9 @@ def test_inspect_and_row_scores_refit_nothing_even_in_another_process(small, fit
     compare(small, *SIDES, "trustworthiness", [2, 3, 4])
     fits.clear()
     compare_rows(small, *SIDES, dim=3, measure="trustworthiness", dims=[2, 3, 4])
-    sent = pickle.dumps([(plan, dim, recent_fits(plan, dim)) for dim in expected])
+    sent = cloudpickle.dumps([(plan, dim, recent_fits(plan, dim)) for dim in expected])
     kept_fits.cache_clear()
-    for arguments in pickle.loads(sent):
+    for arguments in cloudpickle.loads(sent):
         for found, fresh in zip(diagnose(*arguments).embeddings, expected[arguments[1]].embeddings, strict=True):
             np.testing.assert_array_equal(found.coordinates, fresh.coordinates)
             np.testing.assert_array_equal(found.row_scores, fresh.row_scores)
