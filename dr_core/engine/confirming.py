@@ -48,7 +48,7 @@ def sweep_and_confirm(
     n_embeddings, seconds = _work_of_splits(plan, plan.request.splits or 2)
     tracker.expect(count_embeddings(all_tasks(plan)) + n_embeddings, plan_seconds(plan) + seconds, 0, 2 * seconds)
     with closing(Engine(plan, backend, tracker)) as engine:
-        return _confirmed(engine, result_of(curves_on_all_rows(engine)))
+        return _add_splits_until_settled(engine, result_of(curves_on_all_rows(engine)))
 
 
 def confirm(
@@ -66,10 +66,11 @@ def confirm(
         curves = replace(curves, request=request, halves=None, notes=notes, most_splits=plan.most_splits)
     curves = replace(curves, why_unconfirmed=plan.why_unconfirmed)
     with closing(Engine(plan, backend, Tracker(progress, cancel))) as engine:
-        return _confirmed(engine, _with_curves(result, curves))
+        return _add_splits_until_settled(engine, _with_curves(result, curves))
 
 
-def _confirmed(engine: Engine, result: Result) -> Result:
+def _add_splits_until_settled(engine: Engine, result: Result) -> Result:
+    """Score the halves of one look after another, until the result wants no more splits."""
     halves, curves = engine.plan.halves, _curves_of(result)
     # Two reducers that never both have a score on all rows cannot be compared on halves either.
     has_scores = (~np.isnan(curves.values[0])).sum(axis=0).max() >= 2
@@ -94,6 +95,7 @@ def _work_of_splits(plan: Plan, n_splits: int) -> tuple[int, float]:
 
 
 def _constant(curves: Curves) -> Callable[[object], Curves]:
+    """While halves are scored, reports of progress keep showing these curves."""
     return lambda outcomes: curves
 
 
@@ -106,12 +108,12 @@ def _with_curves(result: Result, curves: Curves) -> Result:
 
 
 def with_halves(plan: Plan) -> Plan:
-    """The plan with that of its halves, or else with the reason why it has none."""
+    """Add the plan that the confirmation runs on each half, or else the reason why it cannot run."""
     if reason := why_no_confirmation(plan.data, plan.new_rows):
         return replace(plan, why_unconfirmed=reason)
     request = replace(plan.request, baselines=False, robustness=False)
     try:
-        halves = _fitted_to_a_half(replace(plan, request=request, notes=()))
+        halves = _sized_for_a_half(replace(plan, request=request, notes=()))
     except DrCoreError as error:
         return replace(plan, why_unconfirmed=f"it works on halves of {plan.data.n_rows // 2:,} rows. {error}"[:-1])
     halves = halves if request.splits else _lightened(halves)
@@ -119,7 +121,7 @@ def with_halves(plan: Plan) -> Plan:
 
 
 def why_no_confirmation(data: Dataset, new_rows: Dataset | None = None) -> str | None:
-    """A clause, if these rows allow no confirmation whatever the request."""
+    """Say, as a clause, why these rows allow no confirmation under any request. Return None if they allow one."""
     distinct, reason = DatasetCache.of(data).n_distinct_rows, why_too_few_groups(data)
     if distinct < MIN_CONFIRMATION_ROWS:
         return f"it needs at least {MIN_CONFIRMATION_ROWS} distinct rows, and the data has {distinct}"
@@ -130,7 +132,7 @@ def why_no_confirmation(data: Dataset, new_rows: Dataset | None = None) -> str |
     return why_too_few_groups(new_rows, "the new rows have")
 
 
-def _fitted_to_a_half(plan: Plan) -> Plan:
+def _sized_for_a_half(plan: Plan) -> Plan:
     size = _smallest_size(plan, is_tuning=False)
     tuning_size = _smallest_size(plan, is_tuning=True) if checks.has_trials(plan) else size
     halves = checks.with_defaults_lowered(checks.with_defaults_lowered(plan, tuning_size), size)

@@ -143,7 +143,7 @@ def score(plan: Plan, data: SplitData, task: Task, fitted: Fitted, dim: int) -> 
     pairs: KnownPairs = {}
 
     def value_of(measure: Choice[Measure]) -> float:
-        """Each split counts by its share of the scored rows."""
+        """There is one pair, unless the reducer is fitted once per fold. Then each fold counts by its scored rows."""
         total = 0.0
         for pair in pairs_to_score(plan, data, task, embeddings, measure.entry, pairs):
             if measure.entry.searches and (dim, measure.settings["k"]) in fitted.nearest:

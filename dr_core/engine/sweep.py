@@ -46,7 +46,10 @@ def curves_on_all_rows(engine: Engine) -> Curves:
 
 
 def tune_and_score(engine: Engine, halves: Sequence[int], curves_from: Callable[[Outcomes], Curves]) -> Outcomes:
-    """Runs any trials on these halves, and then the curves of the settings that won there."""
+    """Run any trials on these halves, and then score the settings that won there. ``[NO_HALF]`` means all rows.
+
+    ``curves_from`` only gives the reports of progress their curves.
+    """
     plan = engine.plan.for_split(SplitKey(halves[0]))
     trials = engine.run(trial_tasks(plan, halves), curves_from)
     return trials | engine.run(curve_tasks(plan, halves, trials), lambda scored: curves_from(trials | scored))

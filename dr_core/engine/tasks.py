@@ -16,12 +16,12 @@ ON_ALL_ROWS = (NO_HALF,)
 
 
 def all_tasks(plan: Plan) -> list[Task]:
-    """Both stages on all rows, as far as they can be known before the trials have run."""
+    """List the trial and curve tasks on all rows, as far as they are known before the trials have run."""
     return half_tasks(plan, ON_ALL_ROWS)
 
 
 def half_tasks(plan: Plan, halves: Sequence[int]) -> list[Task]:
-    """The same on these halves, for the plan of the halves."""
+    """List the trial and curve tasks on these halves. For any but ``NO_HALF``, pass the plan of the halves."""
     return trial_tasks(plan, halves) + curve_tasks(plan, halves, None)
 
 
@@ -77,7 +77,8 @@ def _tasks(plan: Plan, split: SplitKey, chosen: Sequence[int], dims: Sequence[in
     """``chosen`` holds a candidate for each reducer up to the one whose tasks these are."""
     *earlier, reducer = (plan.candidates_of(index)[candidate] for index, candidate in enumerate(chosen))
     index, candidate = len(earlier), chosen[-1]
-    # Counting repeats instead of positions gives twins their own seeds, and lets A and B swap places.
+    # The seed depends on how often the same reducer came earlier, and not on its position. So a reducer that is
+    # compared with itself gets two seeds, and swapping two different reducers changes no score.
     repeat = sum(other.identity == reducer.identity for other in earlier)
     # A curve is fitted with a fresh seed, so a candidate that was lucky in its trial keeps no advantage.
     master_seed = derive_seed(plan.request.seed, "tuning") if split.is_tuning else plan.request.seed

@@ -89,7 +89,7 @@ class Comparison(SweepResult):
 
     @property
     def splits_wanted(self) -> int:
-        """How many splits the confirmation needs for its next look, or 0 if it has ended."""
+        """How many splits in all the confirmation needs for its next look, or 0 if it has ended."""
         is_open = self.confirmation.needs_more_splits if self.confirmation else not self.curves.n_splits
         return self.curves.next_look if is_open else 0
 

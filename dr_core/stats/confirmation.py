@@ -219,6 +219,7 @@ class _Test:
         return abs(self.estimate) + self._quantile(alpha) * self.error <= self.rule.margin + NO_SPREAD
 
     def judged(self, adjusted_p: float, n_pairs: int) -> Confirmation:
+        """Pick the verdict at this look. ``adjusted_p`` has Holm's correction for ``n_pairs`` pairs of reducers."""
         rule, curve = self.rule, self.on_halves.mean(axis=(0, 1))
         errors = standard_error(self.on_halves, rule.credits_averaging)
         widths = self._quantile(self.threshold / (len(curve) * n_pairs)) * errors
