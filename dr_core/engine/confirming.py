@@ -51,7 +51,7 @@ def sweep_and_confirm(
         return _add_splits_until_settled(engine, result_of(curves_on_all_rows(engine)))
 
 
-def confirm(
+def run_confirmation(
     plan: Plan,
     result: Result,
     backend: Backend = SERIAL_UNCACHED,

@@ -15,7 +15,7 @@ from dr_core.choices import Choice
 from dr_core.dashboard.server import limits, work
 from dr_core.dashboard.server.jobs import JobQueue
 from dr_core.dashboard.server.work import WORKER
-from dr_core.engine.confirming import confirm
+from dr_core.engine.confirming import run_confirmation
 from dr_core.engine.diagnostics import diagnose
 from dr_core.engine.planning import make_plan
 from dr_core.engine.sweep import sweep
@@ -137,7 +137,7 @@ def test_a_confirmation_that_gave_way_has_the_scores_of_one_that_did_not(wine):
 
     (curves,) = outcome(queue.submit(spec.key, interrupted, "viewer", spec.seconds, is_follow_up=True))
     assert len(starts) == 2
-    np.testing.assert_array_equal(curves.halves, confirm(plan, result).curves.halves)
+    np.testing.assert_array_equal(curves.halves, run_confirmation(plan, result).curves.halves)
 
 
 def test_a_link_with_very_many_neighbours_leaves_a_small_server_answering(monkeypatch):

@@ -9,7 +9,7 @@ import dr_core
 from benchmarks import calibration
 from dr_core import Dataset, compare, load_dataset
 from dr_core.datasets.dataset import subset
-from dr_core.engine.confirming import confirm
+from dr_core.engine.confirming import run_confirmation
 from dr_core.engine.plan import DatasetCache, SplitKey
 from dr_core.engine.planning import plan_for
 from dr_core.engine.splits import make_split
@@ -107,7 +107,7 @@ def test_going_on_later_equals_confirming_at_once(wine):
     retested = compare(*arguments).retest(alpha=0.001)
     assert retested.confirmation.needs_more_splits
     for earlier in (retested, compare_curves(*arguments, alpha=0.001)):
-        later = confirm(plan, earlier)
+        later = run_confirmation(plan, earlier)
         np.testing.assert_array_equal(later.curves.halves, at_once.curves.halves)
         assert (later.confirmation, later.notes) == (at_once.confirmation, at_once.notes)
     # The replay stops where a run with these settings would have.

@@ -13,7 +13,7 @@ import streamlit as st
 from dr_core.dashboard.server.jobs import JobQueue, Work
 from dr_core.dashboard.server.limits import is_light
 from dr_core.dashboard.streamlit_internals import is_closing, is_connected
-from dr_core.engine.confirming import Result, confirm
+from dr_core.engine.confirming import Result, run_confirmation
 from dr_core.engine.cost import memory_limit, peak_bytes, plan_seconds, split_seconds
 from dr_core.engine.diagnostics import diagnose, diagnosing_seconds, recent_fits
 from dr_core.engine.keys import confirmation_key, plan_key
@@ -60,7 +60,7 @@ def confirmation_job(plan: Plan, result: Result) -> JobSpec:
     is_heavy = _is_heavy(halves, half_tasks(halves, range(1)), n_repeats=2 * min(n_splits, _USUAL_SPLITS))
     return JobSpec(
         key=confirmation_key(plan, curves, result.alpha, result.margin),
-        work=lambda *calls: all_curves(confirm(plan, result, _backend([halves], is_heavy), *calls)),
+        work=lambda *calls: all_curves(run_confirmation(plan, result, _backend([halves], is_heavy), *calls)),
         seconds=n_splits * split_seconds(plan),
         is_heavy=is_heavy,
         is_follow_up=True,
