@@ -1,6 +1,7 @@
 # The public names. Type checkers read this file, and so does lazy_loader when the package is imported.
 from .api import compare as compare
 from .api import rank as rank
+from .api import recommend as recommend
 from .datasets.dataset import Dataset as Dataset
 from .datasets.embeddings import Embedding as Embedding
 from .datasets.loading import load_dataset as load_dataset
@@ -16,6 +17,7 @@ from .results.comparison import Comparison as Comparison
 from .results.opening import load_result as load_result
 from .results.own_scores import OwnScores as OwnScores
 from .results.ranking import Ranking as Ranking
+from .results.recommendation import Recommendation as Recommendation
 from .scoring import compare_rows as compare_rows
 from .scoring import row_scores as row_scores
 from .scoring import score as score

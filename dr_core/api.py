@@ -16,14 +16,17 @@ from sklearn.base import BaseEstimator
 from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.embeddings import Embedding
 from dr_core.engine.confirming import sweep_and_confirm
-from dr_core.engine.planning import plan_for, ranking_plans
+from dr_core.engine.planning import as_dataset, plan_for, ranking_plans
 from dr_core.engine.progress import Progress, given_or_notebook_bar
+from dr_core.engine.purposes import make_race
+from dr_core.engine.recommending import run_race
 from dr_core.engine.running import Backend
 from dr_core.engine.sweep import sweep_each
 from dr_core.errors import note
 from dr_core.request import DEFAULT_SCORE_ROWS, Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.ranking import Ranking
+from dr_core.results.recommendation import Recommendation
 from dr_core.stats import DEFAULT_MARGIN
 from dr_core.stats.confirmation import check_margin
 from dr_core.stats.signed_rank import check_settings
@@ -246,6 +249,57 @@ def rank(
         if len(plans) > 1:
             return Ranking(sweep_each(plans, backend, report, cancel), alpha, margin)
         return sweep_and_confirm(plans[0], lambda curves: Ranking((curves,), alpha, margin), backend, report, cancel)
+
+
+def recommend(
+    data: DataLike,
+    purpose: str,
+    *,
+    quality: float | None = None,
+    holdout: float | DataLike | None = None,
+    reducers: Sequence[str] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | Client | None = None,
+    cache: bool = True,
+    progress: Callable[[Progress], object] | None = None,
+    cancel: Callable[[], bool] | None = None,
+) -> Recommendation:
+    """Choose one reducer, its settings and a dimension for a purpose, and test that choice on other rows.
+
+    Parameters
+    ----------
+    data : Dataset, str, path, array, DataFrame, sparse matrix or list of str
+        As in ``compare``.
+    purpose : {"picture", "classify", "cluster", "search"}
+        A picture keeps the most neighbours at d = 2. To classify or cluster, the choice is the smallest dimension
+        that scores within a point of the best. For a search it is the fewest bytes per row that reach ``quality``.
+    quality : float, optional
+        The score that is good enough. For a search the default is a recall of 0.9.
+    holdout : float, "official", Dataset, array, list of str or path, optional
+        The rows on which a choice for ``"classify"`` or ``"search"`` is tested. The default is a quarter of the data,
+        or 2,000 rows if that is fewer.
+    reducers : list of str, optional
+        Race only these. The default is every installed reducer that suits the data, with a few settings of each, and
+        the data's own ``obsm`` entries.
+    seed, jobs, scheduler, cache, progress, cancel
+        These mean the same as in ``compare``.
+
+    Returns
+    -------
+    Recommendation
+        Its main members are ``reducer``, ``dim``, ``score``, ``embedding``, ``summary()`` and ``save(path)``.
+
+    Examples
+    --------
+    >>> choice = dr_core.recommend("wine", "classify", reducers=["pca", "lda"])
+    >>> choice.reducer, choice.dim
+    ('lda', 2)
+    """
+    backend = Backend(jobs, scheduler, cache)
+    race = make_race(as_dataset(data), purpose, quality, holdout, reducers, seed)
+    with given_or_notebook_bar(progress) as report:
+        return run_race(race, backend, report, cancel)
 
 
 def _note_unused_splits(request: Request) -> None:

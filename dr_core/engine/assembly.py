@@ -60,7 +60,7 @@ def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
     notes = (*plan_notes(plan, held_out), *uncentred, *outcome_notes(plan, scored, labels))
     return Curves(
         request=plan.request,
-        data=_data_summary(plan),
+        data=data_summary(plan),
         reducer_labels=labels[:n_reducers],
         measure_labels=tuple(choice.label for choice in plan.measures),
         nested=tuple(choice.entry.nested for choice in plan.reducers),
@@ -80,7 +80,7 @@ def assemble(plan: Plan, outcomes: Mapping[Cell, Outcome]) -> Curves:
     )
 
 
-def _data_summary(plan: Plan) -> DataSummary:
+def data_summary(plan: Plan) -> DataSummary:
     data, history = plan.data, history_of(plan.data)
     looks_like_counts, dominant = DatasetCache.of(data).shared("scales", lambda: _about_scales(data))
     summary = DataSummary(
@@ -156,9 +156,13 @@ def _tuning(plan: Plan, outcomes: Mapping[Cell, Outcome], chosen: Sequence[int])
     )
 
 
+def data_notes(data: Dataset) -> list[Note]:
+    return [*fill_value_notes_of(data), *notes_of(data)]
+
+
 def plan_notes(plan: Plan, held_out: HeldOut | None) -> Iterator[Note]:
     """What is done to the data, and what about it bears on the scores."""
-    yield from (*fill_value_notes_of(plan.data), *notes_of(plan.data))
+    yield from data_notes(plan.data)
     if plan.new_rows is not None:
         own = (note for note in notes_of(plan.new_rows) if note.text not in plan.data.notes)
         yield from (note.prefixed("In the new rows: ") for note in (*fill_value_notes_of(plan.new_rows), *own))

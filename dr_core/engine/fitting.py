@@ -96,6 +96,8 @@ def _fit_at(plan: Plan, data: SplitData, task: Task, n_components: int) -> Fitte
         embeddings = {split.key: embed(data, split, reducer, n_components, task.seed) for split in splits}
         seconds = (time.perf_counter() - start) / len(splits)
     n_columns = min(embedding.fitted.shape[1] for embedding in embeddings.values())
+    if reducer.entry.key == UNREDUCED.key:
+        n_columns = n_components  # the width of texts depends on the vocabulary of the fitted rows
     cause = f"It gave {n_columns} columns where {n_components} were asked for."
     if n_columns > n_components or (n_columns < n_components and not reducer.entry.nested):
         raise DrCoreError(cause)

@@ -12,6 +12,7 @@ from dr_core.choices import Choice, Parameter, choose
 from dr_core.errors import DrCoreError, UndefinedScoreError
 from dr_core.measures import growth
 from dr_core.measures.classes import CLASS_MEASURES
+from dr_core.measures.clusters import CLUSTER_MEASURES
 from dr_core.measures.distances import DISTANCE_MEASURES
 from dr_core.measures.measure import K, LabelUse, Measure, Pair, Score, Settings, as_is, evaluate
 from dr_core.measures.neighbourhoods import CORANKING_MEASURES, NEIGHBOURHOOD_MEASURES
@@ -80,6 +81,7 @@ _ALL = (
     *DISTANCE_MEASURES,
     *GEODESIC_MEASURES,
     *CLASS_MEASURES,
+    *CLUSTER_MEASURES,
     _MEAN,
 )
 _BY_KEY = {entry.key: entry for entry in _ALL}

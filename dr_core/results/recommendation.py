@@ -1,0 +1,140 @@
+"""The result of ``recommend``: one choice, with the evidence for it."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import pandas as pd
+
+from dr_core.arrays import Array
+from dr_core.notes import Note
+from dr_core.results.curves import DataSummary
+from dr_core.results.result import Result
+from dr_core.writing import envelope
+
+PURPOSES = ("picture", "classify", "cluster", "search")
+NO_REDUCTION = "unreduced"
+
+
+@dataclass(frozen=True)
+class Heat:
+    """One candidate's score at one size, in one round of the race."""
+
+    reducer: str
+    label: str
+    dim: int
+    bits: int | None  # for each value; only a search has them
+    round: int
+    n_rows: int
+    score: float | None
+    seconds: float
+
+    @property
+    def size(self) -> int:
+        """What the choice tries to keep small: the dimension, or for a search the bytes of a row."""
+        return self.dim if self.bits is None else math.ceil(self.dim * self.bits / 8)
+
+    @property
+    def method(self) -> str:
+        return self.reducer if self.reducer.startswith("obsm:") else self.reducer.partition(":")[0]
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """A heat that was scored again on the rows that took no part in choosing."""
+
+    heat: Heat
+    score: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recommendation(Result):
+    """The result of ``recommend``.
+
+    Attributes
+    ----------
+    reducer : str or None
+        A string for ``make_reducer``, an entry of the data such as ``"obsm:X_pca"``, or None for no reduction.
+    dim : int
+        The dimension to reduce to.
+    bits : int or None
+        For a search, the bits to store for each value.
+    score : float
+        The choice's score on rows that took no part in choosing. For a picture it is that of a fresh fit.
+    interval : tuple of float
+        The 95% confidence interval of that score.
+    unreduced : float
+        What the unreduced data scores on the same rows.
+    candidates : pandas.DataFrame
+        Every candidate, with the last round that it ran in, its best score there, and its time.
+    embedding : array or None
+        The coordinates of all rows. A result that was opened from a file has none.
+    """
+
+    purpose: str
+    data: DataSummary
+    measure: str
+    measure_label: str
+    quality: float | None
+    seed: int
+    holdout: float | str | None
+    winner: Finalist
+    runner_up: Finalist | None
+    lead: tuple[float, float] | None  # the interval of the winner's score minus the runner-up's
+    is_simpler: bool  # the winner is smaller than the runner-up, or of the same size and faster
+    unreduced: float
+    beside: dict[str, float]  # further scores of the winner, by the measure's label
+    n_tested: int
+    heats: tuple[Heat, ...]
+    all_notes: tuple[Note, ...]
+    versions: dict[str, str]
+    reducers: tuple[str, ...] | None = None  # the candidates, if the user listed them
+    embedding: Array | None = field(default=None, compare=False)
+
+    @property
+    def reducer(self) -> str | None:
+        return None if self.winner.heat.reducer == NO_REDUCTION else self.winner.heat.reducer
+
+    @property
+    def dim(self) -> int:
+        return self.winner.heat.dim
+
+    @property
+    def bits(self) -> int | None:
+        return self.winner.heat.bits
+
+    @property
+    def score(self) -> float:
+        return self.winner.score
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.winner.interval
+
+    @property
+    def notes(self) -> list[str]:
+        return [note.text for note in self.all_notes]
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        heats = pd.DataFrame(map(vars, self.heats)).astype({"score": float})
+        seconds = heats.groupby("reducer")["seconds"].sum()
+        best_first = heats.sort_values(["round", "score"], ascending=False, kind="stable")
+        table = best_first.drop_duplicates("reducer").set_index("reducer").assign(seconds=seconds)
+        return table.drop(columns=["label", *([] if self.bits else ["bits"])]).rename(columns={"n_rows": "rows"})
+
+    @property
+    def faiss_factory(self) -> str | None:
+        """The string for ``faiss.index_factory`` that builds the chosen index, where there is one."""
+        reductions = {None: "", "pca": f"PCA{self.dim},"}
+        storage = {32: "Flat", 16: "SQfp16", 8: "SQ8", 4: "SQ4", 1: "LSHt"}
+        if self.bits is None or self.reducer not in reductions or self.data.kind == "text":
+            return None
+        return f"{reductions[self.reducer]}L2norm,{storage[self.bits]}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the object that ``save`` writes."""
+        answer = {name: getattr(self, name) for name in ("reducer", "dim", "bits", "score", "interval")}
+        evidence = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "embedding"}
+        return envelope("recommendation", answer | evidence)
