@@ -34,6 +34,7 @@ from dr_core.stats.jackknife import jackknife_interval, wilson_interval
 
 _FEWEST_ROWS = 200  # in a round; with fewer, luck decides too much
 _SURVIVORS = (4, 1)  # of the first two rounds, by their mean score
+LAST_ROUND = len(_SURVIVORS) + 1
 _A_POINT, _TIE = 0.01, 0.004
 _FEWEST_GROUPS = 3  # for an interval over groups
 
@@ -44,16 +45,9 @@ def run_race(
     progress: ProgressCallback | None = None,
     cancel: Callable[[], bool] | None = None,
 ) -> Recommendation:
-    tracker, heats = Tracker(progress, cancel), []
-    field = [candidate for candidate in race.candidates if not candidate.variant_of]
-    for number, n_survivors in enumerate((*_SURVIVORS, None), 1):
-        latest = run_round(race, field, number, backend, tracker)
-        heats += latest
-        if n_survivors and any(heat.score is not None for heat in latest):
-            names = _survivors(race, latest, n_survivors)
-            field = [
-                each for each in race.candidates if each.name in names or (number == 1 and each.variant_of in names)
-            ]
+    tracker = Tracker(progress, cancel)
+    with closing(engine_for(race, backend, tracker)) as engine:
+        heats = _all_rounds(race, engine)
     tracker.stop_if_cancelled()
     if backend.worker:
         result: Recommendation = backend.worker.call(conclude, race, heats, cancel=cancel or bool)
@@ -63,6 +57,25 @@ def run_race(
     return result
 
 
+def engine_for(race: Race, backend: Backend, tracker: Tracker) -> Engine:
+    """Each round turns it to plans of its own."""
+    return Engine(race.test_plan(NO_REDUCTION, 1, [race.measure]), backend, tracker)
+
+
+def _all_rounds(race: Race, engine: Engine) -> list[Heat]:
+    heats: list[Heat] = []
+    field = [candidate for candidate in race.candidates if not candidate.variant_of]
+    for number, n_survivors in enumerate((*_SURVIVORS, None), 1):
+        latest = run_round(race, field, number, engine)
+        heats += latest
+        if n_survivors and any(heat.score is not None for heat in latest):
+            names = _survivors(race, latest, n_survivors)
+            field = [
+                each for each in race.candidates if each.name in names or (number == 1 and each.variant_of in names)
+            ]
+    return heats
+
+
 def race_seconds(race: Race, first_round: int = 1) -> float:
     """A rough estimate, since who survives is not known yet. The test counts as one more finalist."""
     seconds = [candidate.seconds for candidate in race.candidates if not candidate.variant_of]
@@ -70,9 +83,9 @@ def race_seconds(race: Race, first_round: int = 1) -> float:
     return float(sum(by_round[first_round - 1 :]) + np.mean(seconds))
 
 
-def run_round(race: Race, field: Sequence[Candidate], number: int, backend: Backend, tracker: Tracker) -> list[Heat]:
+def run_round(race: Race, field: Sequence[Candidate], number: int, engine: Engine) -> list[Heat]:
     """The last round has all rows and dimensions. Each before it has a third of the rows, and three dimensions."""
-    rounds_left = len(_SURVIVORS) + 1 - number
+    rounds_left = LAST_ROUND - number
     sample = race.sample(max(rows_raced(race) // 3**rounds_left, min(rows_raced(race), _FEWEST_ROWS)))
     usual = max((each.dims for each in race.candidates), key=len)
     spread = {usual[min(1, len(usual) - 1)], usual[len(usual) // 2], usual[-2:][0]}
@@ -88,9 +101,10 @@ def run_round(race: Race, field: Sequence[Candidate], number: int, backend: Back
     heats: list[Heat] = []
     for position, (plan, names) in enumerate(zip(plans, by_dims.values(), strict=True)):
         left, later = plans[position:], race_seconds(race, number + 1)
-        tracker.expect(sum(count_embeddings(all_tasks(each)) for each in left), sum(map(plan_seconds, left)) + later)
-        with closing(Engine(plan, backend, tracker)) as engine:
-            heats += _heats(race, plan, names, number, engine)
+        n_embeddings = sum(count_embeddings(all_tasks(each)) for each in left)
+        engine.tracker.expect(n_embeddings, sum(map(plan_seconds, left)) + later)
+        engine.turn_to(plan)
+        heats += _heats(race, plan, names, number, engine)
     return heats
 
 

@@ -137,7 +137,7 @@ class _ThisProcess:
 
 
 class Engine:
-    """The store and the pool, open for one plan until ``close``. Tuning and the confirmation call ``run``."""
+    """The store and the pool, open until ``close``. Tuning and the confirmation call ``run``."""
 
     def __init__(self, plan: Plan, backend: Backend, tracker: Tracker) -> None:
         self.plan, self.tracker, self._backend = plan, tracker, backend
@@ -179,6 +179,15 @@ class Engine:
                     self._store.write({keys[cell].of(found): found for cell, found in scored.items() if cell in keys})
                     outcomes |= scored
                     report_due = 0.0
+
+    def turn_to(self, plan: Plan) -> None:
+        """Goes on with another plan. Worker processes are kept for it, because they are slow to start."""
+        self.plan = plan
+        if isinstance(self._pool, Workers):
+            self._pool.function, self._pool.n_slots = _Runner(plan), 1
+        elif self._pool:
+            self._pool.close()
+            self._pool = None
 
     def close(self) -> None:
         self._store.flush()

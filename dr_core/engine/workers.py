@@ -131,14 +131,14 @@ class Workers:
 
     def __init__(self, function: Callable[[Any], Any], n_slots: int, lent: Worker | None = None) -> None:
         self.n_slots = n_slots
-        self._function, self._lent = function, lent
+        self.function, self._lent = function, lent
         self._workers = [lent] if lent else []
 
     def submit(self, argument: object) -> Future[Any]:
         if all(worker.is_busy for worker in self._workers):
             self._workers.append(Worker(is_guarded=self._lent is not None))
         idle = next(worker for worker in self._workers if not worker.is_busy)
-        return idle.submit(self._function, argument)
+        return idle.submit(self.function, argument)
 
     def wait(self, answers: Collection[Future[Any]]) -> None:
         futures.wait(answers, POLL_SECONDS, futures.FIRST_COMPLETED)

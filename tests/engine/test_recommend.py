@@ -1,0 +1,149 @@
+"""``recommend`` chooses well, and reports a score from rows that took no part in choosing."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import dr_core
+from dr_core import Cancelled, Dataset, DrCoreError, recommend
+from dr_core.engine import fitting
+from dr_core.engine.purposes import make_race
+
+FEW = ["pca", "lda", "random_projection"]
+
+
+def choice_of(result):
+    return result.reducer, result.dim, result.bits
+
+
+def unit_vectors(n_rows, width, decay, seed=0):
+    vectors = np.random.default_rng(seed).normal(size=(n_rows, width)) * decay ** np.arange(width)
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def test_wine_is_classified_in_few_dimensions_with_no_option(wine):
+    result = recommend(wine, "classify")
+    assert result.dim <= 3
+    assert result.interval[0] < 0.95 <= result.score <= result.interval[1]
+    rounds = result.candidates["round"]
+    assert len(rounds) > 15 and (rounds == 3).sum() <= 5
+
+
+def test_the_reported_accuracy_is_that_of_scikit_learn_on_the_new_rows():
+    X, y = make_blobs(400, 8, centers=3, cluster_std=7, random_state=0)
+    result = recommend(Dataset(X[:250], y[:250]), "classify", holdout=Dataset(X[250:], y[250:]), reducers=["pca"])
+    steps = [dr_core.make_reducer(result.reducer, result.dim)] if result.reducer else []
+    for score, reduction in ((result.score, steps), (result.unreduced, [])):
+        model = make_pipeline(*reduction, StandardScaler(), LogisticRegression()).fit(X[:250], y[:250])
+        assert score == pytest.approx(model.score(X[250:], y[250:]))
+    assert result.n_tested == 150
+
+
+@pytest.mark.parametrize("purpose", ["classify", "cluster"])
+def test_the_test_rows_take_no_part_in_choosing(purpose):
+    X, y = make_blobs(240, 6, centers=3, cluster_std=5, random_state=1)
+    options = {"reducers": ["pca", "random_projection"]}
+    kept_back = np.setdiff1d(np.arange(240), make_race(Dataset(X, y), purpose, **options).choosing_rows)
+    spoilt = X.copy()
+    spoilt[kept_back] = np.random.default_rng(0).normal(0, 8, (len(kept_back), 6))
+    clean, other = (recommend(Dataset(values, y), purpose, **options) for values in (X, spoilt))
+    assert [heat.score for heat in clean.heats] == [heat.score for heat in other.heats]
+    assert choice_of(clean) == choice_of(other)
+    assert other.score < clean.score - 0.3
+
+
+@pytest.mark.parametrize("purpose", ["classify", "cluster", "search"])
+def test_no_group_is_both_chosen_on_and_tested(purpose):
+    X, y = make_blobs(300, 8, centers=3, random_state=0)
+    groups = np.arange(300) % 20
+    choosing = make_race(Dataset(X, y, group_by=groups), purpose, reducers=["pca"]).choosing_rows
+    assert 0 < len(choosing) < 300
+    assert not set(groups[choosing]) & set(np.delete(groups, choosing))
+
+
+def test_shuffled_labels_score_at_chance():
+    rng = np.random.default_rng(0)
+    sets = (Dataset(rng.normal(size=(120, 4)), rng.permutation(np.arange(120) % 2)) for _ in range(12))
+    results = [recommend(data, "classify", reducers=["lda"], seed=seed) for seed, data in enumerate(sets)]
+    assert np.mean([result.score for result in results]) == pytest.approx(0.5, abs=0.06)  # about two standard errors
+    assert sum(result.interval[0] <= 0.5 <= result.interval[1] for result in results) >= 11
+
+
+def test_a_picture_of_digits_is_a_neighbour_embedding(digits):
+    result = recommend(digits, "picture", reducers=["pca", "isomap", "tsne"])
+    assert choice_of(result) == ("tsne", 2, None)
+    assert result.lead[0] > 0
+    assert result.score == pytest.approx(dr_core.score(digits.X, result.embedding, "recall").value)
+    assert list(result.beside.values()) == [
+        pytest.approx(dr_core.score(digits.X, result.embedding, "spearman_rho").value)
+    ]
+
+
+def test_a_search_takes_the_fewest_bytes_that_reach_the_quality():
+    vectors = unit_vectors(600, 32, 0.8)
+    rough, fine = (recommend(vectors, "search", quality=quality) for quality in (0.6, 0.95))
+    assert rough.score >= 0.6 and fine.score >= 0.95
+    assert rough.winner.heat.size < fine.winner.heat.size <= 32
+    assert fine.embedding.shape == (600, fine.dim)
+
+
+def test_vectors_that_need_all_their_columns_are_only_stored_with_fewer_bits():
+    result = recommend(unit_vectors(500, 32, 1), "search")
+    assert choice_of(result) == (None, 32, 8)
+    assert result.faiss_factory == "L2norm,SQ8"
+
+
+def test_the_corrected_embedding_of_cells_is_chosen_for_clustering():
+    anndata = pytest.importorskip("anndata")
+    rng, types, donors = np.random.default_rng(0), np.arange(360) % 3, np.arange(360) // 45
+    biology = 2 * rng.normal(size=(3, 20))[types] + rng.normal(size=(360, 20))
+    cells = biology + 4 * rng.normal(size=(8, 20))[donors]
+    obs = {"cell_type": np.array(list("BTM"))[types], "donor": [f"d{donor}" for donor in donors]}
+    obsm = {"X_pca": dr_core.make_reducer("pca", 10).fit_transform(cells), "X_corrected": biology[:, :7]}
+    listed = ["pca", "obsm:X_pca", "obsm:X_corrected"]
+    result = recommend(anndata.AnnData(cells, obs=obs, obsm=obsm), "cluster", reducers=listed)
+    assert choice_of(result) == ("obsm:X_corrected", 7, None)
+    assert result.score > 0.9 > 0.5 > result.unreduced
+    assert next(iter(result.beside.values())) > 0.5
+
+
+def test_the_choice_is_the_same_on_two_workers(wine):
+    alone, shared = (recommend(wine, "classify", reducers=["pca", "lda"], seed=3, jobs=jobs) for jobs in (1, 2))
+    assert (choice_of(alone), alone.interval) == (choice_of(shared), shared.interval)
+    assert [heat.score for heat in alone.heats] == [heat.score for heat in shared.heats]
+
+
+def test_a_race_can_be_cancelled(wine):
+    seen = []
+    with pytest.raises(Cancelled):
+        recommend(wine, "classify", reducers=FEW, progress=seen.append, cancel=lambda: bool(seen))
+    assert seen[-1].fraction < 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "purpose", "options", "message"),
+    [
+        ((100, 5), "classify", {}, "needs labels"),
+        ((30, 5), "picture", {}, "at least 40 distinct rows"),
+        ((100, 1), "search", {}, "No installed reducer suits"),
+        ((100, 5), "plot", {}, "purpose"),
+        ((100, 5), "search", {"quality": 90}, "at most 1"),
+        ((100, 5), "picture", {"holdout": 0.2}, "Only classify and search"),
+        ((100, 5), "search", {"reducers": "pca"}, "list of names"),
+        ((100, 5), "cluster", {"reducers": ["pcaa"]}, "pcaa"),
+    ],
+)
+def test_bad_input_is_refused_before_any_fit(shape, purpose, options, message, monkeypatch):
+    monkeypatch.setattr(fitting, "embed", lambda *_: pytest.fail("A reducer was fitted."))
+    with pytest.raises(DrCoreError, match=message):
+        recommend(np.random.default_rng(0).normal(size=shape), purpose, **options)
+
+
+def test_only_classify_admits_a_supervised_reducer(wine):
+    assert "lda" in [each.name for each in make_race(wine, "classify").candidates]
+    assert not {"lda", "nca"} & {each.name for each in make_race(wine, "picture").candidates}
+    with pytest.raises(DrCoreError, match="fitted on the labels"):
+        recommend(wine, "cluster", reducers=FEW)
