@@ -233,7 +233,7 @@ def _prepare(
         make_plan(data, request, supplied={choice.text: choice})
     prepared = DatasetCache.of(data)
     for member in members_of(choice):
-        check_measure(member, data.n_rows, prepared.shape.n_classes)
+        check_measure(member, data.n_rows, prepared.shape.n_classes, data.group_by is not None)
         if member.entry.judges_by_other_rows:
             check_groups_can_be_parted(data, predicts_labels=True)
     for text in (
@@ -248,7 +248,7 @@ def _prepare(
     def pair(is_cosine: bool, leaves_out_group: bool) -> Pair:
         name, groups = "cosine" if is_cosine else "euclidean", group_codes(data) if leaves_out_group else None
         before, after = (Space(points, metric=name, groups=groups) for points in (original, embedding))
-        return Pair(before, after, codes, prepared.folds(seed=0), given_labels=data.labels, base=base)
+        return Pair(before, after, codes, prepared.folds(seed=0), None, data.labels, base, group_codes(data))
 
     def pair_for(entry: Measure) -> Pair:
         leaves_out_group = data.group_by is not None and entry.leaves_out_group(is_held_out=False)

@@ -124,7 +124,7 @@ def check_measure_at(plan: Plan, measure: Choice[Measure], size: SplitSize) -> N
         with explained(f"{measure.entry.label} leaves out each row's own group."):
             check_measure(measure, n_rows, min(n_classes, 2))
     else:
-        check_measure(measure, n_rows, n_classes)
+        check_measure(measure, n_rows, n_classes, plan.data.group_by is not None)
 
 
 def _check_no_leak(reducer: Reducer, measure: Measure) -> None:

@@ -18,7 +18,7 @@ from dr_core.choices import Choice, choose, derive_seed
 from dr_core.datasets.dataset import Dataset, duplicate_groups, group_codes, history_of, label_codes
 from dr_core.datasets.extreme_values import extreme_value_notes
 from dr_core.measures.growth import ScoreCost
-from dr_core.measures.measure import LabelUse, Measure, measures_in, stratified_folds
+from dr_core.measures.measure import LabelUse, Measure, are_classes, measures_in, stratified_folds
 from dr_core.measures.space import Space
 from dr_core.notes import Note
 from dr_core.reducers.features import FeatureCache
@@ -285,7 +285,7 @@ class DatasetCache:
     @property
     def strata(self) -> Array | None:
         """The labels, if they are classes rather than measurements."""
-        return None if self.shape.n_classes > max(10, self.shape.n_rows / 2) else self.labels
+        return self.labels if are_classes(self.shape.n_classes, self.shape.n_rows) else None
 
     def shared(self, kind: Hashable, build: Callable[[], T], variant: Hashable = None) -> T:
         return self.features.shared(kind, build, variant)

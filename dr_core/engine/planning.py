@@ -44,7 +44,7 @@ from dr_core.engine.defaults import (
 )
 from dr_core.engine.keys import EXTREME_DATA_REVISION
 from dr_core.engine.plan import ALL_ROWS, DatasetCache, Plan, SplitKey, SplitSize
-from dr_core.engine.splits import actual_size
+from dr_core.engine.splits import actual_size, make_split
 from dr_core.engine.tasks import asks_for_tuning, candidates_for
 from dr_core.errors import DrCoreError, explained, format_list
 from dr_core.measures.euclidean import zero_rows
@@ -316,6 +316,7 @@ def _fitted_to_rows(plan: Plan, has_default_dims: bool) -> Plan:
     if not (plan.holds_out or plan.tuning_share):
         return plan
     _check_share(plan, size)
+    _check_held_out_groups(plan)
     if has_default_dims:
         largest = max(checks.largest_dim_at(plan, size), 1)
         dims = tuple(dim for dim in plan.request.dims if dim <= largest) or (largest,)
@@ -331,6 +332,17 @@ def _check_share(plan: Plan, size: SplitSize) -> None:
             f"Holding out a share of {plan.held_out_share:g} leaves {size.fitted.n_rows:,} rows to fit and "
             f"{size.n_held_out:,} to score, and each part needs at least {_MIN_ROWS_IN_A_SHARE}. Choose a share nearer "
             "to a half, or use more rows."
+        )
+
+
+def _check_held_out_groups(plan: Plan) -> None:
+    measure = next((measure for measure in measures_in(plan.measures) if measure.needs_groups), None)
+    if measure is None or plan.data.group_by is None or not plan.holds_out:
+        return
+    groups = plan.new_rows.group_by if plan.new_rows else plan.data.group_by[make_split(plan, ALL_ROWS).scored]
+    if groups is None or len(pd.unique(groups)) < 2:
+        raise DrCoreError(
+            f"{measure.label} needs at least two groups among the held-out rows. Hold out more groups, or no rows."
         )
 
 

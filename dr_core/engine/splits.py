@@ -192,6 +192,7 @@ class SplitData:
             scored_fold=None if fold == NO_FOLD else fold,
             given_labels=None if self.scored.labels is None else self.scored.labels[rows],
             base=Base(original.values, embedding.fitted, self.labels, positions=None if self.held_out else rows),
+            groups=None if self._groups is None else self._groups[rows],
         )
 
 

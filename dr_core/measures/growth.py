@@ -144,3 +144,10 @@ def classifier(work: Workload) -> ScoreCost:
     n_weights = n_outputs * columns.n_all
     seconds = 0.01 + n * (n_outputs + 5) * (5e-7 + 100 * columns.pair_seconds) + 5e-6 * n_weights
     return ScoreCost(seconds, n * (24 * n_outputs + 24 * columns.n_stored + 100) + 320 * n_weights)
+
+
+def clustering(work: Workload) -> ScoreCost:
+    """Ten starts of k-means. Each takes a few dozen steps, and more where the data has no clear clusters."""
+    n, columns = work.n_rows, work.embedded
+    seconds = 0.02 + 400 * n * (2e-8 + work.n_classes * (2e-9 + 1e-10 * columns.n_stored) + 1e-9 * columns.n_stored)
+    return ScoreCost(seconds, n * (32 * columns.n_stored + 300) + 48 * work.n_classes * columns.n_all, is_trusted=False)

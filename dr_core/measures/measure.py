@@ -18,7 +18,7 @@ from dr_core.measures.space import Space
 Settings = Mapping[str, Any]
 N_FOLDS = 5
 _FIRST_ROWS = 64
-NEIGHBOURHOODS, DISTANCES, LABELS = "Neighbourhoods", "Distances", "Labels"
+NEIGHBOURHOODS, DISTANCES, LABELS, CLUSTERS = "Neighbourhoods", "Distances", "Labels", "Clusters"
 K = Parameter(name="k", default=12, help="Size of each point's neighbourhood.")
 
 
@@ -100,6 +100,7 @@ class Pair:
     scored_fold: int | None = None  # the one fold whose labels the reducer did not see
     given_labels: Any = None  # as the user wrote them, for the user's own function
     base: Base | None = None
+    groups: Any = None  # each row's group as a code, even if the spaces do not leave it out
 
     @property
     def n(self) -> int:
@@ -176,6 +177,7 @@ class Measure:
     largest_k: Callable[[int], int] = all_other_rows
     check: Callable[[Settings], None] | None = None  # raises DrCoreError for settings that conflict
     labels: LabelUse = LabelUse.NONE
+    needs_groups: bool = False
     subsampled: bool = True  # quadratic in the rows, so large data is sampled
     has_local_part: bool = False  # a measure of distances that also looks at each row's neighbours
     compares_rows: bool = True  # it depends on distances between rows
@@ -206,7 +208,7 @@ class Measure:
     @property
     def judges_by_other_rows(self) -> bool:
         """Whether it judges a row's label by other rows, which must then be of other groups."""
-        return self.labels not in (LabelUse.NONE, LabelUse.TRAINING) and not self.user_supplied
+        return self.group == LABELS and self.labels is not LabelUse.TRAINING
 
     def leaves_out_group(self, is_held_out: bool) -> bool:
         """Whether its spaces must leave out a row's own group. Folds and training rows leave it out already."""
@@ -236,19 +238,26 @@ def stratified_folds(labels: Array, seed: int) -> Array:
     return order.argsort() % N_FOLDS
 
 
-def why_unusable(measure: Measure, n_rows: int, n_classes: int) -> str | None:
+def are_classes(n_labels: int, n_rows: int) -> bool:
+    """Whether so many different labels are classes rather than measurements."""
+    return n_labels <= max(10, n_rows / 2)
+
+
+def why_unusable(measure: Measure, n_rows: int, n_classes: int, has_groups: bool = True) -> str | None:
+    if measure.needs_groups and not has_groups:
+        return "needs groups, such as donors or batches. Name a group column (group_by in Python, or --group-by)"
     if measure.labels is LabelUse.NONE:
         return None
     if n_classes < 2:
         return "needs labels with at least two classes. Name a label column or choose another measure"
-    if n_classes > max(10, n_rows / 2) and not measure.user_supplied:
+    if not are_classes(n_classes, n_rows) and not measure.user_supplied:
         return f"needs classes, and the {n_rows:,} rows have {n_classes:,} labels. Choose another label column"
     return None
 
 
-def check_measure(choice: Choice[Measure], n_rows: int, n_classes: int) -> None:
+def check_measure(choice: Choice[Measure], n_rows: int, n_classes: int, has_groups: bool = True) -> None:
     measure, settings = choice.entry, choice.settings
-    if reason := why_unusable(measure, n_rows, n_classes):
+    if reason := why_unusable(measure, n_rows, n_classes, has_groups):
         raise DrCoreError(f"{measure.label} {reason}.")
     largest = measure.largest_k(n_rows)
     for name in ("k", "k2"):

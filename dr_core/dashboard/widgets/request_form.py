@@ -15,7 +15,7 @@ from dr_core.dashboard.server.limits import admit, upload_limits
 from dr_core.dashboard.server.work import all_curves
 from dr_core.dashboard.session.viewer import PageState
 from dr_core.dashboard.widgets import controls, uploads
-from dr_core.dashboard.widgets.controls import FROM_FILES
+from dr_core.dashboard.widgets.controls import ABOUT_DATA, DATA_LABELS, FROM_FILES
 from dr_core.dashboard.widgets.frame import errors_shown
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, Source, history_of
@@ -33,13 +33,8 @@ from dr_core.report.standings import too_few_units_in
 from dr_core.results.links import Settings, changed_values, page_options
 
 _USUAL_PAIR = {"table": ("pca", "isomap"), "text": ("lsa", "doc2vec")}
-_DATA_LABELS = {key: entry.label for key, entry in DATASETS.items()} | {FROM_FILES: "Your own file"}
 _HELD_OUT = {"none": "None", "share": "A share of the rows", OFFICIAL: "The official test rows"}
 _HELD_OUT[FROM_FILES] = "New rows from a file"
-_ABOUT_DATA = (
-    "A table (CSV, Excel, Parquet, JSON Lines, NumPy, ARFF), AnnData (.h5ad), Cell Ranger's .h5, "
-    "one document per line, or a zip with one folder per class. Only you can see it."
-)
 _ABOUT_EMBEDDINGS = "Made elsewhere: one array or file for each dimension. Rows are matched by ID, or else by order."
 _ABOUT_NESTED = "Its first d columns are its embedding in d dimensions, as with principal components."
 _ABOUT_TUNING = (
@@ -101,7 +96,7 @@ class RequestForm:
 
     def _ask_data(self) -> None:
         starts = {one.key if one.builtin and one.key in DATASETS else FROM_FILES: one for one in self.start.sources}
-        offered, show, form = list(_DATA_LABELS), _DATA_LABELS.__getitem__, self.form
+        offered, show, form = list(DATA_LABELS), DATA_LABELS.__getitem__, self.form
         if self.start.is_ranking:
             if not (keys := st.multiselect("Data sets", offered, list(starts), show, **form("data"))):
                 raise DrCoreError("Choose at least one data set.")
@@ -109,18 +104,12 @@ class RequestForm:
                 rows = controls.pick_rows(sources[0].options.get("rows"), form)
                 sources = [_with_rows(source, rows) for source in sources]
         else:
-            place, more = controls.row_with_settings("Data set")
-            keys = [place.selectbox("Data set", offered, offered.index(next(iter(starts))), show, **form("data"))]
-            if keys == [FROM_FILES]:
-                more.markdown(_ABOUT_DATA)
-                sources = []
-            else:
-                with more:
-                    sources = [controls.pick_builtin(starts.get(keys[0], Source(keys[0])), form.within(keys[0]))]
+            source = controls.pick_data(self.start.sources[0], form)
+            keys, sources = ([source.key], [source]) if source else ([FROM_FILES], [])
         datasets = [engine.builtin_dataset(source) for source in sources]
         self._has_start_data = keys[0] in starts
         if FROM_FILES in keys:
-            if not (file := uploads.ask_file("File", "data", _ABOUT_DATA)):
+            if not (file := uploads.ask_file("File", "data", ABOUT_DATA)):
                 return
             # A saved result's file may have been renamed since, so any file is taken for the one that is missing.
             saved = starts.get(FROM_FILES)
@@ -135,7 +124,10 @@ class RequestForm:
         (data,), start, form = self._datasets, self.start, self.form.within(self._datasets[0].kind)
         shape = engine.DatasetCache.of(data).shape
         reducers = self._with_embeddings(self._usable(REDUCERS, lambda entry: reducer_rules.why_unusable(entry, shape)))
-        measures = self._usable(MEASURES, lambda entry: measure_rules.why_unusable(entry, data.n_rows, shape.n_classes))
+        measures = self._usable(
+            MEASURES,
+            lambda entry: measure_rules.why_unusable(entry, data.n_rows, shape.n_classes, data.group_by is not None),
+        )
         sides = []
         for name, first in zip("AB", start.reducers if self._has_start_data else _USUAL_PAIR[data.kind], strict=True):
             text = controls.pick(f"Reducer {name}", reducers, _menu_key(first), form.within(name))
