@@ -8,7 +8,7 @@ from importlib import import_module
 from tqdm import tqdm
 
 from dr_core.cli.arguments import build_parser, given, spelled
-from dr_core.cli.output import check_destination, deliver, prepare_streams, tell
+from dr_core.cli.output import check_destinations, deliver, prepare_streams, tell
 from dr_core.datasets.options import SCORE_OPTIONS
 from dr_core.errors import DrCoreError
 
@@ -40,12 +40,13 @@ def _run(options: Namespace) -> None:
     elif options.command == "test":
         from dr_core import OwnScores, load_scores
 
-        check_destination(options.save, [options.file])
+        check_destinations(options, [options.file])
         scores = load_scores(options.file, **given(options, SCORE_OPTIONS))
         higher_is_better = not options.lower_is_better
         deliver(OwnScores(scores, higher_is_better, options.alternative, options.alpha, options.method), options)
     else:
-        module = import_module("dr_core.cli.embed" if options.command == "embed" else "dr_core.cli.commands")
+        writes_coordinates = options.command in ("embed", "recommend")
+        module = import_module("dr_core.cli.embed" if writes_coordinates else "dr_core.cli.commands")
         getattr(module, f"run_{options.command}")(options)
 
 

@@ -34,6 +34,7 @@ _CANDIDATES = (
 )
 _COLUMNS = "A column is a name, or a number from 1, where -1 is the last. A list has commas, as in --ignore=-2,-1."
 _EMBEDDING_FILES = 'Give a flag once for all the files, or once for each file in turn, with "" where it is detected.'
+_OUT = ".csv or .parquet, with IDs and labels, or .npy, without them"
 _EMBED = (
     "Fit one reducer and write its coordinates. With the same data options and seed, they are the embedding that a "
     "comparison scored. A comparison fits a nested reducer once, at the top of its range; for an approximate one, "
@@ -60,6 +61,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--no-browser", action="store_true", help="serve the dashboard without opening it")
     add = parser.add_subparsers(metavar="COMMAND", dest="command").add_parser
 
+    _recommend_flags(add("recommend", help="choose a reducer and a dimension for a purpose"))
+
     compare = add("compare", help="compare two reducers", epilog=_CANDIDATES)
     compare.add_argument("data", metavar="DATA", help="a built-in data set, a file or a folder")
     compare.add_argument(
@@ -71,6 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument("b", metavar="B", help="the other reducer or embedding")
     _sweep_flags(compare, list(OPTIONS.values()))
     _test_flags(compare)
+    _result_flags(compare)
     flag = compare.add_argument_group("further questions").add_argument
     flag("--quality", type=float, metavar="X", help="show the first dimension at which the measure reaches this score")
 
@@ -79,6 +83,7 @@ def build_parser() -> argparse.ArgumentParser:
     rank.add_argument("reducers", metavar="REDUCER", nargs="+")
     _sweep_flags(rank, [option for option in OPTIONS.values() if option.in_rankings])
     _test_flags(rank, has_direction=False)
+    _result_flags(rank)
 
     _embed_flags(add("embed", help="write one reducer's coordinates to a file", description=_EMBED))
 
@@ -87,6 +92,7 @@ def build_parser() -> argparse.ArgumentParser:
     test.add_argument("--lower-is-better", action="store_true", help="the scores are errors or losses")
     _reading_flags(test, "the scores", SCORE_OPTIONS)
     _test_flags(test, has_margin=False)
+    _result_flags(test, exports=False)
 
     inspect = add("inspect", help="show how a file is read")
     inspect.add_argument("file", metavar="FILE")
@@ -97,12 +103,29 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _recommend_flags(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s DATA --for PURPOSE [options]"
+    flag = parser.add_argument
+    flag("data", metavar="DATA", help="a built-in data set, a file or a folder")
+    # The command checks this flag itself, because argparse would not list the purposes when it is missing.
+    flag("--for", dest="purpose", help="picture, classify, cluster or search")
+    flag("--quality", type=float, metavar="X", help="the score that is good enough (default for a search: 0.9)")
+    holdout, about = OPTIONS["holdout"], "the test rows, to classify or search (default: a quarter, at most 2,000)"
+    flag("--holdout", type=partial(_parse_value, holdout), metavar=holdout.metavar, help=about)
+    flag("--out", metavar="FILE", help=f"write the chosen embedding: {_OUT}")
+    flag("--reducers", nargs="+", metavar="REDUCER", help="race only these, as in pca isomap:n_neighbors=10")
+    flag("--seed", type=int, default=0, metavar="N", help="every random choice derives from this (default: 0)")
+    _result_flags(parser)
+    _backend_flags(parser)
+    _reading_flags(parser, "the data", DATA_OPTIONS)
+
+
 def _embed_flags(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument
     flag("data", metavar="DATA", help="a built-in data set, a file or a folder")
     flag("reducer", metavar="REDUCER", help="a reducer, as in pca or isomap:n_neighbors=10")
     flag("--dim", type=int, required=True, metavar="N", help="the number of dimensions to write")
-    flag("--out", required=True, metavar="FILE", help=".csv or .parquet, with IDs and labels, or .npy, without them")
+    flag("--out", required=True, metavar="FILE", help=_OUT)
     flag("--apply", metavar="NEW_ROWS", help="fit on DATA, and write the coordinates of this file's rows instead")
     flag("--seed", type=int, default=0, metavar="N", help="the fit's seed derives from this (default: 0)")
     flag("--fit-dim", type=int, metavar="N", help="fit a nested reducer at N, and keep its first --dim columns")
@@ -117,12 +140,16 @@ def _sweep_flags(parser: argparse.ArgumentParser, options: list[Option]) -> None
     for option in options:
         group = conditions if option.name in _CONDITIONS else sweep
         _add_option(group, option, None if option.follows_data else option.default)
+    _backend_flags(parser)
+    _reading_flags(parser, "the data", DATA_OPTIONS)
+    _embedding_flags(parser)
+
+
+def _backend_flags(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument_group("where it runs (the scores are the same)").add_argument
     flag("--jobs", type=int, metavar="N", help="worker processes; by default as many as cores and memory allow")
     flag("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, as in tcp://127.0.0.1:8786")
     flag("--no-cache", dest="cache", action="store_false", help="neither read nor write stored scores")
-    _reading_flags(parser, "the data", DATA_OPTIONS)
-    _embedding_flags(parser)
 
 
 def _reading_flags(parser: argparse.ArgumentParser, title: str, options: Mapping[str, Option]) -> None:
@@ -213,7 +240,13 @@ def _test_flags(parser: argparse.ArgumentParser, has_direction: bool = True, has
     if has_margin:
         about = f"differences up to this count as equal (default: {DEFAULT_MARGIN})"
         flag("--margin", type=float, default=DEFAULT_MARGIN, metavar="X", help=about)
+
+
+def _result_flags(parser: argparse.ArgumentParser, exports: bool = True) -> None:
     flag = parser.add_argument_group("the result").add_argument
     flag("--details", action="store_true", help="also print the figures behind the verdict")
     flag("--json", action="store_true", help="print the result as one JSON object")
     flag("--save", metavar="FILE", help="also write the result to this file, as JSON")
+    if exports:
+        about = "also write a table (.csv, .tex), a report (.html) or a figure (.svg, .png, .pdf)"
+        flag("--export", metavar="FILE", help=about)

@@ -18,7 +18,7 @@ import numpy as np
 from dr_core import api
 from dr_core.choices import format_spec, key_of
 from dr_core.cli.arguments import DATA_OPTIONS, spell, spelled
-from dr_core.cli.output import check_destination, deliver, show, tell
+from dr_core.cli.output import check_destinations, deliver, show, tell
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.embeddings import NESTED, STORED, Embedding
@@ -65,7 +65,7 @@ def run_rank(options: Namespace) -> None:
 
 
 def _read(sources: list[str], given: list[str], options: Namespace) -> tuple[list[Dataset], list[str | Embedding]]:
-    check_destination(options.save, inputs(options, *sources, *given))
+    check_destinations(options, inputs(options, *sources, *given))
     reducers = _sides(given, options)
     datasets = [load(source, options) for source in sources]
     if len(datasets) == 1 and options.confirm and (warning := too_few_groups_warning(datasets[0])):

@@ -1,37 +1,53 @@
-"""``dr-core embed``: fit one reducer, and write its coordinates to a CSV, Parquet or NumPy file."""
+"""The commands that write coordinates: ``embed`` fits a given reducer, and ``recommend`` chooses one."""
 
-import io
 from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from dr_core import api
 from dr_core.arrays import Array
 from dr_core.choices import Choice, choose
 from dr_core.cli.arguments import spell
-from dr_core.cli.commands import inputs, load
-from dr_core.cli.output import check_destination, tell
+from dr_core.cli.commands import CommandProgress, inputs, load
+from dr_core.cli.output import check_destinations, deliver, tell
 from dr_core.datasets.dataset import Dataset, history_of, notes_of
-from dr_core.datasets.joins import ROW_NUMBER
 from dr_core.datasets.new_rows import load_new_rows
 from dr_core.engine.fitting import isolated
 from dr_core.errors import DrCoreError, Question, cause_of, format_list, whole_number
 from dr_core.reducers.model import make_reducer
 from dr_core.reducers.reducer import Reducer, uncentred_note, why_no_new_rows
 from dr_core.reducers.table import REDUCERS
+from dr_core.report.coordinates import ENDINGS, coordinates_file, recommended_file
 from dr_core.report.reading import note_text
-from dr_core.report.tables import to_csv
+from dr_core.results.recommendation import PURPOSES
 from dr_core.writing import write_file
 
-_ENDINGS = (".csv", ".parquet", ".npy")
+_KEYWORDS = ("quality", "holdout", "reducers", "seed", "jobs", "scheduler", "cache")
+
+
+def run_recommend(options: Namespace) -> None:
+    if options.purpose not in PURPOSES:
+        raise DrCoreError(f"Say what the reduction is for, with --for and one of: {', '.join(PURPOSES)}.")
+    ending = "" if options.out is None else _ending(options.out)
+    check_destinations(options, inputs(options, options.data))
+    data = load(options.data, options)
+    _refuse_shifted_rows(options.data, history_of(data).unusable, ending)
+    with closing(CommandProgress()) as progress:
+        given = {name: getattr(options, name) for name in _KEYWORDS}
+        result = api.recommend(data, options.purpose, progress=progress, **given)
+    deliver(result, options)
+    if ending:
+        write_file(options.out, recommended_file(result, data, ending))
+        unrounded = f" The values are not yet rounded to {result.bits} bit(s)." if (result.bits or 32) < 32 else ""
+        tell(f"Wrote {data.n_rows:,} row(s) in {result.dim} dimension(s) to {options.out}.{unrounded}")
 
 
 def run_embed(options: Namespace) -> None:
-    ending = Path(options.out).suffix.lower()
-    if ending not in _ENDINGS:
-        raise DrCoreError(f"--out cannot write {options.out}. Give a name that ends in one of {', '.join(_ENDINGS)}.")
-    check_destination(options.out, inputs(options, options.data), "--out")
+    ending = _ending(options.out)
+    check_destinations(options, inputs(options, options.data))
     reducer = choose(REDUCERS, "reducer", options.reducer)
     n_components = _fitted_dimension(reducer.entry, options.dim, options.fit_dim)
     if options.apply is not None and not reducer.entry.places_new_rows:
@@ -46,20 +62,28 @@ def run_embed(options: Namespace) -> None:
     history = history_of(new or data)
     # A sample of the data, or its distinct rows, may have been asked for. New rows are wanted one for one.
     lost = np.setdiff1d(np.arange(history.n_source_rows), history.kept).tolist() if new else history.unusable
+    _refuse_shifted_rows(options.apply or options.data, lost, ending)
+
+    embedding = _embed(options.reducer, reducer, n_components, options.seed, data, new)
+    write_file(options.out, coordinates_file(embedding[:, : options.dim], new or data, ending))
+    tell(f"Wrote {len(embedding):,} row(s) in {options.dim} dimension(s) to {options.out}.")
+
+
+def _ending(out: str) -> str:
+    if (ending := Path(out).suffix.lower()) not in ENDINGS:
+        raise DrCoreError(f"--out cannot write {out}. Give a name that ends in one of {', '.join(ENDINGS)}.")
+    return ending
+
+
+def _refuse_shifted_rows(source: str, lost: Sequence[int], ending: str) -> None:
     if lost and ending == ".npy":
         raise Question(
-            f"{options.apply or options.data}: row {format_list(row + 1 for row in lost)} would be dropped, and a "
+            f"{source}: row {format_list(row + 1 for row in lost)} would be dropped, and a "
             ".npy file has no IDs, so later rows would shift. Write .csv or .parquet instead. To keep such rows, "
             "impute their missing values or go without a label.",
             missing="impute",
             label=False,
         )
-
-    embedding = _embed(options.reducer, reducer, n_components, options.seed, data, new)
-    if history_of(data).encoder.is_float32:
-        embedding = embedding.astype(np.float32)
-    write_file(options.out, _contents(embedding[:, : options.dim], new or data, ending))
-    tell(f"Wrote {len(embedding):,} row(s) in {options.dim} dimension(s) to {options.out}.")
 
 
 def _fitted_dimension(reducer: Reducer, dim: int, fit_dim: int | None) -> int:
@@ -95,29 +119,3 @@ def _embed(
     for note in notes:
         tell(f"{reducer.label}: {note}")
     return embedding
-
-
-def _contents(embedding: Array, data: Dataset, ending: str) -> bytes:
-    if ending == ".npy":
-        file = io.BytesIO()
-        np.save(file, np.ascontiguousarray(embedding), allow_pickle=False)
-        return file.getvalue()
-    if ending == ".parquet":
-        return bytes(_table(embedding, data).to_parquet(index=False))
-    if embedding.dtype == np.float32:  # written as they are, they would get 17 digits, of which 8 mean something
-        embedding = embedding.astype(str).astype(float)
-    table = _table(embedding, data)
-    return to_csv(table.set_index(table.columns[0])).encode()
-
-
-def _table(embedding: Array, data: Dataset) -> pd.DataFrame:
-    """Return the rows' IDs, their labels if they have any, and the coordinates."""
-    table = pd.DataFrame(embedding, columns=[f"dim_{number}" for number in range(1, embedding.shape[1] + 1)])
-    history = history_of(data)
-    encoder, ids = history.encoder, history.row_ids
-    label_name = encoder.label if encoder.has_header and encoder.label else "label"
-    numbers = None if ids.is_unique else history.keys.numbers  # IDs that repeat could not be matched again
-    for name, values in ((label_name, data.labels), (ROW_NUMBER, numbers), (str(ids.name or "id"), ids)):
-        if values is not None:
-            table.insert(0, f"{name} (data)" if name in table else name, values)
-    return table

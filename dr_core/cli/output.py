@@ -5,7 +5,7 @@ import os
 import sys
 import unicodedata
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -59,13 +59,19 @@ def _print(text: str, stream: TextIO | None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def check_destination(path: str | None, inputs: Iterable[str], flag: str = "--save") -> None:
+def check_destinations(options: Namespace, inputs: Sequence[str]) -> None:
     """Call this before the run, so that a typing mistake costs neither its result nor one of its inputs."""
-    if not path:
-        return
-    if os.path.isfile(path) and any(os.path.samefile(path, file) for given in inputs for file in _files_in(given)):  # noqa: PTH113, PTH121
-        raise DrCoreError(f"{flag} would write over {path}, which this run reads. Give another name.")
-    check_writable(path)
+    if getattr(options, "export", None) is not None:
+        from dr_core.report.documents import export_ending
+
+        export_ending(options.export)
+    paths = {f"--{name}": path for name in ("save", "export", "out") if (path := getattr(options, name, None))}
+    if len(set(map(os.path.realpath, paths.values()))) < len(paths):
+        raise DrCoreError(f"Two of {', '.join(paths)} name the same file. Give each its own.")
+    for flag, path in paths.items():
+        if os.path.isfile(path) and any(os.path.samefile(path, file) for given in inputs for file in _files_in(given)):  # noqa: PTH113, PTH121
+            raise DrCoreError(f"{flag} would write over {path}, which this run reads. Give another name.")
+        check_writable(path)
 
 
 def _files_in(given: str) -> Iterable[Path]:
@@ -86,5 +92,7 @@ def deliver(result: Any, options: Namespace, quality: float | None = None) -> No
     try:
         if options.save:
             result.save(options.save)
+        if getattr(options, "export", None):
+            result.export(options.export)
     finally:
         show(to_json(result.to_dict()).rstrip() if options.json else summary(result, options.details, quality))

@@ -19,9 +19,10 @@ from dr_core.stats.signed_rank import DECIMALS
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
     from dr_core.results.comparison import Comparison
-    from dr_core.results.curves import Curves, Tuning
+    from dr_core.results.curves import Curves, DataSummary, Tuning
     from dr_core.results.own_scores import OwnScores
     from dr_core.results.ranking import Ranking
+    from dr_core.results.recommendation import Recommendation
 
 _SEPARATOR = " · "
 
@@ -30,7 +31,8 @@ def compared_line(runs: Sequence[Curves]) -> str:
     """Write the line under the verdict. There is one run for each data set."""
     first = runs[0]
     phrases = [
-        *(", ".join(filter(None, _about_data(curves))) for curves in runs),
+        # New rows may come without groups, and then nobody knows whether they share some with the data.
+        *(_about_data(run.data, run.request.measures, not (run.held_out and run.held_out.hash)) for run in runs),
         joined(first.measure_labels) if len(first.chosen) > 2 and len(runs) + len(first.measure_labels) > 2 else "",
         describe_dims(first.dims) if all(curves.dims == first.dims for curves in runs) else "",
         _settings(runs),
@@ -51,12 +53,20 @@ def own_scores_line(result: OwnScores) -> str:
     return _SEPARATOR.join(phrases)
 
 
-def _about_data(curves: Curves) -> list[str]:
-    data = curves.data
+def recommended_line(result: Recommendation) -> str:
+    phrases = [
+        _about_data(result.data, [result.measure], keeps_groups=isinstance(result.holdout, float)),
+        f"{counted(len({heat.reducer for heat in result.heats}), 'candidate')} for the purpose {result.purpose}",
+        f"scored by {result.measure_label}",
+        "cosine distance" if result.purpose == "search" else "",
+    ]
+    return _SEPARATOR.join(filter(None, phrases))
+
+
+def _about_data(data: DataSummary, measures: Sequence[str], keeps_groups: bool) -> str:
     group_column = f" of {data.group_by}" if data.group_by else ""
-    # New rows may come without groups, and then nobody knows whether they share some with the data.
-    kept_whole = "" if curves.held_out and curves.held_out.hash else " kept whole"
-    return [
+    kept_whole, labels = " kept whole" if keeps_groups else "", _labels(data, measures)
+    phrases = [
         data.name,
         counted(data.n_rows, "document" if data.kind == "text" else "row"),
         "" if data.kind == "text" else counted(data.n_features, "feature"),
@@ -64,18 +74,19 @@ def _about_data(curves: Curves) -> list[str]:
         "standardised" if data.is_standardized else "",
         "values that look like raw counts (not normalised)" if data.looks_like_counts else "",
         f"distances decided by {joined(data.dominant_columns)} (not standardised)" if data.dominant_columns else "",
-        _labels(curves),
+        labels,
         f"{counted(data.n_groups, 'group')}{group_column}{kept_whole}" if data.n_groups else "",
-        *_guesses(curves),
+        *_guesses(data, is_label_named=bool(labels)),
     ]
+    return ", ".join(filter(None, phrases))
 
 
-def _guesses(curves: Curves) -> list[str]:
+def _guesses(data: DataSummary, is_label_named: bool) -> list[str]:
     """Name the roles that the reader gave to columns, so that a wrong guess is seen at once."""
     words = {"label": "label", "text": "text", "id": "ID", "left_out": "left out"}
-    if _labels(curves):
-        del words["label"]  # it is named already
-    guesses = curves.data.guesses
+    if is_label_named:
+        del words["label"]
+    guesses = data.guesses
     return [f"{word} {quoted_list(guesses[role], 3)}" for role, word in words.items() if guesses.get(role)]
 
 
@@ -83,9 +94,8 @@ def _is_about_scale(note: Note) -> bool:
     return (note.kind, note.option) == ("warning", "holdout")
 
 
-def _labels(curves: Curves) -> str:
-    data = curves.data
-    if not data.n_classes or not any(map(_reads_labels, curves.request.measures)):
+def _labels(data: DataSummary, measures: Sequence[str]) -> str:
+    if not data.n_classes or not any(map(_reads_labels, measures)):
         return ""
     return f"{data.n_classes:,} classes of {data.label}" if data.label else f"{data.n_classes:,} classes"
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import pandas as pd
 
-from dr_core.report import conditions, sentences, standings, tables, verdict
+from dr_core.report import conditions, recommendation, sentences, standings, tables, verdict
 from dr_core.report.sentences import listed, paragraphs
 from dr_core.report.tables import tabulated
 from dr_core.results.own_scores import OwnScores
@@ -24,8 +24,11 @@ _MORE = "For the evidence, add --details (details=True in Python)."
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
     from dr_core.results.comparison import Comparison
     from dr_core.results.ranking import Ranking
+    from dr_core.results.recommendation import Recommendation
 
-ChartName: TypeAlias = Literal["curves", "difference", "band", "ranks", "own scores"]
+    AnyResult: TypeAlias = Comparison | Ranking | Recommendation | OwnScores
+
+ChartName: TypeAlias = Literal["curves", "difference", "band", "ranks", "race", "own scores"]
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,14 @@ class Paragraph:
     text: str
 
 
+@dataclass(frozen=True)
+class Code(Paragraph):
+    """A line of Python to copy."""
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    name: Literal["scores", "leaderboard", "pairs", "trials", "measures", "times"]
+    name: Literal["scores", "leaderboard", "pairs", "trials", "measures", "times", "candidates"]
     frame: pd.DataFrame  # its index is the first column
 
 
@@ -52,7 +60,7 @@ Block: TypeAlias = Paragraph | Table | Figure
 
 @dataclass(frozen=True)
 class Section:
-    name: Literal["confirmation", "test", "tuning", "measures", "times", "scores"]
+    name: Literal["confirmation", "test", "tuning", "measures", "times", "scores", "candidates"]
     title: str
     blocks: tuple[Block, ...]
 
@@ -93,12 +101,15 @@ class Outline:
         return sentences.in_a_row(self.headline, self.caveat)
 
 
-def outline_of(result: Comparison | Ranking | OwnScores, quality: float | None = None) -> Outline:
+def outline_of(result: AnyResult, quality: float | None = None) -> Outline:
     """With ``quality``, a comparison also says at which dimension each reducer first reaches that score."""
     if isinstance(result, OwnScores):
         return _own_scores(result)
     from dr_core.results.ranking import Ranking
+    from dr_core.results.recommendation import Recommendation
 
+    if isinstance(result, Recommendation):
+        return _recommendation(result)
     return _ranking(result) if isinstance(result, Ranking) else _comparison(result, quality)
 
 
@@ -174,6 +185,26 @@ def _ranking(result: Ranking) -> Outline:
     )
 
 
+def _recommendation(result: Recommendation) -> Outline:
+    race = Figure("race", "The last round of the race, scored on the rows that made the choice")
+    uses = (recommendation.reducer_code(result), recommendation.faiss_code(result))
+    about = (
+        "Each candidate has its best score in the last round that it reached. These scores made the choice, so the "
+        "best of them are too high. Scores on different numbers of rows cannot be compared."
+    )
+    candidates = _blocks(Table("candidates", recommendation.candidates_table(result)), about)
+    return Outline(
+        headline=recommendation.headline(result),
+        caveat=recommendation.caveat(result),
+        compared=conditions.recommended_line(result),
+        body=_blocks(
+            race, recommendation.beside(result), *(part for text, code in uses for part in (text, code and Code(code)))
+        ),
+        notes=tuple(result.notes),
+        details=(Section("candidates", "The candidates", candidates),),
+    )
+
+
 def _cut_ranges(result: Comparison | Ranking) -> list[str]:
     return [note.text for note in result.all_notes if note.kind == "range"]
 
@@ -241,7 +272,7 @@ def _blocks(*parts: str | Block) -> tuple[Block, ...]:
     return tuple(Paragraph(part) if isinstance(part, str) else part for part in parts if part)
 
 
-def summary(result: Comparison | Ranking | OwnScores, details: bool = False, quality: float | None = None) -> str:
+def summary(result: AnyResult, details: bool = False, quality: float | None = None) -> str:
     """Render the outline for a terminal."""
     outline = outline_of(result, quality)
     sections = [

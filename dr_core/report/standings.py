@@ -12,7 +12,7 @@ from dr_core.report.tables import formatted_scores, score_format
 from dr_core.request import Request
 from dr_core.stats.confirmation import Confirmation
 from dr_core.stats.friedman import CHI_SQUARED, EXACT, N_SHUFFLES, PERMUTATION, PairTest, RankResult
-from dr_core.stats.signed_rank import pairs_needed
+from dr_core.stats.signed_rank import DECIMALS, pairs_needed
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
     from dr_core.results.ranking import Ranking
@@ -102,6 +102,12 @@ def leaderboard(result: Ranking) -> pd.DataFrame:
     for position, measure in enumerate(measures if len(measures) > 1 else ()):
         table[measure] = result.scores_on(slice(position, position + 1)).loc[result.scores.dropna().index].mean()
     return table.rename(index=names_of(result)).rename_axis("Method")
+
+
+def scores_and_ranks(result: Ranking) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both tables have units by methods. As in Friedman's test, a unit that lacks a score has no ranks."""
+    scores = result.scores.rename(columns=names_of(result))
+    return scores, scores.dropna().round(DECIMALS).rank(axis="columns", ascending=False).reindex(scores.index)
 
 
 def pairs_table(test: RankResult, names: Names) -> pd.DataFrame:

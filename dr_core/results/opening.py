@@ -21,6 +21,7 @@ from dr_core.results.curves import Curves, DataSummary, Tuning
 from dr_core.results.migrations import upgrade_result
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
+from dr_core.results.recommendation import FAISS_STORAGE, PURPOSES, Recommendation
 from dr_core.stats.confirmation import MIN_EFFECTIVE_GROUPS
 from dr_core.stats.friedman import MAX_METHODS
 from dr_core.stats.signed_rank import check_settings
@@ -30,7 +31,7 @@ _LONGEST_SECONDS = 1e9
 _ROUNDING = 1e-9  # a score may pass 0 or 1 by this much
 
 
-def load_result(path: str | PathLike[str]) -> Comparison | Ranking | OwnScores:
+def load_result(path: str | PathLike[str]) -> Comparison | Ranking | Recommendation | OwnScores:
     """Open a saved result.
 
     Parameters
@@ -40,8 +41,9 @@ def load_result(path: str | PathLike[str]) -> Comparison | Ranking | OwnScores:
 
     Returns
     -------
-    Comparison, Ranking or OwnScores
+    Comparison, Ranking, Recommendation or OwnScores
         The kind of result that was saved. Its test is worked out again from the saved scores.
+        A recommendation opens as it was saved, without its embedding.
 
     Raises
     ------
@@ -61,7 +63,7 @@ def load_result(path: str | PathLike[str]) -> Comparison | Ranking | OwnScores:
     return read_any_result(contents, str(path))
 
 
-def read_any_result(contents: bytes, name: str) -> Comparison | Ranking | OwnScores:
+def read_any_result(contents: bytes, name: str) -> Comparison | Ranking | Recommendation | OwnScores:
     try:
         saved = json.loads(contents)
         version = saved["format_version"]
@@ -83,9 +85,11 @@ def read_any_result(contents: bytes, name: str) -> Comparison | Ranking | OwnSco
         raise DrCoreError(f"{name} is damaged ({str(error).rstrip('.')}). Save it again.") from error
 
 
-def _build(saved: dict[str, Any]) -> Comparison | Ranking | OwnScores:
+def _build(saved: dict[str, Any]) -> Comparison | Ranking | Recommendation | OwnScores:
     if saved["kind"] == "test":
         return _own_scores(saved)
+    if saved["kind"] == "recommendation":
+        return _recommendation(saved)
     if saved["kind"] == "ranking":
         runs = tuple(map(_curves, saved["curves"]))
         is_shared = len({(curves.request.reducers, curves.measure_labels) for curves in runs}) == 1
@@ -95,6 +99,22 @@ def _build(saved: dict[str, Any]) -> Comparison | Ranking | OwnScores:
     curves = _curves(saved)
     _require(saved["kind"] == "comparison" and len(curves.columns) == 2, "it holds no comparison of two reducers")
     return Comparison(curves, **saved["settings"])
+
+
+def _recommendation(saved: dict[str, Any]) -> Recommendation:
+    result = convert(saved | {"embedding": None}, Recommendation, dec_hook=_array)
+    finalists = [each for each in (result.winner, result.runner_up) if each]
+    _require(result.purpose in PURPOSES, "its purpose is unknown")
+    has_raced = all(each.heat in result.heats and each.heat.score is not None for each in finalists)
+    _require(has_raced, "the winner and the runner-up must be among the heats that have a score")
+    _require((result.lead is None) == (result.runner_up is None), "a lead and a runner-up must come together")
+    allowed_bits = FAISS_STORAGE if result.purpose == "search" else [None]
+    _require(all(heat.bits in allowed_bits for heat in result.heats), "the bits do not suit the purpose")
+    scores = [result.unreduced, result.quality, *(heat.score for heat in result.heats)]
+    scores += [value for each in finalists for value in (each.score, *each.interval)]
+    _check_numbers("scores", np.array(scores, float), (len(scores),))
+    _check_data(result.data)
+    return result
 
 
 def _curves(saved: dict[str, Any]) -> Curves:

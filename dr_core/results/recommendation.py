@@ -8,12 +8,13 @@ import pandas as pd
 
 from dr_core.arrays import Array
 from dr_core.notes import Note
-from dr_core.results.curves import DataSummary
-from dr_core.results.result import Result
+from dr_core.results.curves import DataSummary, PositiveCount
+from dr_core.results.result import RunResult
 from dr_core.writing import envelope
 
 PURPOSES = ("picture", "classify", "cluster", "search")
 NO_REDUCTION = "unreduced"
+FAISS_STORAGE = {32: "Flat", 16: "SQfp16", 8: "SQ8", 4: "SQ4", 1: "LSHt"}  # by the bits for each value
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,10 @@ class Heat:
 
     reducer: str
     label: str
-    dim: int
+    dim: PositiveCount
     bits: int | None  # for each value; only a search has them
-    round: int
-    n_rows: int
+    round: PositiveCount
+    n_rows: PositiveCount
     score: float | None
     seconds: float
 
@@ -49,7 +50,7 @@ class Finalist:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recommendation(Result):
+class Recommendation(RunResult):
     """The result of ``recommend``.
 
     Attributes
@@ -85,7 +86,7 @@ class Recommendation(Result):
     is_simpler: bool  # the winner is smaller than the runner-up, or of the same size and faster
     unreduced: float
     beside: dict[str, float]  # further scores of the winner, by the measure's label
-    n_tested: int
+    n_tested: PositiveCount
     heats: tuple[Heat, ...]
     all_notes: tuple[Note, ...]
     versions: dict[str, str]
@@ -113,10 +114,6 @@ class Recommendation(Result):
         return self.winner.interval
 
     @property
-    def notes(self) -> list[str]:
-        return [note.text for note in self.all_notes]
-
-    @property
     def candidates(self) -> pd.DataFrame:
         heats = pd.DataFrame(map(vars, self.heats)).astype({"score": float})
         seconds = heats.groupby("reducer")["seconds"].sum()
@@ -128,10 +125,9 @@ class Recommendation(Result):
     def faiss_factory(self) -> str | None:
         """The string for ``faiss.index_factory`` that builds the chosen index, where there is one."""
         reductions = {None: "", "pca": f"PCA{self.dim},"}
-        storage = {32: "Flat", 16: "SQfp16", 8: "SQ8", 4: "SQ4", 1: "LSHt"}
         if self.bits is None or self.reducer not in reductions or self.data.kind == "text":
             return None
-        return f"{reductions[self.reducer]}L2norm,{storage[self.bits]}"
+        return f"{reductions[self.reducer]}L2norm,{FAISS_STORAGE[self.bits]}"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that ``save`` writes."""

@@ -12,7 +12,7 @@ from dr_core.writing import to_json, write_file
 
 
 class Result:
-    """A comparison, a ranking, or a test of the user's own scores."""
+    """A comparison, a ranking, a recommendation, or a test of the user's own scores."""
 
     def summary(self: Any, details: bool = False) -> str:
         """Describe the result in plain text, as the command prints it.
@@ -42,8 +42,8 @@ class Result:
         write_file(path, to_json(self.to_dict()).encode())
 
 
-class SweepResult(Result):
-    """A comparison or a ranking. Its ``runs`` hold the curves of each data set."""
+class RunResult(Result):
+    """A result for which reducers were run: a comparison, a ranking or a recommendation."""
 
     def __repr__(self: Any) -> str:
         from dr_core.report.outline import outline_of
@@ -54,6 +54,28 @@ class SweepResult(Result):
         from dr_core.report.documents import notebook_html
 
         return notebook_html(self)
+
+    def export(self: Any, path: str | PathLike[str]) -> None:
+        """Write a table, a report or a figure, chosen by the file's ending.
+
+        Parameters
+        ----------
+        path : str or path-like
+            ``.csv`` and ``.tex`` give the table of scores, ``.html`` the whole report, and ``.svg``, ``.png`` and
+            ``.pdf`` the figure. An existing file is replaced.
+        """
+        from dr_core.report.documents import export_ending, exported
+
+        write_file(path, exported(self, export_ending(path)))
+
+    @property
+    def notes(self: Any) -> list[str]:
+        """What was done to the data, and any warning or failure."""
+        return [note.text for note in self.all_notes]
+
+
+class SweepResult(RunResult):
+    """A comparison or a ranking. Its ``runs`` hold the curves of each data set."""
 
     def methods(self: Any) -> str:
         """Write a methods paragraph for a paper.
@@ -67,11 +89,6 @@ class SweepResult(Result):
         from dr_core.report.methods import methods_paragraph
 
         return methods_paragraph(self)
-
-    @property
-    def notes(self: Any) -> list[str]:
-        """What was done to the data, and any warning or failure."""
-        return [note.text for note in self.all_notes]
 
     @property
     def is_pending(self: Any) -> bool:

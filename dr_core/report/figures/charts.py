@@ -23,6 +23,7 @@ _DASHES = {"solid": "-", "dash": "--", "dot": ":"}
 _MATPLOTLIB_STYLE = {
     "font.size": 11,
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # many journals refuse the default kind of font
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -41,13 +42,14 @@ _Y_TITLE_WIDTH = 28
 @dataclass(frozen=True, kw_only=True)
 class Line:
     name: str
-    x: Sequence[int]
+    x: Sequence[float]
     y: Array  # NaN where missing
     look: Look
     has_line: bool = True
     has_markers: bool = True
     in_legend: bool = True
     is_faint: bool = False  # it lies behind the others, for reference
+    weight: float = 1  # multiplies the width of the line and the size of the markers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,19 +76,28 @@ class Chart:
     """Series over the target dimension. All text is plain, and each painter escapes it in its own way."""
 
     series: Sequence[Series]
-    dims: Sequence[int]
+    dims: Sequence[float]  # the ticks of the x axis
     y_title: str
     height: int  # in pixels on a page
     x_title: str = "Target dimension"
     has_zero_line: bool = False
+    is_log: bool = False  # of the x axis
+    rows: Sequence[str] = ()  # with these, y is a row's number from the top, and x is a score or a rank
 
 
-def dimension_range(dims: Sequence[int]) -> tuple[float, float]:
+def dimension_range(dims: Sequence[float]) -> tuple[float, float]:
     margin = 0.04 * (dims[-1] - dims[0]) + 0.4
     return dims[0] - margin, dims[-1] + margin
 
 
-def dimension_ticks(dims: Sequence[int]) -> list[int] | None:
+def _x_range(chart: Chart) -> tuple[float, float]:
+    first, last = chart.dims[0], chart.dims[-1]
+    if chart.is_log:
+        return first / 1.2, last * 1.2
+    return (first - (last - first) / 20, last + (last - first) / 20) if chart.rows else dimension_range(chart.dims)
+
+
+def dimension_ticks(dims: Sequence[float]) -> list[float] | None:
     """Return one tick per dimension, or None if so many would not fit."""
     return list(dims) if len(dims) <= 12 else None
 
@@ -94,9 +105,15 @@ def dimension_ticks(dims: Sequence[int]) -> list[int] | None:
 def paint(chart: Chart, connect_gaps: bool = False, **layout: Any) -> go.Figure:
     traces = [_trace(series, connect_gaps) for series in chart.series]
     axes: dict[str, Any] = {
-        "xaxis": dimension_axis(chart.dims),
+        "xaxis": dimension_axis(chart.dims) | {"range": _x_range(chart)},
         "yaxis": _zero_axis(chart) if chart.has_zero_line else {},
     }
+    if chart.is_log:
+        axes["xaxis"] |= {"type": "log", "range": np.log10(_x_range(chart)).tolist()}
+    if chart.rows:
+        names, n_rows = list(map(wrapped, chart.rows)), len(chart.rows)
+        axes["yaxis"] = {"tickvals": list(range(n_rows)), "ticktext": names, "range": [n_rows - 0.5, -0.5]}
+        traces = [trace | {"hovertemplate": "%{x:.4f}"} for trace in traces]
     height = chart.height + _LEGEND_LINE_PIXELS * sum(trace["name"].count("<br>") for trace in traces)
     return figure(traces, chart.x_title, chart.y_title, height, barmode="overlay", bargap=0.5, **axes, **layout)
 
@@ -108,7 +125,7 @@ def _zero_axis(chart: Chart) -> dict[str, Any]:
     return _ZERO_LINE | ({"range": [-0.1, 0.1]} if is_flat else {})
 
 
-def dimension_axis(dims: Sequence[int]) -> dict[str, Any]:
+def dimension_axis(dims: Sequence[float]) -> dict[str, Any]:
     return {"range": dimension_range(dims), "showgrid": False, "tickvals": dimension_ticks(dims)}
 
 
@@ -137,11 +154,15 @@ def _trace(series: Series, connect_gaps: bool) -> dict[str, Any]:
     trace = curve(
         series.x, series.y, series.name, series.look, mode=mode, connectgaps=connect_gaps, showlegend=series.in_legend
     )
+    if series.weight != 1:
+        trace["line"]["width"] *= series.weight
+        trace["marker"] |= {"size": trace["marker"]["size"] * series.weight, "line": {"width": 2}}
     return trace | {"opacity": FAINT_OPACITY, "zorder": -1} if series.is_faint else trace
 
 
 _MARKERS: dict[str, Any] = {
     "circle": "o",
+    "circle-open": "o",
     "square": "s",
     "diamond": "D",
     "triangle-up": "^",
@@ -228,9 +249,14 @@ def _paint_axes(axes: Any, chart: Chart) -> None:
     )
     y_title = _fill(chart.y_title.replace("+", " + "), _Y_TITLE_WIDTH)  # a mean breaks between its members
     x_title = _fill(chart.x_title, _LEGEND_WIDTH)
-    axes.set(xlabel=x_title, ylabel=y_title, xlim=dimension_range(chart.dims), axisbelow=True)
+    axes.set(xlabel=x_title, ylabel=y_title, axisbelow=True)
+    axes.set(xscale="log" if chart.is_log else "linear", xlim=_x_range(chart))
+    axes.minorticks_off()
+    if chart.rows:
+        axes.set_yticks(range(len(chart.rows)), [_fill(name, _Y_TITLE_WIDTH) for name in chart.rows])
+        axes.set_ylim(len(chart.rows) - 0.5, -0.5)
     if ticks := dimension_ticks(chart.dims):
-        axes.set_xticks(ticks)
+        axes.set_xticks(ticks, [f"{tick:.10g}" for tick in ticks])
     else:
         axes.locator_params(axis="x", integer=True)
     if chart.has_zero_line:
@@ -254,6 +280,8 @@ def _paint_series(axes: Any, series: Series) -> Any:
         color=series.look.colour,
         linestyle=_DASHES[series.look.dash] if series.has_line else "",
         marker=_MARKERS[series.look.marker] if series.has_markers else "",
-        markersize=0.6 * marker_size(len(series.x)),
+        markersize=0.6 * marker_size(len(series.x)) * series.weight,
+        linewidth=1.5 * series.weight,
+        fillstyle="none" if series.look.marker.endswith("-open") else "full",
         **({"alpha": FAINT_OPACITY, "zorder": 1.9} if series.is_faint else {}),
     )[0]

@@ -14,7 +14,8 @@ from dr_core.errors import DrCoreError
 from dr_core.reducers.table import CHANCE, UNREDUCED
 from dr_core.report.conditions import size_of_halves
 from dr_core.report.figures.charts import Band, Bars, Chart, Line, Series, paint
-from dr_core.report.figures.style import NEUTRAL, Look, curve, figure, literal, looks, wrapped
+from dr_core.report.figures.race import race_chart
+from dr_core.report.figures.style import NEUTRAL, Look, curve, figure, literal, looks, wrap, wrapped
 from dr_core.report.outline import ChartName
 from dr_core.report.standings import names_of
 from dr_core.report.tables import score_format
@@ -22,24 +23,26 @@ from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves, Tuning
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
+from dr_core.results.recommendation import Recommendation
 from dr_core.stats.friedman import RankResult
 from dr_core.stats.signed_rank import DECIMALS, paired_differences
 
 _NAME_LENGTH = 22  # on one line, so that a phone has room for the ranks
 
 
-def plot(result: Comparison | Ranking) -> go.Figure:
+def plot(result: Comparison | Ranking | Recommendation) -> go.Figure:
     """Draw a result as an interactive Plotly figure.
 
     Parameters
     ----------
-    result : Comparison or Ranking
-        What ``compare``, ``rank`` or ``load_result`` returned.
+    result : Comparison, Ranking or Recommendation
+        What ``compare``, ``rank``, ``recommend`` or ``load_result`` returned.
 
     Returns
     -------
     plotly.graph_objects.Figure
         Every reducer's score at each dimension. For a ranking over several data sets, the critical-difference diagram.
+        For a recommendation, the last round of its race, with the choice marked.
 
     Raises
     ------
@@ -51,42 +54,71 @@ def plot(result: Comparison | Ranking) -> go.Figure:
     >>> result = dr_core.compare("wine", "pca", "isomap", dims="2:8")
     >>> dr_core.plot(result).write_html("curves.html")
     """
-    if not isinstance(result, Comparison | Ranking):
-        raise DrCoreError(f"plot takes the result of compare or rank, not a {type(result).__name__}.")
-    has_data_sets = isinstance(result, Ranking) and len(result.curves) > 1
-    return figures_of(result, "ranks" if has_data_sets else "curves")[0]
+    if not isinstance(result, Comparison | Ranking | Recommendation):
+        raise DrCoreError(f"plot takes the result of compare, rank or recommend, not a {type(result).__name__}.")
+    return figures_of(result, main_chart_name(result))[0]
 
 
-def figures_of(result: Comparison | Ranking | OwnScores, name: ChartName) -> list[go.Figure]:
+def main_chart_name(result: Comparison | Ranking | Recommendation) -> ChartName:
+    if isinstance(result, Recommendation):
+        return "race"
+    return "ranks" if len(result.runs) > 1 else "curves"
+
+
+def figures_of(result: Comparison | Ranking | Recommendation | OwnScores, name: ChartName) -> list[go.Figure]:
     """Draw a figure that the result's outline names. A ranking's curves are one figure for each data set."""
     if name == "ranks":
-        return [_ranks_figure(result)]
+        return [critical_difference_figure(*_ranked(result))]
     if isinstance(result, OwnScores):
         return [own_scores_figure(result.scores)]
     hover = "x unified" if name == "curves" else "closest"
     return [paint(chart, hovermode=hover) for chart in charts_of(result, name)]
 
 
-def charts_of(result: Comparison | Ranking, name: ChartName) -> list[Chart]:
-    """Return the charts of a figure, for either painter. The list is empty for a figure that only Plotly draws."""
+def charts_of(result: Comparison | Ranking | Recommendation, name: ChartName) -> list[Chart]:
+    """Return the charts of a figure, for either painter."""
+    if isinstance(result, Recommendation):
+        return [race_chart(result)]
     if isinstance(result, Ranking):
-        return [_ranked_chart(curves) for curves in result.curves] if name == "curves" else []
+        return [_ranks_chart(*_ranked(result))] if name == "ranks" else list(map(_ranked_chart, result.curves))
     if name == "curves":
         return [curves_chart(result.curves)]
     return [band_chart(result) if name == "band" else difference_chart(result)]
 
 
-def _ranks_figure(result: Comparison | Ranking | OwnScores) -> go.Figure:
-    if isinstance(result, Comparison) or not isinstance(result.test, RankResult):
+def _ranked(result: object) -> tuple[RankResult, Mapping[str, str], Mapping[str, Look]]:
+    """Return the test, and each method's name and look."""
+    if not isinstance(result, Ranking | OwnScores) or not isinstance(result.test, RankResult):
         raise DrCoreError("There is no ranking to draw, because every unit lacks a score. See the result's notes.")
     if isinstance(result, OwnScores):
-        return critical_difference_figure(
-            result.test,
-            {name: name for name in result.names},
-            dict(zip(result.names, looks(result.names), strict=True)),
-        )
+        names = {name: name for name in result.names}
+        return result.test, names, dict(zip(names, looks(result.names), strict=True))
     looks_by_name = dict(zip(result.labels, looks(result.curves[0].request.reducers), strict=True))
-    return critical_difference_figure(result.test, names_of(result), looks_by_name)
+    return result.test, names_of(result), looks_by_name
+
+
+def _ranks_chart(test: RankResult, names: Mapping[str, str], looks: Mapping[str, Look]) -> Chart:
+    """The critical-difference diagram for print. Each grey bar has a row of its own, above those of the methods."""
+    rank_of, grey, n_bars = dict(zip(test.names, test.mean_ranks, strict=True)), Look(NEUTRAL, "x"), len(test.groups)
+
+    def span(name: str, low: float, high: float, row: int, **how: Any) -> Line:
+        return Line(name=name, x=[low, high], y=np.full(2, row), has_markers=False, **how)
+
+    about = "No two differ (Wilcoxon test with Holm's correction)"
+    lines = [
+        span(about, rank_of[group[0]] - 0.02, rank_of[group[-1]] + 0.02, row, look=grey, weight=4, in_legend=not row)
+        for row, group in enumerate(test.groups)
+    ]
+    for row, (name, rank) in enumerate(rank_of.items(), n_bars):
+        stem = Line(name=names[name], x=[rank, rank], y=np.array([-0.5, row]), look=looks[name], in_legend=False)
+        lines += [replace(stem, has_markers=False, weight=0.6), replace(stem, x=[rank], y=stem.y[1:], weight=1.4)]
+    rows = [*[""] * n_bars, *(f"{names[name]}: {rank:.2f}" for name, rank in rank_of.items()), ""]
+    scale = f"Nemenyi's CD = {test.critical_difference:.2f}"
+    lines.append(span(scale, 1, 1 + test.critical_difference, len(rows) - 1, look=grey._replace(dash="dot")))
+    ticks = range(1, max(len(rank_of), math.ceil(1 + test.critical_difference)) + 1)
+    row_height = 20 + 30 * max(len(wrap(name, _NAME_LENGTH)) for name in rows)
+    x_title = "Mean rank (1 is best)"
+    return Chart(series=lines, dims=ticks, x_title=x_title, y_title="", height=row_height * len(rows), rows=rows)
 
 
 def _ranked_chart(curves: Curves) -> Chart:
