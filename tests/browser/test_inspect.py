@@ -13,8 +13,9 @@ LIT = f"{PLOTS}.map(plot => plot.data.flatMap(trace => (trace.selectedpoints ?? 
 
 
 def lit_on_both_sides(page, count):
-    page.wait_for_function(f"{LIT}.filter(points => points.length === {count}).length === 2")
-    a, b = map(sorted, page.evaluate(LIT))
+    # Both sides are read in the moment that they are lit, because a redrawn plot is unlit for an instant.
+    both = f"{LIT}.filter(points => points.length === {count})"
+    a, b = map(sorted, page.wait_for_function(f"{both}.length === 2 && {both}").json_value())
     assert a == b
     return a
 

@@ -30,7 +30,7 @@ def text_of(app):
 def held_back(monkeypatch):
     """No sweep ends until the test does."""
     released = threading.Event()
-    for name in ("confirm", "sweep_each"):
+    for name in ("run_confirmation", "sweep_each"):
         sweep = getattr(work, name)
         monkeypatch.setattr(work, name, lambda *arguments, sweep=sweep: released.wait(60) and sweep(*arguments))
     yield released

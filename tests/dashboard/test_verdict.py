@@ -55,14 +55,14 @@ def checking(name, query):
 @pytest.fixture
 def released(monkeypatch):
     """No confirmation ends until this is set."""
-    event, confirm = threading.Event(), work.confirm
+    event, confirm = threading.Event(), work.run_confirmation
 
     def held_back(plan, result, backend, report, stop):
         while not event.wait(0.01) and not stop():
             pass
         return confirm(plan, result, backend, report, stop)
 
-    monkeypatch.setattr(work, "confirm", held_back)
+    monkeypatch.setattr(work, "run_confirmation", held_back)
     yield event
     event.set()
 
