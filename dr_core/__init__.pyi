@@ -12,6 +12,7 @@ from .errors import DrCoreError as DrCoreError
 from .errors import DrCoreWarning as DrCoreWarning
 from .measures.measure import Score as Score
 from .reducers.model import make_reducer as make_reducer
+from .reducers.supplied import CustomReducer as CustomReducer
 from .report.figures.curves import plot as plot
 from .results.comparison import Comparison as Comparison
 from .results.opening import load_result as load_result

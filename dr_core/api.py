@@ -23,6 +23,7 @@ from dr_core.engine.recommending import run_race
 from dr_core.engine.running import Backend
 from dr_core.engine.sweep import sweep_each
 from dr_core.errors import note
+from dr_core.reducers.supplied import CustomReducer
 from dr_core.request import DEFAULT_SCORE_ROWS, Request
 from dr_core.results.comparison import Comparison
 from dr_core.results.ranking import Ranking
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 Matrix: TypeAlias = ArrayLike | pd.DataFrame | sparse.sparray | sparse.spmatrix
 DataLike: TypeAlias = Dataset | str | PathLike[str] | Matrix | Sequence[str]
 Embeddings: TypeAlias = Embedding | Matrix | Mapping[int, Matrix] | Sequence[Matrix] | Path | Sequence[Path]
-ReducerLike: TypeAlias = str | BaseEstimator | Embeddings | Mapping[str, Mapping[int, Matrix]]
+ReducerLike: TypeAlias = str | BaseEstimator | CustomReducer | Embeddings | Mapping[str, Mapping[int, Matrix]]
 MeasureLike: TypeAlias = str | Callable[..., float]
 
 
@@ -81,7 +82,7 @@ def compare(
         A key with optional parameters, as in ``"isomap:n_neighbors=15"``, or a scikit-learn transformer with
         ``n_components``. An embedding made elsewhere is an array, a DataFrame, the ``Path`` of a file or folder, an
         entry of AnnData such as ``"obsm:X_umap"``, or one array for each dimension, as in ``{2: array, 3: array}``.
-        ``Embedding`` gives it a name, or declares it nested.
+        ``Embedding`` gives it a name, or declares it nested. ``CustomReducer`` names and tunes a transformer.
     measure : str, callable or list of these, optional
         A key, as in ``"trustworthiness:k=5"``, or a function of ``(X, Y)`` or ``(X, Y, labels)`` that returns a score
         from 0 to 1, with 1 best. The first of a list is tested. The default is ``"trustworthiness"``,

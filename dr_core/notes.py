@@ -7,6 +7,7 @@ Kind: TypeAlias = Literal[
     "data",  # what was done to the data
     "extreme value",  # one value dwarfs the others, so the verdict opens with a caution
     "range",  # one reducer cut the default range for all, which the first line says
+    "batch effect",  # neighbours in the data are mostly of one group, which the first line says
     "method",  # how the scores came about
     "confirmation",  # how the confirmation differed from the usual one
     "advice",  # what the user could do; a methods paragraph leaves it out

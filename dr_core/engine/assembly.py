@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dr_core.datasets.dataset import Dataset, history_of, notes_of
+from dr_core.datasets.dataset import Dataset, group_codes, history_of, notes_of
 from dr_core.datasets.defaults import dominant_columns, look_like_raw_counts
 from dr_core.datasets.roles import ColumnRole
 from dr_core.engine.checks import classes_in_one_group, count_groups
@@ -16,6 +16,7 @@ from dr_core.engine.plan import ALL_ROWS, NO_HALF, Cell, DatasetCache, Outcome, 
 from dr_core.engine.splits import make_split
 from dr_core.engine.tasks import chosen_candidates, selection_score, trial_dims, trial_outcomes
 from dr_core.errors import format_list
+from dr_core.measures.clusters import own_group_share
 from dr_core.measures.measure import DISTANCES, LabelUse, measures_in
 from dr_core.notes import Kind, Note
 from dr_core.options import describe_dims
@@ -167,6 +168,7 @@ def plan_notes(plan: Plan, held_out: HeldOut | None) -> Iterator[Note]:
         own = (note for note in notes_of(plan.new_rows) if note.text not in plan.data.notes)
         yield from (note.prefixed("In the new rows: ") for note in (*fill_value_notes_of(plan.new_rows), *own))
     yield from (*_embedding_notes(plan), *plan.notes, *_tuning_notes(plan), *_group_notes(plan))
+    yield from _batch_notes(plan)
     yield from _sampling_notes(plan, held_out.n_scored if held_out else plan.size_of(ALL_ROWS).n_scored)
     if plan.shape.is_text and any(measure.subsampled for measure in measures_in(plan.measures)):
         yield Note("method", "Distances between the original documents are those of L2-normalised TF-IDF vectors.")
@@ -200,6 +202,22 @@ def _group_notes(plan: Plan) -> Iterator[Note]:
     if is_judged and (lone := classes_in_one_group(plan.data)):
         text = f"These classes lie within one group, so the other groups cannot predict them: {format_list(lone)}."
         yield Note("data", text, "group_by")
+
+
+def _batch_notes(plan: Plan) -> Iterator[Note]:
+    cache, groups, metric = DatasetCache.of(plan.data), group_codes(plan.data), plan.request.metric
+    if groups is None:
+        return
+    share, by_chance = cache.shared(
+        "own group", lambda: own_group_share(cache.features.matrix, groups, cache.strata, metric), metric
+    )
+    if share > (1 + by_chance) / 2:  # nearer to all of them than to a random mix
+        text = (
+            f"In the data, {share:.0%} of a row's nearest neighbours are of its own group, against {by_chance:.0%} by "
+            "chance. If that is a batch effect, measures such as trustworthiness reward keeping it, while cluster_ari "
+            "and batch_mixing reward removing it."
+        )
+        yield Note("batch effect", text, "measure")
 
 
 def _tuning_notes(plan: Plan) -> Iterator[Note]:

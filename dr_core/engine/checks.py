@@ -46,6 +46,8 @@ def with_defaults_lowered(plan: Plan, size: SplitSize) -> Plan:
 
 
 def _lowered(choice: Choice[Any], limits: Mapping[str, int], n_rows: int) -> Choice[Any]:
+    if choice.entry.user_supplied:  # its settings are the user's own
+        return choice
     settings, given, lowered = choice.settings, dict(choice.given), choice.lowered
     for parameter in (parameter for parameter in choice.entry.parameters if parameter.name in limits):
         limit = limits[parameter.name]

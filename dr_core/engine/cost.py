@@ -14,7 +14,7 @@ from dr_core.engine.plan import ALL_ROWS, Plan, SplitKey, SplitSize, Task, share
 from dr_core.engine.tasks import all_tasks, half_tasks
 from dr_core.errors import DrCoreError
 from dr_core.measures.growth import Columns, ScoreCost, Workload
-from dr_core.measures.measure import N_FOLDS, Measure, measures_in, members_of
+from dr_core.measures.measure import N_FOLDS, Measure, is_quantised, measures_in, members_of
 from dr_core.reducers.reducer import FitCost, Reducer, suited_to
 from dr_core.reducers.table import REDUCERS
 
@@ -31,7 +31,7 @@ def fit_seconds(plan: Plan, task: Task) -> float:
     n_fits = _n_fits(plan, reducer) + size.n_held_out / size.fitted.n_rows / 2
     seconds = n_fits * (_STEP_SECONDS + _fit_cost(plan, task).seconds)
     if shares_search(plan, task, size.fitted.n_rows):
-        searches = [measure for measure in _measures_of(plan, [task]) if measure.entry.searches]
+        searches = [measure for measure in _measures_of(plan, [task]) if _is_plain_search(measure)]
         seconds += sum(_score_cost(plan, measure, size, dim).seconds for measure in searches for dim in task.dims)
     return seconds
 
@@ -42,7 +42,7 @@ def score_seconds(plan: Plan, task: Task, dim: int) -> float:
     return _STEP_SECONDS + sum(
         _score_cost(plan, measure, size, dim).seconds * (N_FOLDS if plan.is_cross_fitted(reducer, measure.entry) else 1)
         for measure in _members(plan.measures[cell.measure_index] for cell in task.cells if cell.dim == dim)
-        if not (is_searched and measure.entry.searches)
+        if not (is_searched and _is_plain_search(measure))
     )
 
 
@@ -96,6 +96,10 @@ def _split_bytes(plan: Plan, split: SplitKey) -> float:
     return embeddings + _preparing(plan, size, measures)[1] + max(steps)
 
 
+def _is_plain_search(measure: Choice[Measure]) -> bool:
+    return measure.entry.searches and not is_quantised(measure)
+
+
 def _n_fits(plan: Plan, reducer: Reducer) -> int:
     if not reducer.supervised:
         return 1
@@ -125,7 +129,8 @@ def _score_cost(plan: Plan, measure: Choice[Measure], size: SplitSize, dim: int)
         original = Columns(shape.n_features, shape.n_values / shape.n_rows)
         embedded = original if dim == shape.n_features > plan.request.dims[-1] else Columns(dim, dim)
         k = min(settings.get("k", settings.get("k1", 1)), n_base)
-        plan.known_costs[key] = entry.cost(Workload(n_rows, n_base, shape.n_classes, original, embedded, k))
+        work = Workload(n_rows, n_base, shape.n_classes, original, embedded, k, is_quantised(measure))
+        plan.known_costs[key] = entry.cost(work)
     return plan.known_costs[key]
 
 

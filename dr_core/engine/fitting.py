@@ -20,7 +20,7 @@ from dr_core.engine.plan import Cell, Outcome, Plan, SplitKey, Task, shares_sear
 from dr_core.engine.splits import Coordinates, Split, SplitData, View
 from dr_core.errors import DrCoreError, UndefinedScoreError, cause_of, collecting, first_line
 from dr_core.measures.growth import TYPICAL_WORK
-from dr_core.measures.measure import Measure, Pair, evaluate, keep_nearest, members_of
+from dr_core.measures.measure import Measure, Pair, evaluate, is_quantised, keep_nearest, members_of
 from dr_core.measures.search import nearest_rows_by_width
 from dr_core.measures.space import Space
 from dr_core.reducers.estimators import as_embedding
@@ -205,7 +205,7 @@ def search_all_dims(plan: Plan, data: SplitData, task: Task, embedding: Coordina
     wanted: dict[tuple[int, bool], set[int]] = defaultdict(set)
     for cell in task.cells:
         for measure in members_of(plan.measures[cell.measure_index]):
-            if measure.entry.searches and cell.dim <= n_columns:
+            if measure.entry.searches and not is_quantised(measure) and cell.dim <= n_columns:
                 wanted[measure.settings["k"], measure.entry.subsampled].add(cell.dim)
     nearest: dict[tuple[int, int], Array] = {}
     for (k, is_subsampled), dims in wanted.items():

@@ -205,8 +205,8 @@ class Plan:
             return self
         # A saved result may have chosen settings that are no longer among the candidates.
         reducers = [
-            reducer if reducer.text == text else choose(REDUCERS, "reducer", text)
-            for reducer, text in zip(self.reducers, chosen, strict=True)
+            next((each for each in candidates if each.text == text), None) or choose(REDUCERS, "reducer", text)
+            for candidates, text in zip(self.candidates, chosen, strict=True)
         ]
         return replace(self, reducers=tuple(reducers), candidates=(), halves=None)
 

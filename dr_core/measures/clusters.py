@@ -10,7 +10,10 @@ from dr_core.arrays import Array, Matrix
 from dr_core.errors import UndefinedScoreError
 from dr_core.measures import growth
 from dr_core.measures.measure import CLUSTERS, K, LabelUse, Measure, Pair, Score, all_but_one, are_classes, mean_of
+from dr_core.measures.search import nearest_rows
 from dr_core.measures.space import Space
+
+_SAMPLED_QUERIES = 200
 
 
 def k_means(points: Matrix, labels: Array) -> Array:
@@ -25,10 +28,20 @@ def _cluster_ari(pair: Pair) -> Score:
     return Score(max(index, 0), index)
 
 
-def chance_of_same_group(groups: Array) -> float:
+def own_group_share(points: Matrix, groups: Array, labels: Array | None, metric: str) -> tuple[float, float]:
+    """The share of a row's neighbours that are of its own group, and the share if the groups mixed in each class."""
+    n = len(groups)
+    rows = np.sort(np.random.default_rng(0).choice(n, min(n, _SAMPLED_QUERIES), replace=False))
+    nearest = nearest_rows(points, points[rows], min(int(K.default), n - 1), metric, rows)
+    classes = np.zeros(n, int) if labels is None else labels
+    by_chance = {label: _chance_of_same_group(groups[classes == label]) for label in np.unique(classes[rows])}
+    return float(np.mean(groups[nearest] == groups[rows, None])), float(np.mean([by_chance[c] for c in classes[rows]]))
+
+
+def _chance_of_same_group(groups: Array) -> float:
     """The chance that two different rows belong to one group."""
     sizes = np.bincount(groups)
-    return float(sizes @ (sizes - 1) / (len(groups) * (len(groups) - 1)))
+    return float(sizes @ (sizes - 1) / max(len(groups) * (len(groups) - 1), 1))
 
 
 def _batch_mixing(pair: Pair, k: int) -> Score:
@@ -44,7 +57,7 @@ def _batch_mixing(pair: Pair, k: int) -> Score:
         queries = rows.searchsorted(pair.queries[is_asked])
         neighbours = Space(pair.embedded.given[rows], metric=pair.embedded.metric, queries=queries).neighbours(k)
         simpson = np.array([np.square(np.unique(near, return_counts=True)[1] / k).sum() for near in groups[neighbours]])
-        by_chance = (1 + (k - 1) * chance_of_same_group(groups)) / k
+        by_chance = (1 + (k - 1) * _chance_of_same_group(groups)) / k
         values[is_asked] = np.minimum((1 / simpson - 1) / (1 / by_chance - 1), 1)
     if np.isnan(values).all():
         raise UndefinedScoreError(

@@ -31,6 +31,7 @@ class Workload(NamedTuple):
     original: Columns
     embedded: Columns
     k: int
+    is_quantised: bool = False
 
 
 TYPICAL_WORK = Workload(1000, 1000, 2, Columns(50, 50), Columns(2, 2), 12)  # to put measures in order of cost
@@ -55,13 +56,16 @@ class ScoreCost(NamedTuple):
 
 
 def search(work: Workload) -> ScoreCost:
-    """A search of the base in small blocks, which keeps no copy of it."""
+    """A search of the base in small blocks, which copies it only to store it with fewer bits."""
     n_pairs, n_listed = work.n_rows * work.n_base, work.n_rows * work.k
     n_queries, n_stored = min(work.n_rows, 1024), max(work.original.n_stored, work.embedded.n_stored)
     block_rows = min(work.n_base, max(512, work.k))
     blocks = n_queries * (32 * block_rows + 180 * work.k) + 32 * (n_queries + block_rows) * n_stored
     seconds, preparing = (n_pairs * each.pair_seconds / 2 + 3e-6 * n_listed for each in (work.embedded, work.original))
     cost = ScoreCost(seconds, blocks + 40 * n_listed, is_trusted=work.n_base <= _SMALL_BASE_ROWS)
+    if work.is_quantised:
+        n_values = (work.n_base + work.n_rows) * work.embedded.n_stored
+        cost = cost.plus(2e-8 * n_values, 26 * n_values)
     return cost.keeping(f"{work.k} nearest in the base", preparing, 8 * (n_listed + work.n_rows * n_stored))
 
 

@@ -220,6 +220,11 @@ def members_of(choice: Choice[Measure]) -> tuple[Choice[Measure], ...]:
     return choice.entry.members(choice.settings) if choice.entry.members else (choice,)
 
 
+def is_quantised(choice: Choice[Measure]) -> bool:
+    """Whether it searches a copy of the embedding that has fewer bits."""
+    return "bits" in choice.changed
+
+
 def measures_in(choices: Iterable[Choice[Measure]]) -> list[Measure]:
     """List the chosen measures, with each mean replaced by its members."""
     return [member.entry for choice in choices for member in members_of(choice)]

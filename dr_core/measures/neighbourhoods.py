@@ -11,7 +11,6 @@ from dr_core.arrays import Array, Matrix
 from dr_core.choices import Parameter
 from dr_core.errors import DrCoreError, UndefinedScoreError
 from dr_core.measures import growth
-from dr_core.measures.euclidean import unit_rows
 from dr_core.measures.measure import (
     NEIGHBOURHOODS,
     Base,
@@ -31,7 +30,7 @@ from dr_core.measures.measure import (
     reciprocal,
     with_rows,
 )
-from dr_core.measures.search import nearest_rows, share_found
+from dr_core.measures.search import nearest_rows, quantised, share_found
 from dr_core.measures.space import Space
 
 _JUMP_CAUTION = "K_max differs between embeddings, so this score can jump. Prefer the area under R_NX."
@@ -59,27 +58,9 @@ def _recall(pair: Pair, k: int, bits: str) -> Score:
     if bits == "32":
         found = nearest_among(base.embedded, pair.embedded, k, base.positions)
     else:
-        stored, queries = _quantised(base.embedded, pair.embedded.given, pair.embedded.metric, int(bits))
+        stored, queries = quantised(base.embedded, pair.embedded.given, pair.embedded.metric, int(bits))
         found = nearest_rows(stored, queries, k, "euclidean", base.positions)
     return mean_of(share_found(base.original, pair.original.given, true, found, pair.original.metric))
-
-
-def _quantised(base: Matrix, queries: Matrix, metric: str, bits: int) -> tuple[Array, Array]:
-    """The base as an index would store it, and the queries as it would compare them. These are FAISS's rules."""
-    if sparse.issparse(base):
-        raise UndefinedScoreError("Sparse rows cannot be stored with fewer bits. Reduce them first.")
-    if metric == "cosine":
-        base, queries = unit_rows(base), unit_rows(queries)
-    if bits == 1:
-        medians = np.median(base, axis=0)
-        return (base >= medians) * 1.0, (queries >= medians) * 1.0
-    if bits == 16:
-        # Half precision has a narrow range, and dividing by a power of two changes no rounding.
-        unit = 2.0 ** np.ceil(np.log2(np.abs(base).max()))
-        return (base / unit).astype(np.float16).astype(float), queries / unit
-    low, spread = base.min(axis=0), np.ptp(base, axis=0)
-    step = np.where(spread > 0, spread, 1) / (2**bits - 1)
-    return low + (np.floor((base - low) / step) + 0.5) * step * (spread > 0), queries
 
 
 def _unpenalised(pair: Pair, ranks: Array) -> RowMean:

@@ -169,6 +169,28 @@ def share_found(base: Matrix, queries: Matrix, true: Array, found: Array, metric
     return np.concatenate([index.are_as_near(queries[at], found[at], true[at, -1]).mean(axis=1) for at in blocks])
 
 
+def quantised(base: Matrix, queries: Matrix, metric: str, bits: int) -> tuple[Array, Array]:
+    """The base as an index would store it, and the queries as it would compare them. These are FAISS's rules."""
+    if sparse.issparse(base):
+        raise UndefinedScoreError("Sparse rows cannot be stored with fewer bits. Reduce them first.")
+    if metric == "cosine":
+        base, queries = unit_rows(base), unit_rows(queries)
+    if bits == 1:
+        medians = np.median(base, axis=0)
+        return (base >= medians) * 1.0, (queries >= medians) * 1.0
+    if bits == 16:
+        # Half precision has a narrow range, and dividing by a power of two changes no rounding.
+        unit = 2.0 ** np.ceil(np.log2(np.abs(base).max()))
+        return (base / unit).astype(np.float16).astype(float), queries / unit
+    low, step = base.min(axis=0), np.ptp(base, axis=0) / (2**bits - 1)
+    stored = base - low  # the one copy, which the next steps change in place
+    stored /= np.where(step > 0, step, 1)
+    np.floor(stored, out=stored)
+    stored *= step
+    stored += low + step / 2
+    return stored, queries
+
+
 def _search(indexes: list["_Index"], queries: Matrix, own_rows: Array | None) -> list[Array]:
     widths = [index.width for index in indexes]
     found: list[list[Array]] = [[] for _ in indexes]

@@ -236,7 +236,7 @@ def check_reducer(
             raise DrCoreError(
                 f"{reducer.label} takes a table as it is, so {name}={value} needs text. Remove the setting."
             )
-    if settings.get("n_neighbors", 0) >= shape.n_rows:
+    if not reducer.user_supplied and settings.get("n_neighbors", 0) >= shape.n_rows:
         raise DrCoreError(
             f"{reducer.label} cannot find {settings['n_neighbors']} neighbours among {shape.n_rows} rows. "
             f"Set n_neighbors to {shape.n_rows - 1} or less."

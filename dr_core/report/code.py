@@ -66,7 +66,9 @@ def python_code(result: Comparison) -> str:
         elif words := _side_in_words(result.curves, index):
             return repr(words)
         elif not result.curves.is_fixed(index):
-            return blank(variable, f"your transformer, {text!r}")
+            tuning = result.curves.tuning
+            has_grid = tuning and any(trial.reducer_index == index for trial in tuning.trials)
+            return blank(variable, f"your {'CustomReducer with its grid' if has_grid else 'transformer'}, {text!r}")
         else:
             several = "" if is_nested else ", a dict from dimension to array,"
             values = blank(variable, f"the embedding {text.removeprefix('file:')!r}: an array{several} or a Path")

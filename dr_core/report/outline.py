@@ -141,7 +141,7 @@ def _comparison(result: Comparison, quality: float | None) -> Outline:
     details.append(Section("times", "Time to fit", (Table("times", tables.times_table(curves)),)))
     return Outline(
         headline=headline,
-        caveat=sentences.in_a_row(caveat, *_cut_ranges(result)),
+        caveat=sentences.in_a_row(caveat, *_first_line_notes(result)),
         compared=conditions.compared_line([curves]),
         lecture=lecture,
         body=_blocks(
@@ -177,7 +177,7 @@ def _ranking(result: Ranking) -> Outline:
             details += [_friedman_over_dimensions(test, names)] if len(first.dims) > 1 else []
     return Outline(
         headline=headline,
-        caveat=sentences.in_a_row(caveat, *_cut_ranges(result)),
+        caveat=sentences.in_a_row(caveat, *_first_line_notes(result)),
         compared=conditions.compared_line(result.curves),
         body=_blocks(*body, conditions.change_of_leader(result.curves)),
         notes=_other_notes(result),
@@ -205,12 +205,12 @@ def _recommendation(result: Recommendation) -> Outline:
     )
 
 
-def _cut_ranges(result: Comparison | Ranking) -> list[str]:
-    return [note.text for note in result.all_notes if note.kind == "range"]
+def _first_line_notes(result: Comparison | Ranking) -> list[str]:
+    return [note.text for note in result.all_notes if note.kind in ("range", "batch effect")]
 
 
 def _other_notes(result: Comparison | Ranking) -> tuple[str, ...]:
-    return tuple(text for text in result.notes if text not in _cut_ranges(result))
+    return tuple(text for text in result.notes if text not in _first_line_notes(result))
 
 
 def _own_scores(result: OwnScores) -> Outline:

@@ -141,7 +141,7 @@ class Comparison(SweepResult):
 
     @property
     def all_notes(self) -> list[Note]:
-        return [*self.curves.notes, *(Note("method", text) for text in self.test.notes)]
+        return [*self.curves.shown_notes, *(Note("method", text) for text in self.test.notes)]
 
     def retest(
         self,

@@ -137,6 +137,12 @@ class Curves:
         return replace(self, reducer_labels=self.tuning.untuned_labels) if self.tuning else self
 
     @property
+    def shown_notes(self) -> list[Note]:
+        """A batch effect needs no note if the tested measure is made for it. Which one is tested can change later."""
+        is_for_batches = key_of(self.request.measures[0]) in ("cluster_ari", "batch_mixing")
+        return [note for note in self.notes if not (is_for_batches and note.kind == "batch effect")]
+
+    @property
     def is_swamped(self) -> bool:
         """Whether an extreme value dwarfs the others. A note says where it is."""
         return any(note.kind == "extreme value" for note in self.notes)

@@ -197,7 +197,7 @@ class Ranking(SweepResult):
     def all_notes(self) -> list[Note]:
         notes = []
         for curves in self.curves:
-            own = list(curves.notes)
+            own = curves.shown_notes
             if incomplete := np.compress(np.isnan(curves.values).any(axis=(0, 1)), curves.dims).tolist():
                 text = f"The ranking leaves out {describe_dims(incomplete)}, where a score is missing."
                 own.append(Note("failure", text))

@@ -11,6 +11,7 @@ from dr_core.engine.planning import plan_for
 from dr_core.engine.sweep import sweep
 from dr_core.engine.tasks import all_tasks
 from dr_core.measures.table import COMMON_MEASURES, MEASURES
+from tests.measures.support import data_for
 
 FREE_BYTES = 270e6  # on a host with 690 MB
 
@@ -47,7 +48,8 @@ def test_estimates_rise_with_the_neighbours_of_a_reducer(key):
     "key", [key for key, entry in MEASURES.items() if "k" in [parameter.name for parameter in entry.parameters]]
 )
 def test_estimates_rise_with_the_neighbours_of_a_measure(key):
-    larger, smaller = plan(measure=f"{key}:k=250"), plan(measure=key)
+    data = data_for(key, TABLE.X, TABLE.labels)
+    larger, smaller = plan(data, measure=f"{key}:k=250"), plan(data, measure=key)
     assert plan_seconds(larger) > plan_seconds(smaller)
     # Patches are fitted in batches of a fixed size, and only small ones are kept.
     if not key.startswith(("procrustes", "nieqa", "mean", "q_y", "q_gb", "residual")):

@@ -31,7 +31,8 @@ def test_wine_with_a_quarter_held_out_has_a_verdict(wine):
 @pytest.mark.parametrize("options", [{}, {"holdout": 0.25}, {"tune": 3}, {"holdout": 0.25, "tune": 3}], ids=str)
 def test_every_default_fits_the_halves_of_sixty_rows(options):
     for measure in MEASURES:
-        plan = plan_for(SIXTY, ["pca", "isomap"], measure, None, **options)
+        data = Dataset(VALUES, SIXTY.labels, group_by=np.arange(60) // 2) if MEASURES[measure].needs_groups else SIXTY
+        plan = plan_for(data, ["pca", "isomap"], measure, None, **options)
         assert plan.halves, f"{measure}: {plan.why_unconfirmed}"
     for reducer in FOR_TABLES:
         if REDUCERS[reducer].places_new_rows or "holdout" not in options:

@@ -56,7 +56,7 @@ def test_another_measure_or_k_on_a_copy_of_the_data_refits_nothing(small, fits, 
 
 
 def test_every_measure_scores_the_same_from_kept_work(small):
-    measures = [key for key, entry in MEASURES.items() if not entry.members]
+    measures = [key for key, entry in MEASURES.items() if not entry.members and not entry.needs_groups]
     fresh, _, reused = (compare(small, "pca", "isomap", measures, [2], cache=cache) for cache in (False, True, True))
     assert outcome_of(reused) == outcome_of(fresh)
 

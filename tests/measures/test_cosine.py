@@ -16,6 +16,7 @@ from dr_core.engine.planning import plan_for
 from dr_core.errors import DrCoreWarning
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES
+from tests.measures.support import data_for
 from tests.support import compare_curves
 
 X = np.random.default_rng(0).normal(size=(80, 8)) + 0.5
@@ -38,11 +39,10 @@ def test_values_equal_those_of_the_libraries():
 @pytest.mark.parametrize("key", [key for key, entry in MEASURES.items() if entry.can_use_cosine])
 def test_the_lengths_of_rows_do_not_matter(key):
     lengths = 10.0 ** np.random.default_rng(0).integers(-300, 1, size=(2, len(X), 1))
-    expected = score(normalize(X), normalize(Y), key, LABELS).value
+    expected = score(data_for(key, normalize(X), LABELS), normalize(Y), key).value
     for layout in (np.asarray, sparse.csr_matrix):
-        assert score(layout(X * lengths[0]), Y * lengths[1], key, LABELS, metric="cosine").value == pytest.approx(
-            expected
-        )
+        data = data_for(key, layout(X * lengths[0]), LABELS)
+        assert score(data, Y * lengths[1], key, metric="cosine").value == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("n_zero", [3, 120])

@@ -77,7 +77,7 @@ def test_other_measures_score_the_rows_among_themselves_or_say_why_not(fitted, s
         except DrCoreError as error:
             return str(error)
 
-    keys = [key for key, entry in MEASURES.items() if not entry.uses_base(is_held_out=True)]
+    keys = [key for key, entry in MEASURES.items() if not entry.uses_base(is_held_out=True) and not entry.needs_groups]
     found = {key: outcome(as_held_out, key) for key in keys}
     assert found == pytest.approx({key: outcome(among_themselves, key) for key in keys})
     assert found["stress_raw"] > 0

@@ -14,7 +14,7 @@ from dr_core import Dataset, load_dataset, score
 from dr_core.engine import keys, planning
 from dr_core.errors import DrCoreWarning
 from dr_core.measures.table import MEASURES
-from tests.measures.support import DEPEND_ON_SCALE
+from tests.measures.support import DEPEND_ON_SCALE, data_for
 from tests.support import compare_curves, has_note
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -28,11 +28,11 @@ SWAMPS = "swamps"
 
 @cache
 def ordinary(key):
-    return score(X, Y, key, LABELS).value
+    return score(data_for(key, X, LABELS), Y, key).value
 
 
 def changed(key, original, embedding):
-    return pytest.approx(score(original, embedding, key, LABELS).value, abs=1e-9)
+    return pytest.approx(score(data_for(key, original, LABELS), embedding, key).value, abs=1e-9)
 
 
 @pytest.mark.parametrize("key", MEASURES)

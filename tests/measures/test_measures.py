@@ -7,12 +7,12 @@ from scipy import sparse
 from scipy.stats import ortho_group
 from sklearn.decomposition import PCA
 
-from dr_core import Dataset, DrCoreError, score
+from dr_core import DrCoreError, score
 from dr_core.measures.measure import Pair
 from dr_core.measures.neighbourhoods import coranking_matrix
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES
-from tests.measures.support import DEPEND_ON_ROTATION, DEPEND_ON_SCALE
+from tests.measures.support import DEPEND_ON_ROTATION, DEPEND_ON_SCALE, data_for
 from tests.support import REFERENCE, case, compare_curves, has_note
 
 EXPECTED = json.loads((REFERENCE / "reference_values.json").read_text())
@@ -41,8 +41,8 @@ def test_contract(entry):
     Y, rng = PCA(4).fit_transform(X), np.random.default_rng(0)
     order = rng.permutation(len(X))
 
-    def value(original=X, embedding=Y, classes=labels):
-        return score(original, embedding, entry.key, classes).value
+    def value(original=X, embedding=Y, rows=slice(None)):
+        return score(data_for(entry.key, original, labels[rows], rows), embedding, entry.key).value
 
     good, shuffled = value(), value(embedding=Y[order])
     assert entry.summary and entry.citation
@@ -57,7 +57,7 @@ def test_contract(entry):
     if entry.key not in DEPEND_ON_ROTATION:
         assert value(embedding=Y @ ortho_group.rvs(4, random_state=2)) == pytest.approx(good, abs=1e-6)
     if entry.key != "logistic_cv":  # its folds are dealt by row
-        assert value(X[order], Y[order], labels[order]) == pytest.approx(good, abs=1e-6)
+        assert value(X[order], Y[order], order) == pytest.approx(good, abs=1e-6)
     with pytest.raises(DrCoreError, match="coincide"):
         value(embedding=np.ones_like(Y))
 
@@ -65,8 +65,9 @@ def test_contract(entry):
 @every_measure
 def test_a_sweep_gives_what_score_gives(entry):
     X, _, labels = reference_pair("blobs_pca")
-    swept = compare_curves(Dataset(X, labels), "pca", "random_projection", entry.key, [3]).scores.iloc[0, 0]
-    assert swept == pytest.approx(score(X, PCA(3).fit_transform(X), entry.key, labels).value, abs=1e-6)
+    data = data_for(entry.key, X, labels)
+    swept = compare_curves(data, "pca", "random_projection", entry.key, [3]).scores.iloc[0, 0]
+    assert swept == pytest.approx(score(data, PCA(3).fit_transform(X), entry.key).value, abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from dr_core.measures.measure import DISTANCES, Pair, evaluate
 from dr_core.measures.neighbourhoods import area_under
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES
+from tests.measures.support import data_for
 from tests.support import compare_curves
 
 N = 240
@@ -32,7 +33,7 @@ BY_ROW = [key for key in LOCAL if MEASURES[key].by_row and key not in OF_K_MAX]
 
 @pytest.mark.parametrize("key", BY_ROW)
 def test_a_sampled_row_has_the_score_that_it_has_among_all_rows(key):
-    data, options = Dataset(X, LABELS), {"dims": [2], "score_rows": 40}
+    data, options = data_for(key, X, LABELS), {"dims": [2], "score_rows": 40}
     sampled = compare_rows(data, "truncate", "pca", key, dim=2, **options)["A"]
     expected = row_scores(data, Y, key)[sampled.index]
     assert len(sampled) == 40

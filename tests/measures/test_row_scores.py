@@ -12,6 +12,7 @@ from dr_core.choices import Choice
 from dr_core.measures.measure import Pair, RowMean, stratified_folds
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES
+from tests.measures.support import data_for
 
 N = 60
 RNG = np.random.default_rng(0)
@@ -28,17 +29,17 @@ def ranks(points):
 @pytest.mark.parametrize("key", [*BY_ROW, "mean:of=continuity+auc_r_nx+logistic_cv"])
 def test_the_rows_average_to_the_score(key):
     for metric in ["euclidean", "cosine"] if key in MEASURES and MEASURES[key].can_use_cosine else [None]:
-        rows = row_scores(X, Y, key, LABELS, metric=metric)
+        rows = row_scores(data_for(key, X, LABELS), Y, key, metric=metric)
         assert rows.between(0, 1).all()
         assert rows.nunique() > 1
-        assert rows.mean() == pytest.approx(score(X, Y, key, LABELS, metric=metric).value, abs=1e-13)
+        assert rows.mean() == pytest.approx(score(data_for(key, X, LABELS), Y, key, metric=metric).value, abs=1e-13)
 
 
 @pytest.mark.parametrize("key", [key for key in BY_ROW if key != "logistic_cv"])  # its folds follow the order
 def test_a_score_follows_its_row_through_a_shuffle(key):
     order = np.random.default_rng(1).permutation(N)
-    shuffled = row_scores(X[order], Y[order], key, LABELS[order])
-    np.testing.assert_allclose(shuffled, row_scores(X, Y, key, LABELS).to_numpy()[order], atol=1e-9)
+    shuffled = row_scores(data_for(key, X[order], LABELS[order], order), Y[order], key)
+    np.testing.assert_allclose(shuffled, row_scores(data_for(key, X, LABELS), Y, key).to_numpy()[order], atol=1e-9)
 
 
 @pytest.mark.parametrize("key", sorted(set(MEASURES) - set(BY_ROW)))

@@ -44,6 +44,10 @@ def test_a_reducer_keeps_more_neighbours_than_chance(key, table, texts):
 @pytest.mark.parametrize("key", MEASURES)
 def test_a_measure_prefers_the_data_itself_to_noise(key, table):
     noise = np.random.default_rng(0).normal(size=table.X.shape)
+    if key == "batch_mixing":  # it prefers the noise, in which groups that lie apart in the data are mixed
+        data = dr_core.Dataset(table.X, group_by=table.labels)
+        assert dr_core.score(data, noise, key).value > dr_core.score(data, table.X, key).value
+        return
     result = compare_curves(table, noise, table.X.copy(), key)
     assert_whole(result)
     of_noise, of_data = result.scores.iloc[0]
