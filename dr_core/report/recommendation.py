@@ -68,6 +68,7 @@ def reducer_code(result: Recommendation) -> tuple[str, str]:
     about = in_a_row(
         "The data was standardised, so the model standardises its columns too." if data.is_standardized else "",
         "The counts were normalised, so give the model the X of dr_core.load_dataset." if data.is_normalized else "",
+        "The model does not round the values to fewer bits; a search index does." if (result.bits or 32) < 32 else "",
         "To use the choice in Python:",
     )
     return about, f"model = dr_core.make_reducer({result.reducer!r}, {result.dim}{seed}{scaling})"

@@ -15,14 +15,14 @@ _MOST_TICKS = 8
 def race_chart(result: Recommendation) -> Chart:
     chosen = result.winner.heat
     heats = [heat for heat in result.heats if heat.round == chosen.round and heat.score is not None]
-    names = list(dict.fromkeys([chosen.reducer, *(heat.reducer for heat in heats)]))
+    names = list(dict.fromkeys(heat.reducer for heat in heats if heat.reducer != NO_REDUCTION))
     look_of = dict(zip(names, looks(names), strict=True)) | {NO_REDUCTION: Look(NEUTRAL, "circle", "dash")}
     if result.purpose == "picture":
         return _scores_chart(result, sorted(heats, key=lambda heat: -(heat.score or 0)), look_of)
     # The width of the unreduced data may lie far beyond the others, so its score is drawn as a level.
     levels = [heat for heat in heats if heat.reducer == NO_REDUCTION and not heat.bits]
     sizes = [heat.size for heat in heats if heat == chosen or heat not in levels]
-    powers = range(math.floor(math.log2(min(sizes))), math.ceil(math.log2(max(sizes) + 0.5)) + 1)
+    powers = range(math.floor(math.log2(min(sizes))), math.ceil(math.log2(max(*sizes, min(sizes) + 1))) + 1)
     step = math.ceil(len(powers) / _MOST_TICKS)
     ticks = [2**power for power in range(powers[0], powers[-1] + step, step)]
 
@@ -32,7 +32,7 @@ def race_chart(result: Recommendation) -> Chart:
 
     lines = [
         _curve(own, look_of[name])
-        for name in names
+        for name in look_of
         if (own := [heat for heat in heats if heat.reducer == name and heat not in levels])
     ]
     lines += [level(heat.label, heat.score, "dash") for heat in levels]
