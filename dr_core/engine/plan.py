@@ -205,7 +205,7 @@ class Plan:
             return self
         # A saved result may have chosen settings that are no longer among the candidates.
         reducers = [
-            next((each for each in candidates if each.text == text), None) or choose(REDUCERS, "reducer", text)
+            {each.text: each for each in candidates}.get(text) or choose(REDUCERS, "reducer", text)
             for candidates, text in zip(self.candidates, chosen, strict=True)
         ]
         return replace(self, reducers=tuple(reducers), candidates=(), halves=None)

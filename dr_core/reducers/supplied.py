@@ -71,7 +71,8 @@ def _custom(given: CustomReducer) -> Reducer:
         return reducer
     if not isinstance(given.grid, Mapping) or not given.grid:
         raise DrCoreError(f"The grid of {reducer.label} must be a dict of lists, such as {{'gamma': [0.1, 1]}}.")
-    current, values, listed = given.estimator.get_params(), {}, {}
+    current, listed = given.estimator.get_params(), {}
+    values: dict[str, dict[str, Any]] = {}
     for key, candidates in given.grid.items():
         if key not in current:
             raise unknown(f"{reducer.label} parameter", str(key), current)

@@ -150,8 +150,7 @@ def _measure(curves: Curves, index: int) -> str:
 
 
 def _cited(label: str, choice: Choice[Any]) -> str:
-    settings = {name: value for name, value in choice.settings.items() if name != "bits" or name in choice.changed}
-    return _with_details(label, _settings(settings), choice.entry.citation)
+    return _with_details(label, _settings(choice.settings), choice.entry.citation)
 
 
 def _with_details(name: str, *details: str) -> str:

@@ -62,9 +62,9 @@ def test_the_queries_have_no_say_in_the_ranges(bits):
     assert len(np.unique(stored[:, 0])) <= 2**bits
 
 
-def test_a_default_recall_does_not_mention_bits():
+def test_a_default_recall_keeps_its_label_and_saved_form():
     result = compare_curves(BASE[:60], "pca", "truncate", "recall", [2])
-    assert "bits" not in f"{result.summary(details=True)} {result.methods()} {result.to_dict()}"
+    assert "bits" not in f"{result.summary(details=True)} {result.to_dict()}"
     assert "bits = 4" in compare_curves(BASE[:60], "pca", "truncate", "recall:bits=4", [2]).methods()
 
 
