@@ -52,6 +52,8 @@ def main() -> None:
         urls = {"bare": sites["bare"]} | {
             name: f"{sites['dr-core']}/{Path(path).stem if '/' in path else ''}" for name, path in pages.items()
         }
+        if "Recommend" in urls:  # it has no example, so the first round makes the result that the others find
+            urls["Recommend"] += "?view.data=wine&view.for=search"
         rounds = [{name: first_chart(browser, url) for name, url in urls.items()} for _ in range(1 + _ROUNDS)][1:]
     medians = {name: statistics.median(timings[name] for timings in rounds) for name in urls}
     for name, seconds in medians.items():

@@ -100,7 +100,7 @@ def score_keys(plan: Plan, task: Task) -> dict[Cell, ScoreKeys]:
 def plan_key(plan: Plan) -> Hashable:
     """The key of a server's job. It covers the data's names too, so one viewer never sees those of another's upload."""
     reducers = tuple((choice.text, choice.entry.content_hash) for choice in plan.reducers)
-    return (_data_key(plan.data), plan.new_rows and _data_key(plan.new_rows), plan.request, reducers)
+    return (data_key(plan.data), plan.new_rows and data_key(plan.new_rows), plan.request, reducers)
 
 
 def confirmation_key(plan: Plan, curves: Curves, alpha: float, margin: float) -> Hashable:
@@ -121,7 +121,7 @@ def is_result_of(curves: Curves, plan: Plan) -> bool:
     return is_same and plan.request == replace(curves.request, measures=measures, confirm=plan.request.confirm)
 
 
-def _data_key(data: Dataset) -> Hashable:
+def data_key(data: Dataset) -> Hashable:
     source = history_of(data).source
     shown = "" if source and source.builtin else DatasetCache.of(data).shared("shown", lambda: _hash_of_shown(data))
     return (data.fingerprint, data.name, tuple(data.notes), repr(source), shown)

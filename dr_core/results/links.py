@@ -129,15 +129,19 @@ def write_link(settings: Settings) -> dict[str, str]:
     if settings.full_width and not settings.dims:
         values["full_width"] = True
     values |= {name: options[name].format(value) for name, value in ({"seed": 0} | settings.options).items()}
-    query = {
-        name: _LIST_MARK.join(map(str, value)) if isinstance(value, list | tuple) else format_value(value)
-        for name, value in values.items()
-    }
+    query = as_query(values)
     try:
         read_link(query, settings.is_ranking)
     except DrCoreError:
         return {}
     return query
+
+
+def as_query(values: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        name: _LIST_MARK.join(map(str, value)) if isinstance(value, list | tuple) else format_value(value)
+        for name, value in values.items()
+    }
 
 
 def read_link(query: Mapping[str, str], is_ranking: bool = False) -> Settings:
@@ -151,7 +155,7 @@ def read_link(query: Mapping[str, str], is_ranking: bool = False) -> Settings:
         _check_keys(query, [*_SHARED_KEYS, *_COMPARISON_KEYS, *options], ("data", "a", "b", "measure", "dims"))
         data, reducers, measures = [query["data"]], [query["a"], query["b"]], [query["measure"]]
     settings = Settings(
-        sources=tuple(_read_source(key, query) for key in data),
+        sources=tuple(read_source(key, query) for key in data),
         reducers=tuple(choose(REDUCERS, "reducer", text).text for text in reducers),
         measures=tuple(choose(MEASURES, "measure", text).text for text in measures),
         dims=None if is_ranking and not query.get("dims") else read_dims(query["dims"]),
@@ -173,7 +177,7 @@ def _check_keys(query: Mapping[str, str], allowed: list[str], required: Collecti
         raise DrCoreError(f"The link lacks {', '.join(absent)}. It may have been cut short, so ask for it again.")
 
 
-def _read_source(key: str, query: Mapping[str, str]) -> Source:
+def read_source(key: str, query: Mapping[str, str]) -> Source:
     if key not in DATASETS:
         raise unknown("data set", key, DATASETS)
     defaults = {"standardize": DATASETS[key].standardize, "strip": False}

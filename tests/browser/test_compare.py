@@ -25,7 +25,7 @@ def test_change_the_settings_run_read_the_verdict_and_move_the_margin(page, site
     expect(metric(page, "Decision")).to_have_text("Reject H₀")
     page.get_by_text("Share and download").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Scores (CSV)").click()
+        page.get_by_role("button", name="Table (CSV)").click()
     pd.testing.assert_frame_equal(pd.read_csv(download.value.path(), index_col=0).iloc[:, :2], expected.scores)
 
     page.get_by_text("More options").click()

@@ -84,8 +84,8 @@ def test_long_legends_are_whole_and_clear_of_the_toolbar_and_a_tap_shows_a_score
     expect(plot.locator(".hoverlayer")).to_contain_text("0.57")
 
     links = [link.bounding_box() for link in phone.locator(".st-key-navigation a").all()]
-    assert list(Counter(round(link["y"]) for link in links).values()) == [3, 3]
-    assert links[0]["y"] + links[0]["height"] < links[3]["y"]
+    assert list(Counter(round(link["y"]) for link in links).values()) == [4, 3]
+    assert links[0]["y"] + links[0]["height"] < links[4]["y"]
 
 
 def test_buttons_have_names_of_their_own_and_focus_has_a_mark_of_its_own(page, site):

@@ -56,4 +56,4 @@ def test_the_second_act_and_the_live_run_are_tuned(monkeypatch):
     settle(app.button(key="run").click().run())
     assert f"**{second_act_answer(result)}**" in [text.value for text in app.markdown]
     app.session_state["section:Share and download"] = True
-    assert len(app.run().get("download_button")) == 5
+    assert len(app.run().get("download_button")) == 7

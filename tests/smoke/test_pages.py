@@ -11,7 +11,7 @@ from tests.pages import first_line, open_page, settle
 
 WINE = {"v": "2", "data": "wine", "measure": "continuity", "dims": "2:6"}
 PAIR = WINE | {"a": "random_projection", "b": "pca"}
-STARTS = {"png": b"\x89PNG", "svg": b"<?xml", "html": b"<!doctype html>"}
+STARTS = {"png": b"\x89PNG", "svg": b"<?xml", "html": b"<!doctype html>", "pdf": b"%PDF", "tex": rb"\begin{table}"}
 
 
 @pytest.fixture
@@ -36,13 +36,14 @@ def assert_drawn(app):
 @pytest.mark.parametrize(
     ("path", "query", "kinds"),
     [
-        ("app.py", PAIR, "csv html json png svg"),
-        ("pages/lecture.py", {"view.act": "2"}, "csv html json png svg"),
+        ("app.py", PAIR, "csv html json pdf png svg tex"),
+        ("pages/lecture.py", {"view.act": "2"}, "csv html json pdf png svg tex"),
         ("pages/embeddings.py", PAIR, "csv csv"),
-        ("pages/rank.py", WINE | {"reducers": "pca;truncate;random_projection"}, "csv json"),
+        ("pages/rank.py", WINE | {"reducers": "pca;truncate;random_projection"}, "csv html json pdf png svg tex"),
+        ("pages/recommend.py", {"view.data": "wine", "view.for": "search", "view.quality": "0.5"}, "csv json"),
         ("pages/scores.py", {}, "csv json"),
     ],
-    ids=["compare", "lecture", "inspect", "rank", "scores"],
+    ids=["compare", "lecture", "inspect", "rank", "recommend", "scores"],
 )
 def test_a_page_and_its_downloads(path, query, kinds, downloads):
     app = open_page(path, **query)

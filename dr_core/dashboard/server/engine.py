@@ -30,6 +30,8 @@ from dr_core.engine.planning import make_plan as make_plan
 from dr_core.engine.planning import ranking_plans
 from dr_core.engine.progress import Progress as Progress
 from dr_core.engine.progress import curves_so_far as curves_so_far
+from dr_core.engine.purposes import SEARCH_QUALITY as SEARCH_QUALITY
+from dr_core.engine.purposes import Race as Race
 from dr_core.errors import DrCoreError
 from dr_core.measures.table import MEASURES
 from dr_core.reducers.reducer import Reducer

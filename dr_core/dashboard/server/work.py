@@ -2,22 +2,26 @@
 
 import os
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pickle import PickleBuffer
 from typing import Any
 
 import cloudpickle
+import joblib
 import numpy as np
 import streamlit as st
 
 from dr_core.dashboard.server.jobs import JobQueue, Work
 from dr_core.dashboard.server.limits import is_light
 from dr_core.dashboard.streamlit_internals import is_closing, is_connected
+from dr_core.datasets.dataset import history_of
 from dr_core.engine.confirming import Result, run_confirmation
 from dr_core.engine.cost import memory_limit, peak_bytes, plan_seconds, split_seconds
 from dr_core.engine.diagnostics import diagnose, diagnosing_seconds, recent_fits
-from dr_core.engine.keys import confirmation_key, plan_key
+from dr_core.engine.keys import confirmation_key, data_key, plan_key
 from dr_core.engine.plan import ALL_ROWS, Plan, Task
+from dr_core.engine.purposes import Race
+from dr_core.engine.recommending import race_seconds, run_race
 from dr_core.engine.running import Backend
 from dr_core.engine.sweep import sweep_each
 from dr_core.engine.tasks import all_tasks, half_tasks
@@ -78,6 +82,17 @@ def diagnostics_job(plan: Plan, dim: int) -> JobSpec:
         return diagnose(plan, dim)
 
     return JobSpec((plan_key(plan), dim), work, diagnosing_seconds(plan, dim), is_heavy)
+
+
+def race_job(race: Race) -> JobSpec:
+    """A job that gives a recommendation. Even with a cluster, the worker makes the last fits."""
+    stored = joblib.hash(dict(history_of(race.data).embeddings))  # they are candidates, but not in the fingerprint
+    return JobSpec(
+        key=("race", data_key(race.data), stored, race.purpose, race.quality, race.seed),
+        work=lambda *calls: run_race(race, replace(_backend((), is_heavy=True), worker=WORKER), *calls),
+        seconds=race_seconds(race),
+        is_heavy=True,
+    )
 
 
 def _is_heavy(plan: Plan, tasks: list[Task], n_repeats: int = 1) -> bool:

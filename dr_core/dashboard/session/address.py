@@ -28,6 +28,7 @@ from dr_core.dashboard.streamlit_internals import is_back_or_forward, is_fragmen
 
 PAGES = {
     "Compare": "app.py",
+    "Recommend": "pages/recommend.py",
     "Inspect": "pages/embeddings.py",
     "Rank": "pages/rank.py",
     "Your scores": "pages/scores.py",

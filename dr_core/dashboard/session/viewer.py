@@ -9,7 +9,7 @@ by ``recall`` if this session has been there, and otherwise by ``restore``.
 
 import secrets
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar
@@ -21,7 +21,7 @@ from dr_core.dashboard.server.engine import Plan, builtin_dataset, is_heavy_to_l
 from dr_core.dashboard.server.limits import admit, can_admit
 from dr_core.dashboard.server.work import all_curves, shared_queue, sweeps_job
 from dr_core.dashboard.session.background import LIGHT_SECONDS, Form, Slot
-from dr_core.datasets.dataset import history_of
+from dr_core.datasets.dataset import Dataset, history_of
 from dr_core.errors import DrCoreError
 from dr_core.examples.recordings import EXAMPLES, recorded, recorded_ranking
 from dr_core.request import Request
@@ -30,6 +30,7 @@ from dr_core.results.curves import Curves
 from dr_core.results.links import Settings, is_link, link_to, read_link, write_link
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
+from dr_core.results.recommendation import Recommendation
 
 ResultT = TypeVar("ResultT", Comparison, Ranking)
 _TEST = ("alternative", "alpha", "margin")
@@ -277,6 +278,16 @@ class SavedTest:
     result: OwnScores
 
 
+@dataclass
+class Recommended:
+    """What Recommend shows. A saved result has no key and no data until the form asks for the same."""
+
+    key: Hashable = None  # of its job
+    data: Dataset | None = None
+    result: Recommendation | None = None
+    is_linked: bool = False  # the browser has arrived at a request that the page has yet to follow
+
+
 class Viewer:
     def __init__(self) -> None:
         own_plans = OwnPlans()
@@ -284,6 +295,9 @@ class Viewer:
         self.rank = PageState("rank", [recorded_ranking()], own_plans)
         self.states = self.compare, self.rank
         self.saved_test: SavedTest | None = None  # shown on Your scores until it is closed
+        self.recommended = Recommended()
+        self.saved_recommendation: Recommendation | None = None  # opened, and not yet taken by Recommend
+        self.n_saved_recommendations = 0  # each gives the form new widgets
 
 
 def viewer_of_session() -> Viewer:

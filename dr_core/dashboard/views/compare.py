@@ -8,11 +8,9 @@ from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.session import background
 from dr_core.dashboard.session.viewer import PageState, current_viewer, viewer_of_session
 from dr_core.dashboard.widgets import outline, run_status, sharing
-from dr_core.dashboard.widgets.frame import errors_shown, page
+from dr_core.dashboard.widgets.frame import errors_shown, folded, page
 from dr_core.dashboard.widgets.request_form import RequestForm
 from dr_core.report.outline import Outline, outline_of
-from dr_core.report.tables import to_csv
-from dr_core.writing import to_json
 
 _PURPOSE = "Which of two dimensionality reducers is better on your data? Choose them in the settings, and press Run."
 
@@ -27,11 +25,9 @@ def show() -> None:
 def show_ranking() -> None:
     with page("Rank"):
         state = viewer_of_session().rank
-        if _draw(state, "Rank"):
-            with st.container(horizontal=True):
-                scores, saved = to_csv(state.result.scores), to_json(state.result.to_dict())
-                st.download_button("Scores (CSV)", scores, "scores.csv", on_click="ignore")
-                st.download_button("Saved result (JSON)", saved, "ranking.json", on_click="ignore")
+        if _draw(state, "Rank") and (section := folded("Download")):
+            with section:
+                sharing.downloads(state.result, "ranking")
 
 
 def _draw(state: PageState[Any], title: str) -> bool:

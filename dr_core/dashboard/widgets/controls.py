@@ -20,6 +20,11 @@ from dr_core.results.links import LARGEST_IN_A_BROWSER
 ALTERNATIVE_LABELS = {"greater": "B is better", "less": "A is better", "two-sided": "Either is better"}
 USUAL_TRIALS = 8
 FROM_FILES = "file"  # the key of uploaded data, and of uploaded embeddings, in a menu
+DATA_LABELS = {key: entry.label for key, entry in DATASETS.items()} | {FROM_FILES: "Your own file"}
+ABOUT_DATA = (
+    "A table (CSV, Excel, Parquet, JSON Lines, NumPy, ARFF), AnnData (.h5ad), Cell Ranger's .h5, "
+    "one document per line, or a zip with one folder per class. Only you can see it."
+)
 _MENUS = Form("menus")  # one choice for both pages, which a link does not reset
 _WHEN_EMPTY = {"metric": "To suit the data", "score_rows": "All", "splits": "As many as needed"}
 
@@ -118,6 +123,18 @@ def pick_several(label: str, menu: Menu, start: Sequence[str], about: str, form:
 
 def pick_rows(start: int | None, form: Form) -> int | None:
     return st.number_input("Row limit", MIN_ROWS, value=start, step=100, placeholder="All rows", **form("rows"))
+
+
+def pick_data(start: Source, form: Form) -> Source | None:
+    """One built-in data set with its options, or None for the viewer's own file."""
+    place, more = row_with_settings("Data set")
+    offered, first = list(DATA_LABELS), start.key if start.builtin and start.key in DATASETS else FROM_FILES
+    key = place.selectbox("Data set", offered, offered.index(first), DATA_LABELS.__getitem__, **form("data"))
+    if key == FROM_FILES:
+        more.markdown(ABOUT_DATA)
+        return None
+    with more:
+        return pick_builtin(start if key == first else Source(key), form.within(key))
 
 
 def pick_builtin(start: Source, form: Form) -> Source:

@@ -11,13 +11,14 @@ from dr_core.dashboard.widgets import charts
 from dr_core.dashboard.widgets.charts import chart
 from dr_core.dashboard.widgets.frame import folded
 from dr_core.report.figures.curves import figures_of
-from dr_core.report.outline import Block, Figure, LectureTest, Outline, Paragraph, Table
+from dr_core.report.outline import Block, Code, Figure, LectureTest, Outline, Paragraph, Table
 from dr_core.report.sentences import first_to_reach
 from dr_core.results.comparison import Comparison
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
+from dr_core.results.recommendation import Recommendation
 
-Result = Comparison | Ranking | OwnScores
+Result = Comparison | Ranking | OwnScores | Recommendation
 MOST_ROWS_SHOWN = 300
 
 
@@ -28,8 +29,8 @@ def headline(text: str, caveat: str = "") -> None:
             st.markdown(message_markdown(caveat))
 
 
-def compared(line: str, is_recorded: bool = False, is_stale: bool = False) -> None:
-    reminder = " · :orange[**The settings have changed since: press Run.**]" if is_stale else ""
+def compared(line: str, is_recorded: bool = False, is_stale: bool = False, button: str = "Run") -> None:
+    reminder = f" · :orange[**The settings have changed since: press {button}.**]" if is_stale else ""
     st.caption(escape_markdown(f"{line} · recorded run" if is_recorded else line) + reminder)
 
 
@@ -51,8 +52,8 @@ def body(outline: Outline, result: Result) -> None:
     """All that follows the lecture's test: the charts and tables, the notes, and the details folded away."""
     with st.container():
         blocks(outline.body, result)
-    is_open = isinstance(result, OwnScores) or any(np.isnan(curves.values).any() for curves in all_curves(result))
-    notes(outline.notes, is_open)
+    runs = all_curves(result) if isinstance(result, Comparison | Ranking) else ()
+    notes(outline.notes, is_open=not runs or any(np.isnan(curves.values).any() for curves in runs))
     with st.container():
         for section in outline.details:
             if place := folded(section.title):
@@ -65,6 +66,8 @@ def body(outline: Outline, result: Result) -> None:
 def blocks(parts: Iterable[Block], result: Result) -> None:
     for part in parts:
         match part:
+            case Code(text):
+                st.code(text, wrap_lines=True)
             case Paragraph(text):
                 st.markdown(escape_markdown(text))
             case Table(_, frame):
@@ -73,7 +76,7 @@ def blocks(parts: Iterable[Block], result: Result) -> None:
                 charts.show_with_way_to_inspect(result.curves, description)
             case Figure("curves", description) if isinstance(result, Ranking):
                 charts.show_all(result.curves, description)
-            case Figure("own scores") if len(result.scores) > MOST_ROWS_SHOWN:
+            case Figure("own scores") if isinstance(result, OwnScores) and len(result.scores) > MOST_ROWS_SHOWN:
                 pass
             case Figure(name, description):
                 for number, figure in enumerate(figures_of(result, name)):

@@ -55,7 +55,7 @@ def follow_address(state: PageState[Any]) -> None:
             if not state.recall(query):
                 settings = read_link(query, state.is_ranking)
                 for source in filter(is_heavy_to_load, settings.sources):
-                    _ask_before_downloading(source)
+                    ask_before_downloading(source)
                 state.restore(settings)
         except DrCoreError as error:
             state.reset()
@@ -66,7 +66,7 @@ def follow_address(state: PageState[Any]) -> None:
         st.error(f"This link cannot be opened, so an example is shown instead. {message_markdown(state.link_error)}")
 
 
-def _ask_before_downloading(source: Source) -> None:
+def ask_before_downloading(source: Source) -> None:
     """A link never starts a download by itself. The page stops here until the viewer agrees."""
     entry, place = DATASETS[source.key], st.empty()
     with place.container():

@@ -16,18 +16,20 @@ from dr_core.dashboard.widgets.frame import errors_shown, folded
 from dr_core.errors import DrCoreError
 from dr_core.examples.recordings import EXAMPLES, RECORDINGS, recorded
 from dr_core.report.code import command_line, python_code
-from dr_core.report.documents import embedding_csv, html_report, latex_table, main_figures
-from dr_core.report.figures.charts import render
+from dr_core.report.documents import EXPORTS, embedding_csv, exported, latex_table
 from dr_core.report.methods import methods_paragraph
-from dr_core.report.tables import score_table, to_csv
 from dr_core.results.comparison import Comparison
 from dr_core.results.curves import Curves
 from dr_core.results.diagnostics import Diagnostics
 from dr_core.results.links import link_to
 from dr_core.results.opening import read_any_result
 from dr_core.results.own_scores import OwnScores
+from dr_core.results.ranking import Ranking
+from dr_core.results.recommendation import Recommendation
 from dr_core.stats.confirmation import A_BETTER, B_BETTER
 from dr_core.writing import to_json
+
+_HOMES = {Comparison: "Compare", Recommendation: "Recommend", Ranking: "Rank", OwnScores: "Your scores"}
 
 
 def plan_as_scored(curves: Curves) -> Plan:
@@ -70,24 +72,15 @@ def _offer_embeddings(result: Comparison) -> None:
                 embedding_downloads(inspection, result)
 
 
-def _downloads(result: Comparison) -> None:
+def downloads(result: Comparison | Ranking, name: str) -> None:
     """The files are made before any click. Streamlit loses a made-on-click file if the click meets a rerun."""
     saved = to_json(result.to_dict())
     if st.session_state.get("downloads", (None,))[0] != saved:
-        st.session_state["downloads"] = (saved, _files(result, saved))
+        st.session_state["downloads"] = saved, {ending: exported(result, ending) for ending in EXPORTS}
+    files, labels = {".json": saved, **st.session_state["downloads"][1]}, {".json": "Saved result (JSON)", **EXPORTS}
     with st.container(horizontal=True):
-        for label, (name, content) in st.session_state["downloads"][1].items():
-            st.download_button(label, content, name, key=f"download:{name}", on_click="ignore")
-
-
-def _files(result: Comparison, saved: str) -> dict[str, tuple[str, str | bytes]]:
-    return {
-        "Scores (CSV)": ("scores.csv", to_csv(score_table(result))),
-        "Saved result (JSON)": ("result.json", saved),
-        "Report (HTML)": ("report.html", html_report(result)),
-        "Figure (SVG)": ("curves.svg", render(main_figures(result), "svg")),
-        "Figure (PNG)": ("curves.png", render(main_figures(result), "png")),
-    }
+        for ending, content in files.items():
+            st.download_button(labels[ending], content, name + ending, key=f"download:{ending}", on_click="ignore")
 
 
 def share_section(result: Comparison, is_own: bool = True) -> None:
@@ -119,7 +112,7 @@ def share_section(result: Comparison, is_own: bool = True) -> None:
         for tab, (name, text) in zip(st.tabs(list(shown)), shown.items(), strict=True):
             tab.code(text, languages.get(name), wrap_lines=True)
         with buttons:
-            _downloads(result)
+            downloads(result, "result")
 
 
 def opening_section(viewer: Viewer, page: str) -> None:
@@ -140,8 +133,10 @@ def opening_section(viewer: Viewer, page: str) -> None:
                 viewer.compare.open(result)
             elif isinstance(result, OwnScores):
                 viewer.saved_test = SavedTest(sent.name, sent.file_id, result)
+            elif isinstance(result, Recommendation):
+                viewer.saved_recommendation = result
             else:
                 viewer.rank.open(result)
-            if (home := {Comparison: "Compare", OwnScores: "Your scores"}.get(type(result), "Rank")) != page:
+            if (home := _HOMES[type(result)]) != page:
                 address.go_to(home)
             st.rerun()

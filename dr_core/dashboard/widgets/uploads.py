@@ -125,14 +125,14 @@ def ask_files(label: str, key: str, help: str, allows_several: bool = True) -> l
     """The uploads outlive their widget, which a change of page empties."""
 
     def hold() -> None:
-        sent, known = st.session_state[key] or [], {file.identity: file for file in _held_files(key)}
+        sent, known = st.session_state[key] or [], {file.identity: file for file in held_files(key)}
         st.session_state[f"files:{key}"] = [
             known.get(file.file_id) or OwnFile(Upload(file.name, file.getvalue()), file.file_id)
             for file in (sent if isinstance(sent, list) else [sent])
         ]
 
     is_in_widget = file_picker(label, key, help=help, on_change=hold, accept_multiple_files=allows_several)
-    files = _held_files(key)
+    files = held_files(key)
     if files and not is_in_widget:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(escape_markdown(f"Using {format_list([file.upload.name for file in files])}"))
@@ -144,7 +144,7 @@ def ask_file(label: str, key: str, help: str) -> OwnFile | None:
     return next(iter(ask_files(label, key, help, allows_several=False)), None)
 
 
-def _held_files(key: str) -> list[OwnFile]:
+def held_files(key: str) -> list[OwnFile]:
     return list(st.session_state.get(f"files:{key}", []))
 
 
@@ -170,7 +170,7 @@ def read_data(file: OwnFile, place: Any, shown_hashes: Sequence[str]) -> Dataset
 
 def _read(file: OwnFile) -> Reading:
     options = checked(file.options, FILE_OPTIONS, "A file")
-    if labels := _held_files(f"labels of {file.identity}"):
+    if labels := held_files(f"labels of {file.identity}"):
         file.options.pop("labels_from", None)
         options["labels_from"] = labels[0].upload
     elif "labels_from" in options:

@@ -1,0 +1,3 @@
+from dr_core.dashboard.views import recommend
+
+recommend.show()
