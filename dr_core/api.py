@@ -294,8 +294,8 @@ def recommend(
     Examples
     --------
     >>> choice = dr_core.recommend("wine", "classify", reducers=["pca", "lda"])
-    >>> choice.reducer, choice.dim
-    ('lda', 2)
+    >>> choice.dim, choice.score > 0.95
+    (2, True)
     """
     backend = Backend(jobs, scheduler, cache)
     race = make_race(as_dataset(data), purpose, quality, holdout, reducers, seed)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dr_core.arrays import Array
-from dr_core.choices import Choice, choose, derive_seed
+from dr_core.choices import Choice, choose, derive_seed, key_of
 from dr_core.datasets.dataset import Dataset, history_of, sample_rows, subset
 from dr_core.datasets.embeddings import STORED
 from dr_core.engine.checks import count_groups, read_holdout
@@ -19,6 +19,7 @@ from dr_core.engine.planning import make_plan
 from dr_core.engine.splits import make_split
 from dr_core.errors import DrCoreError, explained, format_list, unknown, whole_number
 from dr_core.notes import Note
+from dr_core.reducers.linear import LINEAR
 from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.supplied import reducer_from_embeddings
 from dr_core.reducers.table import REDUCERS, UNREDUCED
@@ -36,8 +37,9 @@ _MOST_TEST_ROWS = 2000
 _MOST_ROWS_FOR_FOLDS = 600  # with more, one held-out quarter is precise enough, and five times quicker
 _MOST_SECONDS = 300  # estimated for one candidate at all its dimensions
 _FURTHER_SETTINGS = 2
-# These give the same embedding as another reducer, or one of the same kind.
-_REPEATS = ("classical_mds", "nested_random_projection", "sparse_random_projection")
+# Classical MDS repeats PCA. A random projection wins only by a lucky draw, which its next fit does not repeat.
+_NEVER_RACED = ("classical_mds", "random_projection", "nested_random_projection", "sparse_random_projection")
+_LINEAR = {"lda", "lsa", *(entry.key for entry in LINEAR)}
 _LAYOUTS = ("tsne", "umap", "pacmap", "mds")  # made for pictures, and tried at d = 2 only
 _FOR_SEARCH = ("pca", "truncated_svd", "truncate", "minilm")
 
@@ -46,13 +48,19 @@ _FOR_SEARCH = ("pca", "truncated_svd", "truncate", "minilm")
 class Candidate:
     name: str  # a reducer with its settings, an entry of obsm, or NO_REDUCTION
     dims: tuple[int, ...]
-    seconds: float = 0  # estimated; of two candidates that tie, the faster is chosen
+    seconds: float = 0  # estimated
     variant_of: str | None = None  # other settings join the race once the default ones have done well
 
     @property
     def is_fixed(self) -> bool:
         """It needs no fit, so it stays in the race to the end."""
         return self.name == NO_REDUCTION or self.name.startswith(STORED)
+
+    @property
+    def complexity(self) -> tuple[bool, bool, float]:
+        """Of candidates that tie, the choice is a linear one, then one with its default settings, then the fastest."""
+        is_linear = self.is_fixed or key_of(self.name) in _LINEAR
+        return not is_linear, self.variant_of is not None, self.seconds
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,9 @@ class Race:
     @property
     def bits(self) -> tuple[int | None, ...]:
         return _BITS if self.purpose == "search" else (None,)
+
+    def complexity_of(self, name: str) -> tuple[bool, bool, float]:
+        return next(candidate.complexity for candidate in self.candidates if candidate.name == name)
 
     def measure_at(self, bits: int | None) -> str:
         return self.measure if bits in (None, 32) else f"{self.measure}:bits={bits}"
@@ -211,7 +222,7 @@ def _with_candidates(race: Race, admit: Callable[[Plan], object]) -> Race:
 def _names(race: Race) -> list[str]:
     if race.purpose == "search":
         return list(_FOR_SEARCH)
-    left_out = (*_REPEATS, *(_LAYOUTS if race.purpose == "classify" else ()))
+    left_out = (*_NEVER_RACED, *(_LAYOUTS if race.purpose == "classify" else ()))
     left_out += ("lsa",) if race.data.kind == "table" else ()  # there it is the truncated SVD
     stored = [STORED + name for name in history_of(race.data).embeddings]
     return [*(key for key in REDUCERS if key not in left_out), *stored]
@@ -247,7 +258,7 @@ def _wanted_dims(race: Race, name: str) -> tuple[int, ...]:
             raise unknown("obsm entry", name.removeprefix(STORED), stored)
         width = stored[name.removeprefix(STORED)].shape[1]
         return (width,) if width == 2 or race.purpose != "picture" else ()
-    if race.purpose == "picture" or name.partition(":")[0] in _LAYOUTS:
+    if race.purpose == "picture" or key_of(name) in _LAYOUTS:
         return (2,)
     if race.purpose != "search":
         return tuple(dim for dim in _DIMS if dim < shape.n_features)

@@ -144,14 +144,13 @@ def _survivors(race: Race, heats: Sequence[Heat], count: int) -> set[str]:
 
 
 def choose_among(race: Race, heats: Sequence[Heat], goal: float) -> Heat:
-    """The smallest size that reaches the goal, or else that of the best score. Within a tie, the fastest candidate."""
+    """The smallest size that reaches the goal, or else that of the best score. Within a tie, the simplest candidate."""
     reaching = [heat for heat in heats if (heat.score or 0) >= goal]
     size = min(heat.size for heat in reaching) if reaching else max(heats, key=lambda heat: heat.score or 0).size
     at_size = [heat for heat in reaching or heats if heat.size == size]
     best = max(heat.score or 0 for heat in at_size)
-    seconds = {candidate.name: (candidate.variant_of is not None, candidate.seconds) for candidate in race.candidates}
     tied = (heat for heat in at_size if (heat.score or 0) >= best - _tie(race, heat))
-    return min(tied, key=lambda heat: (*seconds[heat.reducer], -(heat.score or 0)))
+    return min(tied, key=lambda heat: (race.complexity_of(heat.reducer), -(heat.score or 0)))
 
 
 def _goal(race: Race, heats: Sequence[Heat]) -> float:
@@ -193,7 +192,7 @@ def conclude(race: Race, heats: Sequence[Heat]) -> Recommendation:
     if rival:
         theirs = _tested(race, rival.reducer, rival.dim, rival.bits)
     plan, embedding, beside = _on_all_rows(race, chosen)
-    seconds = {candidate.name: candidate.seconds for candidate in race.candidates}
+    burdens = [(heat.size, race.complexity_of(heat.reducer)) for heat in (chosen, rival) if heat]
     return Recommendation(
         purpose=race.purpose,
         data=data_summary(plan),
@@ -203,9 +202,9 @@ def conclude(race: Race, heats: Sequence[Heat]) -> Recommendation:
         seed=race.seed,
         holdout=race.holdout,
         winner=_finalist(race, chosen, ours),
-        runner_up=rival and theirs and _finalist(race, rival, theirs),
-        lead=theirs and jackknife_interval(lambda rows: ours.statistic(rows) - theirs.statistic(rows), ours.groups),
-        is_simpler=not rival or (chosen.size, seconds[chosen.reducer]) <= (rival.size, seconds[rival.reducer]),
+        runner_up=_finalist(race, rival, theirs) if rival and theirs else None,
+        lead=_lead(ours, theirs) if theirs else None,
+        is_simpler=burdens[0] == min(burdens),
         unreduced=1.0 if race.measure == "recall" else _tested(race, NO_REDUCTION, 1, None).score,
         beside=beside,
         n_tested=len(ours.groups),
@@ -248,9 +247,13 @@ def _mean(values: Array, rows: Array) -> float:
     return float(values[rows].mean())
 
 
+def _lead(ours: _Tested, theirs: _Tested) -> tuple[float, float]:
+    return jackknife_interval(lambda rows: ours.statistic(rows) - theirs.statistic(rows), ours.groups)
+
+
 def _finalist(race: Race, heat: Heat, tested: _Tested) -> Finalist:
     low, high = jackknife_interval(tested.statistic, tested.groups)
-    if race.purpose == "classify":
+    if race.purpose == "classify" or (race.measure == "cluster_ari" and low == high):
         least, most = wilson_interval(tested.score, len(tested.groups))
         low, high = min(low, least), max(high, most)
     return Finalist(heat, tested.score, (max(low, 0.0), min(high, 1.0)))

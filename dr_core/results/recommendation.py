@@ -83,7 +83,7 @@ class Recommendation(RunResult):
     winner: Finalist
     runner_up: Finalist | None
     lead: tuple[float, float] | None  # the interval of the winner's score minus the runner-up's
-    is_simpler: bool  # the winner is smaller than the runner-up, or of the same size and faster
+    is_simpler: bool  # the winner is smaller than the runner-up, or of the same size and simpler or faster
     unreduced: float
     beside: dict[str, float]  # further scores of the winner, by the measure's label
     n_tested: PositiveCount
