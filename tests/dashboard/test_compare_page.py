@@ -97,7 +97,7 @@ def test_short_menus_keep_what_is_in_use_and_one_click_lists_all():
     short = widget(app.selectbox, "Quality measure").options
     assert len(short) == len(COMMON_MEASURES) + 1
     full = widget(list_all(app).selectbox, "Quality measure").options
-    assert (len(full), full[:10]) == (len(MEASURES), short[:10])
+    assert (len(full), full[:10]) == (len(set(MEASURES) - {"batch_mixing"}), short[:10])  # the data has no groups
     choose(app, Quality_measure="pearson_r", Reducer_A="factor_analysis")
     widget(app.checkbox, "List all reducers and measures").uncheck().run()
     app.switch_page("pages/scores.py").run().switch_page("app.py").run()

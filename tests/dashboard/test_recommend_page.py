@@ -123,3 +123,22 @@ def test_files_that_differ_only_in_their_stored_embeddings_share_no_job():
         return work.race_job(limits.admitted_race(data, "search", None, 0)).key
 
     assert key([0, 1]) == key([0, 1]) != key([2, 3])
+
+
+@pytest.mark.parametrize(("width", "has_pair"), [(2, True), (3, False)])
+def test_stored_embeddings_go_to_compare_only_if_they_share_the_chosen_dimension(
+    width, has_pair, tmp_path, monkeypatch
+):
+    anndata = pytest.importorskip("anndata")
+    values = random_table(60).to_numpy()
+    obsm = {"X_one": values[:, :2], "X_other": values[:, 5 : 5 + width]}
+    anndata.AnnData(values, obsm=obsm).write_h5ad(path := tmp_path / "cells.h5ad")
+    monkeypatch.setattr("dr_core.engine.purposes.REDUCERS", {})
+    app = choose(open_page(PAGE), Data_set="file").file_uploader(key="data").upload(path.name, path.read_bytes()).run()
+    settle(widget(app.radio, "Purpose").set_value("cluster").run().button(key="run").click().run())
+    assert viewer(app).recommended.result.runner_up
+    assert (COMPARE in [button.label for button in app.button]) == has_pair
+    if has_pair:
+        settle(widget(app.button, COMPARE).click().run().switch_page("app.py").run())
+        assert set(viewer(app).compare.result.curves.request.reducers) == {"file:obsm:X_one", "file:obsm:X_other"}
+        assert not is_stale(app)
