@@ -13,11 +13,11 @@ from dr_core.choices import Choice, choose, derive_seed, key_of
 from dr_core.datasets.dataset import Dataset, history_of, sample_rows, subset
 from dr_core.datasets.embeddings import STORED
 from dr_core.engine.checks import count_groups, read_holdout
-from dr_core.engine.cost import plan_seconds
+from dr_core.engine.cost import TooCostlyError, plan_seconds
 from dr_core.engine.plan import ALL_ROWS, DatasetCache, Plan
 from dr_core.engine.planning import make_plan
 from dr_core.engine.splits import make_split
-from dr_core.errors import DrCoreError, explained, format_list, unknown, whole_number
+from dr_core.errors import DrCoreError, format_list, unknown, whole_number
 from dr_core.notes import Note
 from dr_core.reducers.linear import LINEAR
 from dr_core.reducers.reducer import Reducer
@@ -41,6 +41,7 @@ _FURTHER_SETTINGS = 2
 _NEVER_RACED = ("classical_mds", "random_projection", "nested_random_projection", "sparse_random_projection")
 _LINEAR = {"lda", "lsa", *(entry.key for entry in LINEAR)}
 _LAYOUTS = ("tsne", "umap", "pacmap", "mds")  # made for pictures, and tried at d = 2 only
+_BESIDE = {"picture": "spearman_rho", "cluster": "batch_mixing"}
 _FOR_SEARCH = ("pca", "truncated_svd", "truncate", "minilm")
 
 
@@ -125,6 +126,13 @@ class Race:
             self.data, np.arange(self.data.n_rows), [name], [dim], measures, holdout=holdout, seed=self.seed
         )
 
+    def final_plan(self, name: str, dim: int) -> Plan:
+        """The fit on all rows that the user takes away, with the further measure that is shown if the data allows."""
+        if beside := _BESIDE.get(self.purpose):
+            with suppress(DrCoreError):
+                return self.test_plan(name, dim, [self.measure, beside], holds_out=False)
+        return self.test_plan(name, dim, [self.measure], holds_out=False)
+
 
 def make_race(
     data: Dataset,
@@ -189,17 +197,18 @@ def rows_raced(race: Race) -> int:
 
 def _with_candidates(race: Race, admit: Callable[[Plan], object]) -> Race:
     sample = race.sample(rows_raced(race))
-    candidates, too_slow = [], []
+    candidates: list[Candidate] = []
+    too_costly: list[str] = []
     for name in _names(race) if race.listed is None else race.listed:
         try:
-            with explained(f"{name}:"):
-                found = _checked(race, sample, name, admit)
-        except DrCoreError:
+            found = _checked(race, sample, name, admit)
+        except DrCoreError as error:
             if race.listed is not None:
-                raise
+                raise DrCoreError(f"{name} cannot be raced. {error}") from error
+            too_costly += [name] if isinstance(error, TooCostlyError) else []
             continue
         if found.seconds > _MOST_SECONDS and race.listed is None:
-            too_slow.append(name)
+            too_costly.append(name)
             continue
         candidates.append(found)
         for variant in _variants(race, found) if race.listed is None else ():
@@ -214,9 +223,10 @@ def _with_candidates(race: Race, admit: Callable[[Plan], object]) -> Race:
     shape = DatasetCache.of(race.data).shape
     # Without labels, the unreduced data is the yardstick itself. Sparse rows cannot be stored with fewer bits.
     if race.measure != "recall" or (race.purpose == "search" and not shape.is_sparse):
+        admit(race.test_plan(NO_REDUCTION, 1, [race.measure]))
         candidates.append(Candidate(NO_REDUCTION, (min(shape.n_features, _DIMS[-1]),)))
-    slow = [Note("method", f"These would take too long, and were not tried: {format_list(too_slow, 30)}.")]
-    return replace(race, candidates=tuple(candidates), notes=(*race.notes, *(slow if too_slow else ())))
+    left_out = [Note("method", f"These would be too costly here, and were not tried: {format_list(too_costly, 30)}.")]
+    return replace(race, candidates=tuple(candidates), notes=(*race.notes, *(left_out if too_costly else ())))
 
 
 def _names(race: Race) -> list[str]:
@@ -244,10 +254,11 @@ def _checked(race: Race, sample: tuple[Dataset, Array], name: str, admit: Callab
     dims = dims_on(race, sample, Candidate(name, _wanted_dims(race, name)))
     if not dims:
         raise DrCoreError("It can give none of the dimensions that this purpose needs.")
-    final = race.test_plan(name, dims[-1], [race.measure])
-    if final.reducers[0].entry.supervised and race.purpose != "classify":
+    tested = race.test_plan(name, dims[-1], [race.measure])
+    if tested.reducers[0].entry.supervised and race.purpose != "classify":
         raise DrCoreError("It is fitted on the labels, which only the purpose classify allows.")
-    admit(final)
+    admit(tested)
+    admit(race.final_plan(name, dims[-1]))
     return Candidate(name, dims, plan_seconds(race.heat_plan(*sample, [name], dims)))
 
 

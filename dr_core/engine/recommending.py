@@ -146,6 +146,8 @@ def _survivors(race: Race, heats: Sequence[Heat], count: int) -> set[str]:
 def choose_among(race: Race, heats: Sequence[Heat], goal: float) -> Heat:
     """The smallest size that reaches the goal, or else that of the best score. Within a tie, the simplest candidate."""
     reaching = [heat for heat in heats if (heat.score or 0) >= goal]
+    # An embedding that the data already holds needs no fit, so it cannot turn out worse on all rows.
+    reaching = [heat for heat in reaching if heat.is_stored] or reaching
     size = min(heat.size for heat in reaching) if reaching else max(heats, key=lambda heat: heat.score or 0).size
     at_size = [heat for heat in reaching or heats if heat.size == size]
     best = max(heat.score or 0 for heat in at_size)
@@ -192,7 +194,7 @@ def conclude(race: Race, heats: Sequence[Heat]) -> Recommendation:
     if rival:
         theirs = _tested(race, rival.reducer, rival.dim, rival.bits)
     plan, embedding, beside = _on_all_rows(race, chosen)
-    burdens = [(heat.size, race.complexity_of(heat.reducer)) for heat in (chosen, rival) if heat]
+    burdens = [(not heat.is_stored, heat.size, race.complexity_of(heat.reducer)) for heat in (chosen, rival) if heat]
     return Recommendation(
         purpose=race.purpose,
         data=data_summary(plan),
@@ -261,8 +263,7 @@ def _finalist(race: Race, heat: Heat, tested: _Tested) -> Finalist:
 
 def _on_all_rows(race: Race, chosen: Heat) -> tuple[Plan, Array | None, dict[str, float]]:
     """The chosen embedding of all rows, and any further score that this purpose shows beside it."""
-    beside = {"picture": ["spearman_rho"], "cluster": [] if race.data.group_by is None else ["batch_mixing"]}
-    plan = race.test_plan(chosen.reducer, chosen.dim, [race.measure, *beside.get(race.purpose, ())], holds_out=False)
+    plan = race.final_plan(chosen.reducer, chosen.dim)
     data, (task,) = SplitData(plan, ALL_ROWS), all_tasks(plan)
     task = replace(task, cells=task.cells[1:])  # without the first measure, a supervised reducer sees all labels
     fitted = find_or_fit(plan, data, task)

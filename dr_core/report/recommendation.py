@@ -61,7 +61,7 @@ def reducer_code(result: Recommendation) -> tuple[str, str]:
     data = result.data
     if result.reducer is None:
         return "", ""
-    if result.reducer.startswith("obsm:"):
+    if result.winner.heat.is_stored:
         return f"The coordinates are in your data already, as its entry {result.reducer}.", ""
     seed = f", seed={result.seed}" if result.seed else ""
     scaling = ", standardize=True" if data.is_standardized else ""

@@ -36,8 +36,12 @@ class Heat:
         return self.dim if self.bits is None else math.ceil(self.dim * self.bits / 8)
 
     @property
+    def is_stored(self) -> bool:
+        return self.reducer.startswith("obsm:")
+
+    @property
     def method(self) -> str:
-        return self.reducer if self.reducer.startswith("obsm:") else self.reducer.partition(":")[0]
+        return self.reducer if self.is_stored else self.reducer.partition(":")[0]
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ class Recommendation(RunResult):
     winner: Finalist
     runner_up: Finalist | None
     lead: tuple[float, float] | None  # the interval of the winner's score minus the runner-up's
-    is_simpler: bool  # the winner is smaller than the runner-up, or of the same size and simpler or faster
+    is_simpler: bool  # the winner needs no fit, is smaller than the runner-up, or is as small and simpler
     unreduced: float
     beside: dict[str, float]  # further scores of the winner, by the measure's label
     n_tested: PositiveCount

@@ -111,7 +111,7 @@ def test_a_small_host_races_only_what_it_can_fit_on_all_rows_and_names_the_rest(
     race = limits.admitted_race(dr_core.load_dataset("digits"), purpose, None, 0)
     for each in race.candidates:
         assert peak_bytes(race.test_plan(each.name, each.dims[-1], [race.measure], holds_out=False)) <= 180e6
-    assert "too costly for this server" in race.notes[-1].text
+    assert "too costly here" in race.notes[-1].text
 
 
 def test_files_that_differ_only_in_their_stored_embeddings_share_no_job():

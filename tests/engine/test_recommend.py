@@ -110,6 +110,15 @@ def test_the_corrected_embedding_of_cells_is_chosen_for_clustering():
     assert next(iter(result.beside.values())) > 0.5
 
 
+def test_a_stored_embedding_that_does_as_well_needs_no_new_fit():
+    anndata = pytest.importorskip("anndata")
+    X, y = make_blobs(120, 8, centers=3, random_state=0)
+    cells = anndata.AnnData(X, obs={"cell_type": np.array(list("BTM"))[y]}, obsm={"X_pca": X[:, :6]})
+    result = recommend(cells, "cluster", reducers=["pca", "obsm:X_pca"])
+    assert (result.reducer, result.runner_up.heat.reducer, result.is_simpler) == ("obsm:X_pca", "pca", True)
+    assert result.interval[0] < result.score == 1
+
+
 def test_the_choice_is_the_same_on_two_workers(wine):
     alone, shared = (recommend(wine, "classify", reducers=["pca", "lda"], seed=3, jobs=jobs) for jobs in (1, 2))
     assert (choice_of(alone), alone.interval) == (choice_of(shared), shared.interval)

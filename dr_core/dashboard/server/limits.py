@@ -1,9 +1,7 @@
 """What this server can afford to read and to run."""
 
 import math
-from dataclasses import replace
 
-from dr_core.choices import choose
 from dr_core.datasets.dataset import Dataset
 from dr_core.datasets.readers.table import Limits
 from dr_core.engine.cost import (
@@ -21,10 +19,7 @@ from dr_core.engine.plan import Plan, Task
 from dr_core.engine.purposes import Race, make_race
 from dr_core.engine.recommending import race_seconds
 from dr_core.engine.tasks import all_tasks
-from dr_core.errors import DrCoreError, format_list
-from dr_core.measures.table import MEASURES
-from dr_core.notes import Note
-from dr_core.results.recommendation import NO_REDUCTION
+from dr_core.errors import DrCoreError
 
 _MAX_UPLOAD = 200 * 2**20
 # The libraries, the cached data sets and a class of viewers, before any job.
@@ -78,28 +73,14 @@ def admit(plan: Plan) -> Plan:
 
 def admitted_race(data: Dataset, purpose: str, quality: float | None, seed: int) -> Race:
     """A race among the candidates that this host can afford. All its work is done in the worker."""
-    room, longest, left_out = memory_limit() - _RESIDENT_BYTES - _WORKER_BYTES, longest_run_seconds(), []
-    beside = [choose(MEASURES, "measure", "spearman_rho")] if purpose == "picture" else []
-
-    def admit_candidate(plan: Plan) -> None:
-        try:
-            check_affordable(plan, room, longest)
-            # The winner is fitted once more, on all rows.
-            check_affordable(replace(plan, held_out_share=0.0, measures=(*plan.measures, *beside)), room, longest)
-        except TooCostlyError:
-            left_out.append(plan.reducers[0].label)
-            raise
-
-    race = make_race(data, purpose, quality, seed=seed, admit=admit_candidate)
-    if any(candidate.name == NO_REDUCTION for candidate in race.candidates):
-        check_affordable(race.test_plan(NO_REDUCTION, 1, [race.measure]), room, longest)
+    room, longest = memory_limit() - _RESIDENT_BYTES - _WORKER_BYTES, longest_run_seconds()
+    race = make_race(data, purpose, quality, seed=seed, admit=lambda plan: check_affordable(plan, room, longest))
     if (seconds := race_seconds(race)) > longest:
         raise DrCoreError(
             f"This run needs about {math.ceil(seconds / 60)} min, and this server allows {longest / 60:g}. "
             "Set a row limit."
         )
-    note = Note("method", f"These are too costly for this server, and were not tried: {format_list(left_out, 30)}.")
-    return replace(race, notes=(*race.notes, note)) if left_out else race
+    return race
 
 
 def can_admit(plan: Plan) -> bool:
