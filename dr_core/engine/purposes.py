@@ -50,6 +50,7 @@ class Candidate:
     name: str  # a reducer with its settings, an entry of obsm, or NO_REDUCTION
     dims: tuple[int, ...]
     seconds: float = 0  # estimated
+    is_nested: bool = True  # one fit gives all its dimensions
     variant_of: str | None = None  # other settings join the race once the default ones have done well
 
     @property
@@ -259,7 +260,7 @@ def _checked(race: Race, sample: tuple[Dataset, Array], name: str, admit: Callab
         raise DrCoreError("It is fitted on the labels, which only the purpose classify allows.")
     admit(tested)
     admit(race.final_plan(name, dims[-1]))
-    return Candidate(name, dims, plan_seconds(race.heat_plan(*sample, [name], dims)))
+    return Candidate(name, dims, plan_seconds(race.heat_plan(*sample, [name], dims)), tested.reducers[0].entry.nested)
 
 
 def _wanted_dims(race: Race, name: str) -> tuple[int, ...]:

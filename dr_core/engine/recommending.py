@@ -73,7 +73,20 @@ def _all_rounds(race: Race, engine: Engine) -> list[Heat]:
             field = [
                 each for each in race.candidates if each.name in names or (number == 1 and each.variant_of in names)
             ]
+            if number + 1 == LAST_ROUND:
+                field = [_narrowed(race, each, latest) for each in field]
     return heats
+
+
+def _narrowed(race: Race, candidate: Candidate, heats: Sequence[Heat]) -> Candidate:
+    """One that needs a fit for each dimension goes on only near the dimension that would be chosen now."""
+    scored = [heat for heat in heats if heat.score is not None and not heat.is_stored and heat.reducer != NO_REDUCTION]
+    if candidate.is_nested or not scored:
+        return candidate
+    dim = choose_among(race, scored, _goal(race, scored)).dim
+    low = max((heat.dim for heat in scored if heat.reducer == candidate.name and heat.dim < dim), default=1)
+    high = min((each for each in candidate.dims if each > dim), default=dim)
+    return replace(candidate, dims=tuple(each for each in candidate.dims if low <= each <= high) or candidate.dims)
 
 
 def race_seconds(race: Race, first_round: int = 1) -> float:
