@@ -10,7 +10,7 @@ import numpy as np
 
 from dr_core.arrays import Array
 from dr_core.choices import Choice, choose, derive_seed, key_of
-from dr_core.datasets.dataset import Dataset, history_of, sample_rows, subset
+from dr_core.datasets.dataset import Dataset, history_of, label_codes, sample_rows, subset
 from dr_core.datasets.embeddings import STORED
 from dr_core.engine.checks import count_groups, read_holdout
 from dr_core.engine.cost import TooCostlyError, plan_seconds
@@ -149,7 +149,8 @@ def make_race(
         raise unknown("purpose", purpose, PURPOSES)
     if quality is not None and not (isinstance(quality, int | float) and 0 < quality <= 1):
         raise DrCoreError(f"quality is a score above 0 and at most 1, such as 0.9, not {quality!r}.")
-    if reducers is not None and not (isinstance(reducers, list | tuple) and all(isinstance(x, str) for x in reducers)):
+    is_list = isinstance(reducers, list | tuple) and all(isinstance(name, str) for name in reducers)
+    if reducers is not None and not (is_list and reducers):
         raise DrCoreError('reducers must be a list of names, such as ["pca", "isomap:n_neighbors=15"].')
     cache = DatasetCache.of(data)
     if cache.n_distinct_rows < MIN_ROWS:
@@ -158,6 +159,11 @@ def make_race(
             f"the data has {cache.n_distinct_rows}. Use more rows."
         )
     has_classes = cache.strata is not None and cache.shape.n_classes > 1
+    if purpose == "classify" and cache.shape.n_classes > 1 and not has_classes:
+        raise DrCoreError(
+            f"To classify, the labels must be classes, and the {data.n_rows:,} rows have {cache.shape.n_classes:,} "
+            "different labels. Choose another label column."
+        )
     if purpose == "classify" and not has_classes:
         raise DrCoreError("To classify, the data needs labels with at least two classes. Name its label column.")
     measure = {"classify": "logistic_cv", "cluster": "cluster_ari" if has_classes else "recall"}.get(purpose, "recall")
@@ -189,6 +195,11 @@ def _with_test_rows(race: Race, given: Any) -> Race:
         data, race = Dataset(data.X, data.labels), replace(race, notes=(note,))
     request = Request((), (), (1,), seed=race.seed)
     split = make_split(Plan(data, request, (), (), held_out_share=_test_share(data.n_rows)), ALL_ROWS)
+    if race.measure == "cluster_ari" and len(np.unique(np.asarray(label_codes(data))[split.scored])) < 2:
+        raise DrCoreError(
+            "The rows that are kept for the test would hold fewer than two classes, so clusters could not be judged. "
+            "Each class needs several rows, and several groups if there are groups. Choose other labels or groups."
+        )
     return replace(race, choosing_rows=split.fitted, test_rows=split.scored)
 
 
@@ -205,6 +216,7 @@ def _with_candidates(race: Race, admit: Callable[[Plan], object]) -> Race:
             found = _checked(race, sample, name, admit)
         except DrCoreError as error:
             if race.listed is not None:
+                _refuse_unfit_rows(race, sample)
                 raise DrCoreError(f"{name} cannot be raced. {error}") from error
             too_costly += [name] if isinstance(error, TooCostlyError) else []
             continue
@@ -217,6 +229,7 @@ def _with_candidates(race: Race, admit: Callable[[Plan], object]) -> Race:
                 if (other := _checked(race, sample, variant, admit)).seconds <= _MOST_SECONDS:
                     candidates.append(replace(other, variant_of=name))
     if not candidates:
+        _refuse_unfit_rows(race, sample)
         raise DrCoreError(
             f"No installed reducer suits the purpose {race.purpose} on this data. It may have too few features to "
             "reduce, or too many rows for this machine. Check the features, or set a row limit."
@@ -228,6 +241,17 @@ def _with_candidates(race: Race, admit: Callable[[Plan], object]) -> Race:
         candidates.append(Candidate(NO_REDUCTION, (min(shape.n_features, _DIMS[-1]),)))
     left_out = [Note("method", f"These would be too costly here, and were not tried: {format_list(too_costly, 30)}.")]
     return replace(race, candidates=tuple(candidates), notes=(*race.notes, *(left_out if too_costly else ())))
+
+
+def _refuse_unfit_rows(race: Race, sample: tuple[Dataset, Array]) -> None:
+    """If even the unreduced data cannot be scored on the rows for choosing, no reducer is to blame."""
+    try:
+        race.heat_plan(*sample, [NO_REDUCTION], [1])
+    except DrCoreError as error:
+        raise DrCoreError(
+            f"Once the test rows are set aside, {len(race.choosing_rows):,} rows are left, and no choice can be made "
+            f"on them. {error}"
+        ) from error
 
 
 def _names(race: Race) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from dr_core.arrays import Array
-from dr_core.datasets.dataset import group_codes, label_codes
+from dr_core.datasets.dataset import label_codes
 from dr_core.engine.assembly import data_notes, data_summary
 from dr_core.engine.cost import plan_seconds
 from dr_core.engine.diagnostics import score_each_row, tasks_at
@@ -188,6 +188,7 @@ class _Tested(NamedTuple):
 
     statistic: Callable[[Array], float]  # of a mask of the test rows
     groups: Array
+    has_few_groups: bool  # then each row counts as a group
 
     @property
     def score(self) -> float:
@@ -249,9 +250,9 @@ def _tested(race: Race, name: str, dim: int, bits: int | None) -> _Tested:
         values = score_each_row(plan, data, task, fitted)
         rows = rows[~np.isnan(values[rows])]
         statistic = partial(_mean, values[rows])
-    groups = group_codes(data.scored)
-    has_groups = groups is not None and len(np.unique(groups[rows])) >= _FEWEST_GROUPS
-    return _Tested(statistic, groups[rows] if has_groups and groups is not None else rows)
+    groups = DatasetCache.of(data.scored).groups[rows]  # copies of a row are one group, since they add no evidence
+    has_few_groups = len(np.unique(groups)) < _FEWEST_GROUPS
+    return _Tested(statistic, rows if has_few_groups else groups, has_few_groups)
 
 
 def _agreement(labels: Array, clusters: Array, rows: Array) -> float:
@@ -288,7 +289,7 @@ def _on_all_rows(race: Race, chosen: Heat) -> tuple[Plan, Array | None, dict[str
 
 
 def _group_notes(race: Race, tested: _Tested) -> list[Note]:
-    if race.data.group_by is None or len(np.unique(tested.groups)) < len(tested.groups):
+    if race.data.group_by is None or not tested.has_few_groups:
         return []
     text = "The test rows come from too few groups to show how groups differ, so the interval is for these groups only."
     return [Note("method", text)]

@@ -24,7 +24,7 @@ def headline(result: Recommendation) -> str:
     if result.quality is not None and max(heat.score or 0, result.score) < result.quality:
         choice = f"no reduction is good enough to reach {result.quality:g}. If less will do, {choice}"
     elif result.reducer is None:
-        choice = f"no reduction is good enough, so {choice}"
+        choice = f"no reduction is good enough{' in fewer bytes' if heat.bits else ''}, so {choice}"
     rows = f"on {counted(result.n_tested, 'row')} that took no part in choosing"
     unreduced = f", against {result.unreduced:.3f} for the unreduced data{' with 32 bits' if heat.bits else ''}"
     return (

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -156,3 +157,47 @@ def test_only_classify_admits_a_supervised_reducer(wine):
     assert not {"lda", "nca"} & {each.name for each in make_race(wine, "picture").candidates}
     with pytest.raises(DrCoreError, match="fitted on the labels"):
         recommend(wine, "cluster", reducers=FEW)
+
+
+def test_copies_of_a_row_do_not_narrow_the_interval():
+    X, y = make_blobs(120, 3, centers=2, cluster_std=9, random_state=0)
+    once, copied = (
+        recommend(Dataset(X[:60], y[:60]), "classify", holdout=Dataset(X[rows], y[rows]), reducers=["pca"])
+        for rows in (np.arange(60, 120), np.arange(60, 120).repeat(5))
+    )
+    assert np.ptp(copied.interval) == pytest.approx(np.ptp(once.interval), rel=0.1)
+
+
+@pytest.mark.parametrize(("n_groups", "is_noted"), [(2, True), (60, False)])
+def test_only_few_groups_are_called_too_few(n_groups, is_noted):
+    data = Dataset(unit_vectors(60, 4, 1), group_by=np.arange(60) % n_groups)
+    notes = recommend(data, "picture", reducers=["pca"]).all_notes
+    assert any("too few groups" in note.text for note in notes) == is_noted
+
+
+def test_a_search_that_keeps_all_columns_does_not_deny_that_larger_reductions_would_do():
+    result = recommend(unit_vectors(200, 16, 0.97), "search", quality=0.82, reducers=["truncated_svd"])
+    assert result.reducer is None
+    assert max(heat.score for heat in result.heats if heat.reducer == "truncated_svd") > 0.83
+    assert "No reduction is good enough in fewer bytes" in result.summary()
+
+
+@pytest.mark.parametrize(
+    ("purpose", "labels", "groups", "reducers", "message"),
+    [
+        ("classify", np.arange(60) % 2, np.arange(60) // 30, ["pca"], "30 rows are left.* 1 group"),
+        ("search", None, np.arange(60) // 30, None, "30 rows are left.* 1 group"),
+        ("cluster", np.arange(60) % 3, np.arange(60) % 3, ["pca"], "fewer than two classes"),
+        ("classify", np.linspace(0, 1, 60), None, ["pca"], "60 different labels"),
+        ("picture", None, None, [], "list of names"),
+    ],
+)
+def test_a_refusal_names_its_true_cause(purpose, labels, groups, reducers, message):
+    with pytest.raises(DrCoreError, match=message):
+        recommend(Dataset(unit_vectors(60, 6, 1), labels, group_by=groups), purpose, reducers=reducers)
+
+
+@pytest.mark.parametrize("purpose", ["picture", "search"])
+def test_sparse_rows_are_not_blamed_for_a_misspelt_reducer(purpose):
+    with pytest.raises(DrCoreError, match="pcaa cannot be raced"):
+        recommend(sparse.random(80, 50, 0.2, "csr", random_state=0), purpose, reducers=["pcaa"])
