@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_blobs, make_classification
 
 from dr_core import Dataset, load_dataset
 from dr_core.choices import key_of
@@ -35,12 +35,17 @@ CASES: dict[str, Callable[[], Race]] = {
     "breast cancer, cluster": lambda: make_race(load_dataset("breast_cancer"), "cluster"),
     "digits, cluster": lambda: make_race(load_dataset("digits"), "cluster"),
     "Swiss roll, picture": lambda: make_race(load_dataset("swiss_roll"), "picture"),
+    "2,000 made rows, cluster": lambda: make_race(
+        Dataset(*make_blobs(2000, 20, centers=8, cluster_std=7, random_state=0)), "cluster"
+    ),
+    "SciPy docstrings, picture": lambda: make_race(load_dataset("scipy_docs"), "picture"),
+    "1,000 posts, picture": lambda: make_race(load_dataset("20newsgroups", rows=1000), "picture"),
     "S-curve, picture": lambda: make_race(load_dataset("s_curve"), "picture"),
 }
 
 
 def measure(title: str, race: Race) -> None:
-    candidates = tuple(each for each in race.candidates if key_of(each.name) not in ("umap", "pacmap"))
+    candidates = tuple(each for each in race.candidates if key_of(each.name) not in ("umap", "pacmap", "minilm"))
     race, start = replace(race, candidates=candidates), time.process_time()
     raced = run_race(race, Backend(jobs=1))
     racing = time.process_time() - start

@@ -30,7 +30,7 @@ MIN_ROWS = 40
 SEARCH_QUALITY = 0.9
 _BITS = (32, 16, 8, 4, 1)
 _DIMS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100)
-_SIXTEENTHS_OF_A_VECTOR = (1, 2, 3, 4, 6, 8, 10, 12, 14)
+_SIXTEENTHS = (1, 2, 3, 4, 6, 8, 10, 12, 14)  # of a vector's width, for a search
 _WIDEST_SPARSE_SEARCH = 512
 _MOST_ROWS_RACED = 5000  # except in a search, whose recall depends on the number of rows
 _MOST_TEST_ROWS = 2000
@@ -299,7 +299,8 @@ def _wanted_dims(race: Race, name: str) -> tuple[int, ...]:
     if race.purpose != "search":
         return tuple(dim for dim in _DIMS if dim < shape.n_features)
     width = min(shape.n_features, _WIDEST_SPARSE_SEARCH) if shape.is_sparse else shape.n_features
-    return tuple(sorted({dim for share in _SIXTEENTHS_OF_A_VECTOR if (dim := width * share // 16) > 1}))
+    widths = (width, min(width, len(race.choosing_rows) * 2 // 3))  # few rows span fewer dimensions
+    return tuple(sorted({dim for each in widths for share in _SIXTEENTHS if (dim := each * share // 16) > 1}))
 
 
 def dims_on(race: Race, sample: tuple[Dataset, Array], candidate: Candidate) -> tuple[int, ...]:

@@ -206,7 +206,8 @@ def conclude(race: Race, heats: Sequence[Heat]) -> Recommendation:
     rival = choose_among(race, others, goal) if others else None
     ours, theirs = _tested(race, chosen.reducer, chosen.dim, chosen.bits), None
     if rival:
-        theirs = _tested(race, rival.reducer, rival.dim, rival.bits)
+        with suppress(DrCoreError):  # the choice stands without a runner-up
+            theirs = _tested(race, rival.reducer, rival.dim, rival.bits)
     plan, embedding, beside = _on_all_rows(race, chosen)
     burdens = [(not heat.is_stored, heat.size, race.complexity_of(heat.reducer)) for heat in (chosen, rival) if heat]
     return Recommendation(

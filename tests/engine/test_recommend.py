@@ -91,6 +91,13 @@ def test_a_search_takes_the_fewest_bytes_that_reach_the_quality():
     assert fine.embedding.shape == (600, fine.dim)
 
 
+def test_a_search_among_fewer_rows_than_columns_races_the_svd():
+    rng = np.random.default_rng(0)
+    result = recommend(rng.normal(size=(80, 6)) @ rng.normal(size=(6, 2000)), "search")
+    assert "truncated_svd" in result.candidates.index
+    assert result.dim <= 15 and result.score > 0.9
+
+
 def test_vectors_that_need_all_their_columns_are_only_stored_with_fewer_bits():
     result = recommend(unit_vectors(500, 32, 1), "search")
     assert choice_of(result) == (None, 32, 8)
