@@ -1,4 +1,4 @@
-"""t-SNE on digits against scikit-learn's exact method, and its peak memory on 5,000 rows."""
+"""t-SNE on digits against scikit-learn's exact method, on 20,000 rows against openTSNE, and its peak memory."""
 
 import argparse
 import time
@@ -7,6 +7,8 @@ from multiprocessing import get_context
 from statistics import median
 
 import numpy as np
+import openTSNE
+from sklearn.datasets import make_blobs
 from sklearn.manifold import TSNE, trustworthiness
 from threadpoolctl import threadpool_limits
 
@@ -38,6 +40,21 @@ def compare_speed(n_runs: int) -> None:
         raise SystemExit("The two embeddings differ too much in trustworthiness.")
 
 
+def compare_on_large_data(n_runs: int) -> None:
+    X = make_blobs(20_000, 50, centers=20, cluster_std=4, random_state=0)[0]
+    fits = {"dr-core": dr_core.make_reducer("tsne", 2).fit_transform, "openTSNE": openTSNE.TSNE(random_state=0).fit}
+    seconds: dict[str, list[float]] = {name: [] for name in fits}
+    for _ in range(n_runs):
+        for name, fit in fits.items():
+            with threadpool_limits(1):
+                start = time.process_time()
+                embedding = np.array(fit(X))
+                seconds[name].append(time.process_time() - start)
+            print(f"{name}: {seconds[name][-1]:.0f} s, recall {dr_core.score(X, embedding, 'recall').value:.3f}")
+    ours, theirs = map(median, seconds.values())
+    print(f"20,000 × 50: {ours:.0f} s, which is {ours / theirs:.2f}× openTSNE's (target: at most 1.15×)", flush=True)
+
+
 def peak_of_comparison(dim: int) -> float:
     """The fit takes the fewest steps allowed, because later steps need no more memory."""
     digits, rng = dr_core.load_dataset("digits").X, np.random.default_rng(0)
@@ -52,7 +69,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each side")
     parser.add_argument("--peak-dims", type=int, nargs="*", default=[2, 8, 64], help="where memory is measured")
+    parser.add_argument("--large", action="store_true", help="only 20,000 rows, against openTSNE")
     arguments = parser.parse_args()
+    if arguments.large:
+        compare_on_large_data(arguments.runs)
+        return
     compare_speed(arguments.runs)
     for dim in arguments.peak_dims:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:

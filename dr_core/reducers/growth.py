@@ -8,12 +8,12 @@ from dr_core.reducers.reducer import FitCost, Settings, Shape
 
 # Up to this many rows, even a sparse eigensolver that converges badly is quick.
 _SMALL_GRAPH_ROWS = 500
-# For each dimension that t-SNE's Barnes-Hut method can give, the number of rows above which it is used.
-BARNES_HUT_ABOVE = {1: 2000, 2: 4000, 3: 5000}
+# For each dimension that an approximation of t-SNE can give, the number of rows above which it is used.
+APPROXIMATE_TSNE_ABOVE = {1: 2000, 2: 2500, 3: 5000}
 
 
-def uses_barnes_hut(n_rows: int, dim: int) -> bool:
-    return n_rows > BARNES_HUT_ABOVE.get(dim, n_rows)
+def approximates_tsne(n_rows: int, dim: int) -> bool:
+    return n_rows > APPROXIMATE_TSNE_ABOVE.get(dim, n_rows)
 
 
 def _all_products_seconds(shape: Shape) -> float:
@@ -95,8 +95,9 @@ def pairwise_descent(shape: Shape, dim: int, settings: Settings) -> FitCost:
 def neighbour_descent(shape: Shape, dim: int, settings: Settings) -> FitCost:
     """The steps of t-SNE, which cover either all pairs in single precision or each row's neighbours."""
     start, n = svd(shape, dim, settings), shape.n_rows
-    if uses_barnes_hut(n, dim):
-        step, per_row = n * (1.5e-6 * dim**2 + 5e-8 * settings["perplexity"]), 225 * settings["perplexity"]
+    if approximates_tsne(n, dim):
+        step, per_row = n * (1.5e-6 * dim**2 + 5e-8 * settings["perplexity"]), 400 * settings["perplexity"]
+        per_row += 15_000 * (dim == 2 and n >= 10_000)  # from there openTSNE interpolates on a grid
     else:
         step, per_row = 8e-5 + n**2 * (1.7e-9 + 7e-11 * dim), 4 * n + 9000
     seconds = start.seconds + _all_products_seconds(shape) + settings["max_iter"] * step

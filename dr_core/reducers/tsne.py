@@ -37,7 +37,7 @@ _STEPS_BETWEEN_CHECKS = 50
 _STEPS_WITHOUT_PROGRESS = 300
 _SMALLEST_GRADIENT = 1e-7
 _MAX_EXACT_ROWS = 5000
-_BARNES_HUT_DIMS = max(growth.BARNES_HUT_ABOVE)
+_MOST_APPROXIMATE_DIMS = max(growth.APPROXIMATE_TSNE_ABOVE)
 
 
 @dataclass
@@ -211,16 +211,30 @@ def _tsne(X: Matrix, n_components: int, seed: int, perplexity: float, max_iter: 
     if not start[:, 0].std() > 0:
         raise DrCoreError("All rows of the data coincide but for rounding, so there is nothing to lay out.")
     start = start * (1e-4 / start[:, 0].std())
-    if not growth.uses_barnes_hut(X.shape[0], n_components):
+    if not growth.approximates_tsne(X.shape[0], n_components):
         return exact_tsne(X, start, perplexity, max_iter)
-    note(
-        f"Above {growth.BARNES_HUT_ABOVE[n_components]:,} rows, the Barnes-Hut approximation replaces the exact method."
-    )
+    note(f"Above {growth.APPROXIMATE_TSNE_ABOVE[n_components]:,} rows, an approximation replaces the exact method.")
+    if n_components == 2:  # openTSNE is less accurate at d = 1, and slow at d = 3
+        return _open_tsne(X, start, seed, perplexity, max_iter)
     rate = learning_rate(X.shape[0])
     model = TSNE(
         n_components, perplexity=perplexity, learning_rate=rate, max_iter=max_iter, init=start, random_state=seed
     )
     return model.fit_transform(X)
+
+
+def _open_tsne(X: Matrix, start: Array, seed: int, perplexity: float, max_iter: int) -> Array:
+    import openTSNE
+
+    model = openTSNE.TSNE(
+        perplexity=perplexity,
+        # Its late steps are longer than ours, so it takes 500 where we take 750.
+        n_iter=math.ceil((max_iter - _EARLY_STEPS) * 2 / 3),
+        initialization=start.astype(float, order="C"),
+        neighbors="exact",  # its approximate search would depend on which other packages are installed
+        random_state=seed,
+    )
+    return np.array(model.fit(X))
 
 
 def _check_tsne(rows: Rows, shape: Shape, largest_dim: int, settings: Settings) -> None:
@@ -229,9 +243,9 @@ def _check_tsne(rows: Rows, shape: Shape, largest_dim: int, settings: Settings) 
             f"t-SNE's perplexity of {settings['perplexity']:g} must be below the {shape.n_rows} rows. "
             f"Write tsne:perplexity={max(1, shape.n_rows // 3)}."
         )
-    if largest_dim > _BARNES_HUT_DIMS and shape.n_rows > _MAX_EXACT_ROWS:
+    if largest_dim > _MOST_APPROXIMATE_DIMS and shape.n_rows > _MAX_EXACT_ROWS:
         raise DrCoreError(
-            f"Above {_BARNES_HUT_DIMS} dimensions t-SNE needs its exact method, which takes at most "
+            f"Above {_MOST_APPROXIMATE_DIMS} dimensions t-SNE needs its exact method, which takes at most "
             f"{_MAX_EXACT_ROWS:,} rows; the data has {shape.n_rows:,}. Set a row limit or end the range at 3."
         )
 
@@ -256,5 +270,6 @@ TSNE_REDUCER = invariant_reducer(
     max_rows=50_000,
     check=_check_tsne,
     search_space=_tsne_search_space,
-    revision=4,
+    libraries=("openTSNE",),
+    revision=5,
 )

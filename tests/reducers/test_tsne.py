@@ -112,16 +112,27 @@ def test_few_rows_keep_their_neighbours_above_two_dimensions():
     assert scores[2] > scores[0]
 
 
-@pytest.mark.filterwarnings("ignore:.*Barnes-Hut")
-def test_many_rows_go_to_barnes_hut_with_a_note(monkeypatch):
-    monkeypatch.setitem(growth.BARNES_HUT_ABOVE, 2, 39)
+@pytest.mark.filterwarnings("ignore:.*approximation")
+def test_many_rows_go_to_barnes_hut_at_three_dimensions_with_a_note(monkeypatch):
+    monkeypatch.setitem(growth.APPROXIMATE_TSNE_ABOVE, 3, 39)
     X, spec = case("gauss_40x30").X, "tsne:perplexity=7,max_iter=300"
-    expected = TSNE(2, perplexity=7, learning_rate=40 / 12 / 4, max_iter=300, init=start_of(X, 2)).fit_transform(X)
-    np.testing.assert_allclose(pdist(make_reducer(spec, 2).fit_transform(X)), pdist(expected), atol=1e-6)
+    expected = TSNE(3, perplexity=7, learning_rate=40 / 12 / 4, max_iter=300, init=start_of(X, 3)).fit_transform(X)
+    np.testing.assert_allclose(pdist(make_reducer(spec, 3).fit_transform(X)), pdist(expected), atol=1e-6)
     result = compare_curves(X, "pca", spec, dims=[2, 3, 4], jobs=1)
     assert result.scores.notna().all(axis=None)
-    assert has_note(result, "at d = 2", "Barnes-Hut")
-    assert sum("Barnes-Hut" in note for note in result.notes) == 1
+    assert has_note(result, "at d = 3", "approximation")
+    assert sum("approximation" in note for note in result.notes) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*approximation")
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
+def test_the_approximation_is_repeatable_and_as_good_as_the_exact_method(form, digits, monkeypatch):
+    exact = make_reducer("tsne", 2).fit_transform(digits.X)
+    monkeypatch.setitem(growth.APPROXIMATE_TSNE_ABOVE, 2, 100)
+    first, again = (make_reducer("tsne", 2).fit_transform(form(digits.X)) for _ in range(2))
+    np.testing.assert_array_equal(first, again)
+    assert not np.allclose(first, exact)
+    assert trustworthiness(digits.X, first) == pytest.approx(trustworthiness(digits.X, exact), abs=0.01)
 
 
 def test_only_three_dimensions_are_offered_above_5000_rows():
