@@ -9,7 +9,7 @@ import numpy as np
 
 from dr_core.arrays import Array, Matrix
 from dr_core.choices import Choice, Parameter
-from dr_core.errors import DrCoreError, UndefinedScoreError, note
+from dr_core.errors import DrCoreError, Question, UndefinedScoreError, note
 from dr_core.measures.euclidean import zero_rows
 from dr_core.measures.growth import ScoreCost, Workload
 from dr_core.measures.search import nearest_rows
@@ -250,7 +250,7 @@ def are_classes(n_labels: int, n_rows: int) -> bool:
 
 def why_unusable(measure: Measure, n_rows: int, n_classes: int, has_groups: bool = True) -> str | None:
     if measure.needs_groups and not has_groups:
-        return "needs groups, such as donors or batches. Name a group column (group_by in Python, or --group-by)"
+        return "needs groups, such as donors or batches. Name a group column"
     if measure.labels is LabelUse.NONE:
         return None
     if n_classes < 2:
@@ -263,7 +263,8 @@ def why_unusable(measure: Measure, n_rows: int, n_classes: int, has_groups: bool
 def check_measure(choice: Choice[Measure], n_rows: int, n_classes: int, has_groups: bool = True) -> None:
     measure, settings = choice.entry, choice.settings
     if reason := why_unusable(measure, n_rows, n_classes, has_groups):
-        raise DrCoreError(f"{measure.label} {reason}.")
+        text = f"{measure.label} {reason}."
+        raise Question(text, group_by=...) if measure.needs_groups and not has_groups else DrCoreError(text)
     largest = measure.largest_k(n_rows)
     for name in ("k", "k2"):
         if isinstance(settings.get(name), int) and settings[name] > largest:
