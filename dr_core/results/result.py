@@ -90,11 +90,6 @@ class SweepResult(RunResult):
 
         return methods_paragraph(self)
 
-    @property
-    def is_pending(self: Any) -> bool:
-        """Whether the confirmation is still to start."""
-        return self.confirmation is None and self.splits_wanted > 0
-
     def _with(self: Any, **settings: object) -> Any:
         """Return a copy with these settings. One that is None stays as it was."""
         return replace(self, **{name: value for name, value in settings.items() if value is not None})

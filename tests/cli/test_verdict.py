@@ -43,7 +43,7 @@ def test_a_verdict_needs_no_flag(run):
 @both_commands
 def test_the_confirmation_can_be_turned_off(run, command):
     result, printed = run(*command, "--no-confirm")
-    assert (result.confirmation, result.is_pending, printed) == (None, False, result.summary())
+    assert (result.confirmation, result.splits_wanted, printed) == (None, 0, result.summary())
 
 
 @both_commands
@@ -63,7 +63,7 @@ def test_ctrl_c_after_the_curves_still_prints_and_saves_them(run, monkeypatch, c
     interrupt(monkeypatch, is_due)
     result, printed = run(*command, "--alpha", "0.001", "--margin", "0.02", status=130)
     assert result.scores.equals(curves_only.scores)
-    assert (result.confirmation, result.is_pending, result.alpha, result.margin) == (None, False, 0.001, 0.02)
+    assert (result.confirmation, result.splits_wanted, result.alpha, result.margin) == (None, 0, 0.001, 0.02)
     assert printed == result.summary()
     assert "interrupted" in printed.split("\n\n")[0]
 

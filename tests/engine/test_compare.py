@@ -89,7 +89,7 @@ def test_a_nested_fit_that_fails_keeps_the_dimensions_that_exist():
 def test_no_complete_pair_gives_no_verdict(wine, monkeypatch):
     replace_fit(monkeypatch, "pca", lambda X, n_components: 1 / 0)
     result = dr_core.compare(wine, "pca", "isomap", dims="2:6")
-    assert (result.confirmation, result.is_pending) == (None, False)
+    assert (result.confirmation, result.splits_wanted) == (None, 0)
     assert result.curves.why_unconfirmed
     assert has_note(result, "ZeroDivisionError")
     assert not result.test.reject

@@ -127,7 +127,7 @@ def test_a_confirmation_that_cannot_run_is_no_error():
         (values, None, [40], "31 dimensions at most"),
     ]:
         result = compare(data, "pca", "random_projection", measure, dims)
-        assert (result.confirmation, result.is_pending) == (None, False)
+        assert (result.confirmation, result.splits_wanted) == (None, 0)
         assert reason in result.curves.why_unconfirmed
         assert result.scores.notna().all(axis=None)
     capped = compare(values, "pca", "random_projection", dims=[2, 31, 32], splits=5)

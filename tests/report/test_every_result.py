@@ -231,7 +231,7 @@ def test_the_random_comparisons_reach_every_outcome():
     results = [result for shape in SHAPES for result in comparisons(shape)]
     outcomes = Counter(result.confirmation and result.confirmation.outcome for result in results)
     assert len(outcomes) == 7, outcomes
-    assert any(result.is_pending for result in results)
+    assert any(result.confirmation is None and result.splits_wanted for result in results)
     assert any(result.confirmation and result.confirmation.needs_more_splits for result in results)
 
 

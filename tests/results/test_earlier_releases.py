@@ -73,7 +73,8 @@ def test_a_confirmed_ranking_has_no_margin_and_gains_its_best():
 @pytest.mark.parametrize(("name", "was_asked_for"), [("extreme_value", False), ("too_few_rows", True)])
 def test_a_result_without_a_confirmation_waits_for_none(name, was_asked_for):
     _, result = sample(name)
-    assert (result.confirmation, result.is_pending, bool(result.curves.why_unconfirmed)) == (None, False, was_asked_for)
+    assert (result.confirmation, result.splits_wanted) == (None, 0)
+    assert bool(result.curves.why_unconfirmed) == was_asked_for
 
 
 def test_the_caution_stays_with_the_note_on_the_extreme_value():
