@@ -86,6 +86,10 @@ class Race:
     def bits(self) -> tuple[int | None, ...]:
         return _BITS if self.purpose == "search" else (None,)
 
+    @property
+    def metric(self) -> str:
+        return "cosine" if self.purpose == "search" else "euclidean"
+
     def complexity_of(self, name: str) -> tuple[bool, bool, float]:
         return next(candidate.complexity for candidate in self.candidates if candidate.name == name)
 
@@ -106,8 +110,7 @@ class Race:
         for name in (name for name in names if name.startswith(STORED)):
             values = np.asarray(history_of(self.data).embeddings[name.removeprefix(STORED)][rows], float)
             supplied[name] = Choice(reducer_from_embeddings(name, {values.shape[1]: values}))
-        metric = "cosine" if self.purpose == "search" else "euclidean"
-        request = Request(tuple(names), tuple(measures), tuple(dims), confirm=False, metric=metric, **options)
+        request = Request(tuple(names), tuple(measures), tuple(dims), confirm=False, metric=self.metric, **options)
         return make_plan(data, request, supplied, self.new_rows if data is self.data else None)
 
     def sample(self, n_rows: int) -> tuple[Dataset, Array]:

@@ -65,28 +65,12 @@ def engine_for(race: Race, backend: Backend, tracker: Tracker) -> Engine:
 def _all_rounds(race: Race, engine: Engine) -> list[Heat]:
     heats: list[Heat] = []
     field = [candidate for candidate in race.candidates if not candidate.variant_of]
-    for number, n_survivors in enumerate((*_SURVIVORS, None), 1):
+    for number in range(1, LAST_ROUND + 1):
         latest = run_round(race, field, number, engine)
         heats += latest
-        if n_survivors and any(heat.score is not None for heat in latest):
-            names = _survivors(race, latest, n_survivors)
-            field = [
-                each for each in race.candidates if each.name in names or (number == 1 and each.variant_of in names)
-            ]
-            if number + 1 == LAST_ROUND:
-                field = [_narrowed(race, each, latest) for each in field]
+        if number < LAST_ROUND and any(heat.score is not None for heat in latest):
+            field = _survivors(race, latest, number)
     return heats
-
-
-def _narrowed(race: Race, candidate: Candidate, heats: Sequence[Heat]) -> Candidate:
-    """One that needs a fit for each dimension goes on only near the dimension that would be chosen now."""
-    scored = [heat for heat in heats if heat.score is not None and not heat.is_stored and heat.reducer != NO_REDUCTION]
-    if candidate.is_nested or not scored:
-        return candidate
-    dim = choose_among(race, scored, _goal(race, scored)).dim
-    low = max((heat.dim for heat in scored if heat.reducer == candidate.name and heat.dim < dim), default=1)
-    high = min((each for each in candidate.dims if each > dim), default=dim)
-    return replace(candidate, dims=tuple(each for each in candidate.dims if low <= each <= high) or candidate.dims)
 
 
 def race_seconds(race: Race, first_round: int = 1) -> float:
@@ -97,7 +81,7 @@ def race_seconds(race: Race, first_round: int = 1) -> float:
 
 
 def run_round(race: Race, field: Sequence[Candidate], number: int, engine: Engine) -> list[Heat]:
-    """The last round has all rows and dimensions. Each before it has a third of the rows, and three dimensions."""
+    """The last round tries the dimensions that each candidate still has. Earlier ones try three, on fewer rows."""
     rounds_left = LAST_ROUND - number
     sample = race.sample(max(rows_raced(race) // 3**rounds_left, min(rows_raced(race), _FEWEST_ROWS)))
     usual = max((each.dims for each in race.candidates), key=len)
@@ -137,12 +121,20 @@ def _heats(race: Race, plan: Plan, names: Sequence[str], number: int, engine: En
         )
 
 
-def _survivors(race: Race, heats: Sequence[Heat], count: int) -> set[str]:
-    """The best on average over the sizes, a second method, the best at any size, and the choice as things stand."""
-    fixed = {candidate.name for candidate in race.candidates if candidate.is_fixed}
+def _survivors(race: Race, heats: Sequence[Heat], number: int) -> list[Candidate]:
+    """After this round, the leaders go on, with the choice as things stand and all that need no fit."""
+    fixed = {each.name: each for each in race.candidates if each.is_fixed}
     scored = [heat for heat in heats if heat.score is not None and heat.reducer not in fixed]
     if not scored:
-        return fixed
+        return list(fixed.values())
+    chosen = choose_among(race, scored, _goal(race, scored))
+    names = {*_leaders(scored, _SURVIVORS[number - 1]), chosen.reducer, *fixed}
+    field = [each for each in race.candidates if each.name in names or (number == 1 and each.variant_of in names)]
+    return [_narrowed(each, scored, chosen.dim) for each in field] if number + 1 == LAST_ROUND else field
+
+
+def _leaders(scored: Sequence[Heat], count: int) -> set[str]:
+    """The best on average over the sizes, a second method, and the best at any size."""
     sizes = sorted({heat.size for heat in scored})[1:] or [scored[0].size]
 
     def merit(name: str) -> float:
@@ -152,8 +144,16 @@ def _survivors(race: Race, heats: Sequence[Heat], count: int) -> set[str]:
     methods = {heat.reducer: heat.method for heat in scored}
     ranked = sorted(methods, key=lambda name: -merit(name))
     second_method = [name for name in ranked if methods[name] != methods[ranked[0]]][:1]
-    best, chosen = max(scored, key=lambda heat: heat.score or 0), choose_among(race, scored, _goal(race, scored))
-    return {*ranked[:count], *second_method, best.reducer, chosen.reducer, *fixed}
+    return {*ranked[:count], *second_method, max(scored, key=lambda heat: heat.score or 0).reducer}
+
+
+def _narrowed(candidate: Candidate, scored: Sequence[Heat], dim: int) -> Candidate:
+    """One that needs a fit for each dimension goes on only near this dimension."""
+    if candidate.is_nested:
+        return candidate
+    low = max((heat.dim for heat in scored if heat.reducer == candidate.name and heat.dim < dim), default=1)
+    high = min((each for each in candidate.dims if each > dim), default=dim)
+    return replace(candidate, dims=tuple(each for each in candidate.dims if low <= each <= high) or candidate.dims)
 
 
 def choose_among(race: Race, heats: Sequence[Heat], goal: float) -> Heat:
@@ -189,6 +189,7 @@ class _Tested(NamedTuple):
     statistic: Callable[[Array], float]  # of a mask of the test rows
     groups: Array
     has_few_groups: bool  # then each row counts as a group
+    chance: float | None
 
     @property
     def score(self) -> float:
@@ -214,7 +215,6 @@ def conclude(race: Race, heats: Sequence[Heat]) -> Recommendation:
         purpose=race.purpose,
         data=data_summary(plan),
         measure=race.measure,
-        measure_label=plan.measures[0].label,
         quality=race.quality,
         seed=race.seed,
         holdout=race.holdout,
@@ -223,6 +223,7 @@ def conclude(race: Race, heats: Sequence[Heat]) -> Recommendation:
         lead=_lead(ours, theirs) if theirs else None,
         is_simpler=burdens[0] == min(burdens),
         unreduced=1.0 if race.measure == "recall" else _tested(race, NO_REDUCTION, 1, None).score,
+        chance=ours.chance,
         beside=beside,
         n_tested=len(ours.groups),
         heats=tuple(heats),
@@ -241,19 +242,22 @@ def _tested(race: Race, name: str, dim: int, bits: int | None) -> _Tested:
         raise DrCoreError(f"{plan.reducers[0].label} won the race, but failed on all rows. {fitted.cause}")
     rows = np.arange(data.scored.n_rows) if plan.holds_out else race.test_rows
     statistic: Callable[[Array], float]
+    chance: float | None = None
     if race.measure == "cluster_ari":
         # All rows are clustered, as a user would cluster them, and only the test rows are judged.
         labels = np.asarray(label_codes(race.data))
         with isolated():
             clusters = k_means(Space(fitted.embeddings[ALL_ROWS].fitted).points, labels)
-        statistic = partial(_agreement, labels[rows], clusters[rows])
+        statistic, chance = partial(_agreement, labels[rows], clusters[rows]), 0.0
     else:
         values = score_each_row(plan, data, task, fitted)
         rows = rows[~np.isnan(values[rows])]
         statistic = partial(_mean, values[rows])
+        if race.purpose == "classify":
+            chance = float(np.bincount(np.asarray(label_codes(data.scored))[rows]).max() / len(rows))
     groups = DatasetCache.of(data.scored).groups[rows]  # copies of a row are one group, since they add no evidence
     has_few_groups = len(np.unique(groups)) < _FEWEST_GROUPS
-    return _Tested(statistic, rows if has_few_groups else groups, has_few_groups)
+    return _Tested(statistic, rows if has_few_groups else groups, has_few_groups, chance)
 
 
 def _agreement(labels: Array, clusters: Array, rows: Array) -> float:

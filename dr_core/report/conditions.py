@@ -57,7 +57,7 @@ def recommended_line(result: Recommendation) -> str:
     phrases = [
         _about_data(result.data, [result.measure], keeps_groups=isinstance(result.holdout, float)),
         f"{counted(len({heat.reducer for heat in result.heats}), 'candidate')} for the purpose {result.purpose}",
-        f"scored by {result.measure_label}",
+        f"scored by {result.measured[1]}",
         "cosine distance" if result.purpose == "search" else "",
     ]
     return _SEPARATOR.join(filter(None, phrases))

@@ -186,7 +186,7 @@ def _ranking(result: Ranking) -> Outline:
 
 
 def _recommendation(result: Recommendation) -> Outline:
-    race = Figure("race", "The last round of the race, scored on the rows that made the choice")
+    race = Figure("race", recommendation.chart_caption(result))
     uses = (recommendation.reducer_code(result), recommendation.faiss_code(result))
     about = (
         "Each candidate has its best score in the last round that it reached. These scores made the choice, so the "

@@ -20,18 +20,25 @@ def size_of(heat: Heat) -> str:
 
 def headline(result: Recommendation) -> str:
     heat, (low, high) = result.winner.heat, result.interval
+    name, _ = result.measured
+    rows = f"on {counted(result.n_tested, 'row')} that took no part in choosing"
+    where = "in a fresh fit" if result.purpose == "picture" else rows
+    score = f"{result.score:.3f} (95% interval {low:.3f} to {high:.3f}) {where}"
+    if result.reducer or heat.bits not in (None, 32):
+        score += f", against {result.unreduced:.3f} for the unreduced data{' with 32 bits' if heat.bits else ''}"
+    if result.is_at_chance:
+        winner = f"{heat.label} at {size_of(heat)}" if result.reducer else "Keeping all columns"
+        guess = "Always guessing the commonest class" if result.purpose == "classify" else "Clustering at random"
+        return (
+            f"No reducer was found to help. {winner} won the race, but did not clearly beat chance: its {name} is "
+            f"{score}. {guess} scores {result.chance:.3f}."
+        )
     choice = f"use {heat.label} at {size_of(heat)}" if result.reducer else f"keep all columns, at {size_of(heat)}"
     if result.quality is not None and max(heat.score or 0, result.score) < result.quality:
         choice = f"no reduction is good enough to reach {result.quality:g}. If less will do, {choice}"
     elif result.reducer is None:
         choice = f"no reduction is good enough{' in fewer bytes' if heat.bits else ''}, so {choice}"
-    rows = f"on {counted(result.n_tested, 'row')} that took no part in choosing"
-    unreduced = f", against {result.unreduced:.3f} for the unreduced data{' with 32 bits' if heat.bits else ''}"
-    return (
-        f"{choice[0].upper()}{choice[1:]}: it scores {result.score:.3f} (95% interval {low:.3f} to {high:.3f}) "
-        f"{'in a fresh fit' if result.purpose == 'picture' else rows}"
-        f"{unreduced if result.reducer or heat.bits not in (None, 32) else ''}."
-    )
+    return f"{choice[0].upper()}{choice[1:]}: its {name} is {score}."
 
 
 def caveat(result: Recommendation) -> str:
@@ -48,8 +55,17 @@ def _runner_up(result: Recommendation) -> str:
     if low > 0:
         return f"{start} scores clearly less: {rival.score:.3f}."
     outcome = "did clearly better in this test" if high < 0 else "cannot be told from it"
-    reason = "The choice is the simpler or faster of the two." if result.is_simpler else ""
+    reason = "The choice is the simpler or faster of the two." if result.is_simpler and not result.is_at_chance else ""
     return in_a_row(f"{start} scores {rival.score:.3f} and {outcome}.", reason)
+
+
+def chart_caption(result: Recommendation) -> str:
+    if result.purpose == "picture":
+        return "The last round of the race. The score in the first line is from a fresh fit, so it can differ."
+    return (
+        "The last round of the race, scored on the rows that made the choice. The score in the first line is from "
+        "other rows, so it can differ."
+    )
 
 
 def beside(result: Recommendation) -> str:
@@ -59,7 +75,7 @@ def beside(result: Recommendation) -> str:
 def reducer_code(result: Recommendation) -> tuple[str, str]:
     """Return a sentence and the line of code that it introduces. Either may be empty."""
     data = result.data
-    if result.reducer is None:
+    if result.reducer is None or result.is_at_chance:
         return "", ""
     if result.winner.heat.is_stored:
         return f"The coordinates are in your data already, as its entry {result.reducer}.", ""

@@ -13,6 +13,12 @@ from dr_core.results.result import RunResult
 from dr_core.writing import envelope
 
 PURPOSES = ("picture", "classify", "cluster", "search")
+# For each measure of a race: a short name for its score, and what it measures.
+MEASURED = {
+    "logistic_cv": ("accuracy", "the share of labels that logistic regression predicts correctly"),
+    "cluster_ari": ("cluster agreement", "how well k-means clusters match the labels (adjusted Rand index)"),
+    "recall": ("neighbour recall", "the share of a row's nearest neighbours that are found again"),
+}
 NO_REDUCTION = "unreduced"
 FAISS_STORAGE = {32: "Flat", 16: "SQfp16", 8: "SQ8", 4: "SQ4", 1: "LSHt"}  # by the bits for each value
 
@@ -80,7 +86,6 @@ class Recommendation(RunResult):
     purpose: str
     data: DataSummary
     measure: str
-    measure_label: str
     quality: float | None
     seed: int
     holdout: float | str | None
@@ -89,6 +94,7 @@ class Recommendation(RunResult):
     lead: tuple[float, float] | None  # the interval of the winner's score minus the runner-up's
     is_simpler: bool  # the winner needs no fit, is smaller than the runner-up, or is as small and simpler
     unreduced: float
+    chance: float | None  # what guessing scores on the test rows, if the measure uses labels
     beside: dict[str, float]  # further scores of the winner, by the measure's label
     n_tested: PositiveCount
     heats: tuple[Heat, ...]
@@ -116,6 +122,15 @@ class Recommendation(RunResult):
     @property
     def interval(self) -> tuple[float, float]:
         return self.winner.interval
+
+    @property
+    def measured(self) -> tuple[str, str]:
+        return MEASURED[self.measure]
+
+    @property
+    def is_at_chance(self) -> bool:
+        """The test does not show that the winner does better than guessing."""
+        return self.chance is not None and self.interval[0] <= self.chance
 
     @property
     def candidates(self) -> pd.DataFrame:

@@ -19,7 +19,7 @@ def test_from_an_upload_to_a_downloaded_embedding_and_on_to_compare(page, site, 
     page.get_by_text("Search", exact=True).click()
     enter(page, "Quality", 0.8)
     run(page)
-    expect(headline(page)).to_contain_text(f"it scores {expected.score:.3f}")
+    expect(headline(page)).to_contain_text(f"its neighbour recall is {expected.score:.3f}")
     expect(page.locator(".js-plotly-plot")).to_be_visible()
     wait_until_idle(page)
     with page.expect_download() as download:
@@ -33,4 +33,4 @@ def test_from_an_upload_to_a_downloaded_embedding_and_on_to_compare(page, site, 
     expect(page.get_by_test_id("stCaptionContainer").filter(has_text="120 rows").first).to_be_visible()
     expect(page.get_by_text("The settings have changed")).to_have_count(0)
     page.go_back()
-    expect(headline(page)).to_contain_text(f"it scores {expected.score:.3f}")
+    expect(headline(page)).to_contain_text(f"its neighbour recall is {expected.score:.3f}")

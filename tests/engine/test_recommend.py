@@ -41,6 +41,7 @@ def test_the_reported_accuracy_is_that_of_scikit_learn_on_the_new_rows():
         model = make_pipeline(*reduction, StandardScaler(), LogisticRegression()).fit(X[:250], y[:250])
         assert score == pytest.approx(model.score(X[250:], y[250:]))
     assert result.n_tested == 150
+    assert result.chance == np.bincount(y[250:]).max() / 150
 
 
 @pytest.mark.parametrize("purpose", ["classify", "cluster"])
@@ -71,6 +72,20 @@ def test_shuffled_labels_score_at_chance():
     results = [recommend(data, "classify", reducers=["lda"], seed=seed) for seed, data in enumerate(sets)]
     assert np.mean([result.score for result in results]) == pytest.approx(0.5, abs=0.06)  # about two standard errors
     assert sum(result.interval[0] <= 0.5 <= result.interval[1] for result in results) >= 11
+    assert sum(result.summary().startswith("No reducer was found to help") for result in results) >= 11
+
+
+@pytest.mark.parametrize("purpose", ["classify", "cluster"])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_a_reducer_is_advised_only_if_it_beats_guessing(purpose, is_shuffled):
+    X, y = make_blobs([160, 20, 20], 4, random_state=0)
+    y = np.random.default_rng(0).permutation(y) if is_shuffled else y
+    result = recommend(Dataset(X, y), purpose, reducers=["pca"])
+    assert result.chance == (0.8 if purpose == "classify" else 0)
+    text = result.summary()
+    assert text.startswith("No reducer was found to help" if is_shuffled else "Use PCA")
+    assert ("Use " in text, "make_reducer" in text) == (not is_shuffled, not is_shuffled)
+    assert result.embedding.shape == (200, result.dim)
 
 
 def test_a_picture_of_digits_is_a_neighbour_embedding(digits):

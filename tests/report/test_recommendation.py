@@ -41,6 +41,33 @@ def test_the_answer_has_the_choice_and_its_evidence(choice):
     assert "178 rows, 13 features, standardised" in outline_of(result).compared
 
 
+@pytest.mark.parametrize(
+    ("purpose", "measure", "name", "where"),
+    [
+        ("classify", "logistic_cv", "accuracy", "on the rows for choosing"),
+        ("cluster", "cluster_ari", "cluster agreement", "on the rows for choosing"),
+        ("cluster", "recall", "neighbour recall", "on the rows for choosing"),
+        ("picture", "recall", "neighbour recall", "in the race"),
+    ],
+)
+def test_the_first_line_names_the_measure_and_the_chart_says_where_it_was_taken(choice, purpose, measure, name, where):
+    result = between(choice, finalist("pca", 2, 0.9), purpose=purpose, measure=measure)
+    (chart,) = charts_of(result, "race")
+    assert f"its {name} is 0.900" in outline_of(result).headline
+    assert f"{name.capitalize()} {where}" in (chart.x_title, chart.y_title)
+    assert "cross-validated" not in result.summary(details=True).lower()
+
+
+@pytest.mark.parametrize("reducer", ["pca", NO_REDUCTION])
+@pytest.mark.parametrize(("chance", "is_advised"), [(0.47, True), (0.48, False), (0.5, False), (0.6, False)])
+def test_only_an_interval_above_chance_gives_advice(choice, reducer, chance, is_advised):
+    winner, rival = finalist(reducer, 2, 0.5), finalist("lda", 2, 0.5)
+    verdict = outline_of(between(choice, winner, rival, (-0.1, 0.1), chance=chance, is_simpler=True)).verdict
+    assert verdict.startswith("No reducer was found to help") != is_advised
+    assert ("The choice is" in verdict) == is_advised
+    assert (f"commonest class scores {chance:.3f}" in verdict) != is_advised
+
+
 @pytest.mark.parametrize("is_simpler", [True, False])
 @pytest.mark.parametrize(
     ("lead", "words"),
@@ -119,6 +146,8 @@ def test_a_saved_recommendation_opens_whole(choice, tmp_path):
         lambda saved: saved.update(heats=[]),
         lambda saved: saved.update(purpose="search"),
         lambda saved: saved.update(purpose="fun"),
+        lambda saved: saved.update(measure="fun"),
+        lambda saved: saved.update(chance=7),
         lambda saved: saved.update(lead=None),
         lambda saved: saved.update(unreduced=7),
         lambda saved: saved["winner"].update(interval=[0.5]),

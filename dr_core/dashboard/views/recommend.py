@@ -1,13 +1,14 @@
 """The Recommend page, which goes from data and a purpose to one choice. Its request is the view in its address."""
 
 from functools import partial
+from typing import NamedTuple
 
 import streamlit as st
 
 from dr_core.dashboard.server import engine
 from dr_core.dashboard.server.engine import SEARCH_QUALITY, Plan, Race
 from dr_core.dashboard.server.limits import admit, admitted_race
-from dr_core.dashboard.server.work import race_job
+from dr_core.dashboard.server.work import JobSpec, race_job
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import LIGHT_SECONDS, Slot
 from dr_core.dashboard.session.viewer import Recommended, Viewer, current_viewer
@@ -15,7 +16,7 @@ from dr_core.dashboard.streamlit_internals import Container
 from dr_core.dashboard.widgets import controls, outline, run_status, sharing, uploads
 from dr_core.dashboard.widgets.controls import FROM_FILES
 from dr_core.dashboard.widgets.frame import errors_shown, page
-from dr_core.datasets.dataset import Dataset, Source, history_of
+from dr_core.datasets.dataset import Source, history_of
 from dr_core.errors import DrCoreError
 from dr_core.report.documents import recommendation_csv
 from dr_core.report.outline import outline_of
@@ -37,6 +38,13 @@ _RUN = Slot("recommend")
 _MOST_VALUES_WRITTEN_AHEAD = 100_000  # a larger embedding is written only when its button is pressed
 
 
+class _Ready(NamedTuple):
+    """What the form asks for, and the job that would run it."""
+
+    race: Race
+    job: JobSpec
+
+
 def show() -> None:
     with page("Recommend"):
         viewer = current_viewer()
@@ -45,23 +53,23 @@ def show() -> None:
         with notice:
             start = _follow_address(viewer)
         with st.sidebar:
-            race = _ask(start, viewer, preview)
-            label = f"Recommend (about {duration(race_job(race).seconds)})" if race else "Recommend"
-            is_pressed = st.button(label, "run", type="primary", width="stretch", disabled=not race)
+            ready = _ask(start, viewer, preview)
+            label = f"Recommend (about {duration(ready.job.seconds)})" if ready else "Recommend"
+            is_pressed = st.button(label, "run", type="primary", width="stretch", disabled=not ready)
             sharing.opening_section(viewer, "Recommend")
         with answer, errors_shown():
-            if is_pressed and race:
-                _RUN.start(job := race_job(race))
-                viewer.recommended = Recommended(job.key, race.data)
-                _keep(history_of(race.data).source, race)
+            if is_pressed and ready:
+                _RUN.start(ready.job)
+                viewer.recommended = Recommended(ready.job.key, ready.race.data)
+                _keep(history_of(ready.race.data).source, ready.race)
             elif viewer.recommended.is_linked:
-                viewer.recommended = _rejoin_or_start(race)
+                viewer.recommended = _rejoin_or_start(ready)
             shown = viewer.recommended
             shown.result = _RUN.collect() or shown.result
             if _RUN.job:
                 _RUN.watch()
             elif shown.result:
-                _draw(shown.result, shown, race, viewer)
+                _draw(shown.result, shown, ready, viewer)
 
 
 def _follow_address(viewer: Viewer) -> Source:
@@ -92,10 +100,11 @@ def _follow_address(viewer: Viewer) -> Source:
     return _USUAL_DATA
 
 
-def _rejoin_or_start(race: Race | None) -> Recommended:
+def _rejoin_or_start(ready: _Ready | None) -> Recommended:
     """As on Compare, a link starts only a short run by itself."""
-    if race:
-        if _RUN.rejoin((job := race_job(race)).key):
+    if ready:
+        race, job = ready
+        if _RUN.rejoin(job.key):
             return Recommended(job.key, race.data)
         if job.seconds <= LIGHT_SECONDS:
             _RUN.start(job)
@@ -114,8 +123,8 @@ def _keep(source: Source | None, asked: Race | Recommendation) -> None:
     address.keep("seed", asked.seed, 0)
 
 
-def _ask(start: Source, viewer: Viewer, preview: Container) -> Race | None:
-    """Draws the form. Gives the race if the settings are valid and the server can afford them."""
+def _ask(start: Source, viewer: Viewer, preview: Container) -> _Ready | None:
+    """Draws the form. Gives the race and its job if the settings are valid and the server can afford them."""
     form, shown = address.fresh_form(f"recommend{viewer.n_saved_recommendations}"), viewer.recommended.result
     data_area, keys, quality = st.container(), list(_PURPOSES), None
     first = keys.index(address.read("for", keys[0], keys))
@@ -138,26 +147,27 @@ def _ask(start: Source, viewer: Viewer, preview: Container) -> Race | None:
             return None
         asked = (data, purpose, quality, seed)
         if st.session_state.get("race", (None,))[0] != asked:  # checking every candidate takes a moment
-            st.session_state["race"] = asked, admitted_race(*asked)
-        race: Race = st.session_state["race"][1]
-        return race
+            race = admitted_race(*asked)
+            st.session_state["race"] = asked, _Ready(race, race_job(race))
+        ready: _Ready = st.session_state["race"][1]
+        return ready
     return None
 
 
-def _draw(result: Recommendation, shown: Recommended, race: Race | None, viewer: Viewer) -> None:
-    if race and shown.key is None and _is_result_of(result, race):
-        shown.key, shown.data = race_job(race).key, race.data
-    is_current = race is not None and race_job(race).key == shown.key
+def _draw(result: Recommendation, shown: Recommended, ready: _Ready | None, viewer: Viewer) -> None:
+    if ready and shown.key is None and _is_result_of(result, ready.race):
+        shown.key, shown.data = ready.job.key, ready.race.data
+    is_current = ready is not None and ready.job.key == shown.key
     found = outline_of(result)
     outline.headline(found.headline, found.caveat)
-    outline.compared(found.compared, is_stale=not is_current and bool(race or shown.key), button="Recommend")
+    outline.compared(found.compared, is_stale=not is_current and bool(ready or shown.key), button="Recommend")
     with st.container(horizontal=True):
         if shown.data and result.embedding is not None:
             write = partial(recommendation_csv, result, shown.data)
             content = write if result.embedding.size > _MOST_VALUES_WRITTEN_AHEAD else write()
             st.download_button("Embedding (CSV)", content, "embedding.csv", "text/csv", on_click="ignore")
         st.download_button("Saved result (JSON)", to_json(result.to_dict()), "recommendation.json", on_click="ignore")
-        pair = _finalists(result, race.data) if race and is_current else None
+        pair = _finalists(result, ready.race) if ready and is_current else None
         is_wanted = pair and st.button("Compare with the runner-up")
     if pair and is_wanted:
         settings, plan = pair
@@ -179,7 +189,7 @@ def _is_result_of(result: Recommendation, race: Race) -> bool:
     return is_same and not result.reducers and all(getattr(result, name) == getattr(race, name) for name in names)
 
 
-def _finalists(result: Recommendation, data: Dataset) -> tuple[Settings, Plan] | None:
+def _finalists(result: Recommendation, race: Race) -> tuple[Settings, Plan] | None:
     """The runner-up as A and the winner as B, if both can give the chosen dimension."""
     if not (result.reducer and result.runner_up):
         return None
@@ -187,15 +197,15 @@ def _finalists(result: Recommendation, data: Dataset) -> tuple[Settings, Plan] |
     theirs, ours = ({heat.dim for heat in result.heats if heat.reducer == name} for name in names)
     options = changed_values({"seed": result.seed, "holdout": result.holdout}, page_options(is_ranking=False))
     try:
-        reducers = [engine.as_reducer(name, data) for name in names]
+        reducers = [engine.as_reducer(name, race.data) for name in names]
         settings = Settings(
-            sources=tuple(filter(None, [history_of(data).source])),
+            sources=tuple(filter(None, [history_of(race.data).source])),
             reducers=tuple(choice.text for choice in reducers),
-            measures=(result.measure if result.bits in (None, 32) else f"{result.measure}:bits={result.bits}",),
+            measures=(race.measure_at(result.bits),),
             dims=tuple(sorted(ours & theirs | {result.dim})),
-            options=options | {"metric": "cosine" if result.purpose == "search" else "euclidean"},
+            options=options | {"metric": race.metric},
             embeddings={choice.text: {"nested": False} for choice in reducers if choice.entry.user_supplied},
         )
-        return settings, engine.plans_for(settings, [data], reducers)[0]
+        return settings, engine.plans_for(settings, [race.data], reducers)[0]
     except DrCoreError:
         return None
