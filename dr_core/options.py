@@ -16,6 +16,7 @@ from dr_core.errors import DrCoreError, unknown, whole_number
 
 OFFICIAL = "official"  # the test rows that come with a data set
 FROM_FILE = "file:"  # followed by the file's name
+STORED = "obsm:"  # followed by the name of an embedding that AnnData holds
 FROM_PYTHON = "given"
 MAX_DIMS = 1000
 LARGEST_DIM = 1_000_000

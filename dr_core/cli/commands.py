@@ -21,7 +21,7 @@ from dr_core.cli.arguments import DATA_OPTIONS, spell, spelled
 from dr_core.cli.output import check_destinations, deliver, show, tell
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset
-from dr_core.datasets.embeddings import NESTED, STORED, Embedding
+from dr_core.datasets.embeddings import NESTED, Embedding
 from dr_core.datasets.loading import load_dataset, read_file
 from dr_core.datasets.options import EMBEDDING_OPTIONS
 from dr_core.datasets.readers.formats import existing_path
@@ -30,6 +30,7 @@ from dr_core.engine.checks import too_few_groups_warning
 from dr_core.engine.progress import Progress, ProgressBar, curves_so_far, progress_line
 from dr_core.errors import DrCoreError
 from dr_core.measures.table import MEASURES
+from dr_core.options import STORED
 from dr_core.reducers.table import REDUCERS
 from dr_core.report.reading import reading_text
 from dr_core.report.sentences import paragraphs

@@ -24,8 +24,8 @@ from dr_core.datasets.readers.table import Limits, Table, Upload
 from dr_core.datasets.roles import ID_NAME, LABEL_NAMES, ColumnRole, column_role
 from dr_core.errors import DrCoreError, Question, explained, quoted, quoted_list, taking_no_options, unknown
 from dr_core.notes import Note
+from dr_core.options import STORED
 
-STORED = "obsm:"  # followed by the entry's name
 NESTED = ":nested"  # follows an entry's name, or a path on the command line
 _AXES = ("x", "y", "z")
 _OUR_COORDINATE = re.compile(r"dim_\d+")  # as ``embed`` writes them

@@ -37,6 +37,7 @@ from dr_core.datasets.readers.table import Limits, Table, Upload
 from dr_core.datasets.roles import AS_CATEGORICAL, ColumnRole, Roles, assign_roles, column_role
 from dr_core.errors import DrCoreError, Question, explained, format_list, quoted, quoted_list, unknown
 from dr_core.notes import Note
+from dr_core.options import STORED
 
 _STANDARDISED = Note("data", "Each feature was standardised to mean 0 and standard deviation 1.", "standardize")
 _NORMALISED = "Each row's counts were scaled to the median row total, then taken as log(1 + x)."
@@ -191,7 +192,7 @@ def _prepare(
     X, kept = take(X, sample), kept[sample]
     notes[:0] = file_extremes(X, table, roles, kept, encoder, bool(used.get("standardize")))
     X, preprocessing = _steps(X, used, notes).fit(X)
-    obsm = {key.removeprefix("obsm:"): part for key, part in table.parts.items() if key.startswith("obsm:")}
+    obsm = {key.removeprefix(STORED): part for key, part in table.parts.items() if key.startswith(STORED)}
     return X, History(
         RowKeys.of(roles.ids, kept, n_rows_of(table)),
         encoder,

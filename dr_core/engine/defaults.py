@@ -8,12 +8,12 @@ from sklearn.utils.extmath import row_norms
 from dr_core.choices import Choice
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, history_of
-from dr_core.datasets.embeddings import NESTED, STORED
+from dr_core.datasets.embeddings import NESTED
 from dr_core.engine.plan import DatasetCache
 from dr_core.errors import DrCoreError
 from dr_core.measures.measure import Measure, measures_in
 from dr_core.notes import Note
-from dr_core.options import describe_dims, read_dims
+from dr_core.options import STORED, describe_dims, read_dims
 from dr_core.reducers.reducer import Reducer
 
 # Nested embeddings that share more dimensions than this get the usual range.

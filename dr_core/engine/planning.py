@@ -15,7 +15,6 @@ from dr_core.choices import Choice, choose
 from dr_core.datasets.dataset import Dataset, rehash
 from dr_core.datasets.embeddings import (
     NESTED,
-    STORED,
     Embedding,
     given_embeddings,
     read_embeddings,
@@ -52,7 +51,7 @@ from dr_core.measures.measure import LabelUse, Measure, measures_in
 from dr_core.measures.space import Space
 from dr_core.measures.table import MEASURES, measure_from
 from dr_core.notes import Note
-from dr_core.options import OFFICIAL, describe_dims, read_dims
+from dr_core.options import OFFICIAL, STORED, describe_dims, read_dims
 from dr_core.reducers.reducer import Reducer, check_reducer, suited_to, why_no_new_rows
 from dr_core.reducers.supplied import reducer_from, reducer_from_embeddings
 from dr_core.reducers.table import REDUCERS

@@ -11,7 +11,6 @@ import numpy as np
 from dr_core.arrays import Array
 from dr_core.choices import Choice, choose, derive_seed, key_of
 from dr_core.datasets.dataset import Dataset, history_of, label_codes, sample_rows, subset
-from dr_core.datasets.embeddings import STORED
 from dr_core.engine.checks import count_groups, read_holdout
 from dr_core.engine.cost import TooCostlyError, plan_seconds
 from dr_core.engine.plan import ALL_ROWS, DatasetCache, Plan
@@ -19,6 +18,7 @@ from dr_core.engine.planning import make_plan
 from dr_core.engine.splits import make_split
 from dr_core.errors import DrCoreError, format_list, unknown, whole_number
 from dr_core.notes import Note
+from dr_core.options import STORED
 from dr_core.reducers.linear import LINEAR
 from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.supplied import reducer_from_embeddings

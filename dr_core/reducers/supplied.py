@@ -20,6 +20,7 @@ from dr_core.arrays import Array, Matrix
 from dr_core.choices import MAX_CANDIDATES, Parameter
 from dr_core.errors import DrCoreError, unknown
 from dr_core.notes import Note
+from dr_core.options import STORED
 from dr_core.reducers import growth
 from dr_core.reducers.estimators import Estimator, Rows, Step, fixed_layout
 from dr_core.reducers.reducer import Limit, Reducer, Settings, Shape
@@ -222,7 +223,7 @@ def reducer_from_embeddings(
         digest.update(repr(embedding.shape).encode() + embedding.tobytes())
     return Reducer(
         key=f"file:{name}",
-        label=name.removeprefix("obsm:"),
+        label=name.removeprefix(STORED),
         build=fixed_layout(partial(_look_up, embeddings)),
         places_new_rows=False,
         growth=growth.projection,

@@ -10,7 +10,7 @@ from dr_core.choices import key_of
 from dr_core.datasets.embeddings import NESTED
 from dr_core.datasets.options import BUILTIN_OPTIONS, EMBEDDING_OPTIONS, FILE_OPTIONS, flag_words, negated
 from dr_core.measures.table import MEASURES
-from dr_core.options import FROM_PYTHON, Switch, format_dims, held_out_file
+from dr_core.options import FROM_PYTHON, STORED, Switch, format_dims, held_out_file
 from dr_core.reducers.table import REDUCERS
 from dr_core.request import OPTIONS
 from dr_core.results.comparison import Comparison
@@ -19,7 +19,7 @@ from dr_core.results.curves import Curves
 # Only embeddings from a single file are named with a file's ending. Arrays carry the name that the user gave them.
 _ONE_FILE = re.compile(r"file:(.+\.[A-Za-z]\w*)")
 # An entry that stands on both sides is numbered.
-_STORED = re.compile(r"file:(obsm:.+?)( \(\d+\))?")
+_STORED_KEY = re.compile(rf"file:({STORED}.+?)( \(\d+\))?")
 _BARE_WORD = re.compile(r"[\w@+=:,./-]+", re.ASCII)
 _SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`!\n]|\\(\\|$)')
 
@@ -31,7 +31,7 @@ def _changed_test_settings(result: Comparison) -> dict[str, Any]:
 
 def _file_of(reducer: str) -> str | None:
     match = _ONE_FILE.fullmatch(reducer)
-    return match[1] if match and not _STORED.fullmatch(reducer) else None
+    return match[1] if match and not _STORED_KEY.fullmatch(reducer) else None
 
 
 def _side_in_words(curves: Curves, index: int) -> str | None:
@@ -39,7 +39,7 @@ def _side_in_words(curves: Curves, index: int) -> str | None:
     text = curves.request.reducers[index]
     if not curves.is_fixed(index):
         return text if key_of(text) in REDUCERS else None
-    stored = _STORED.fullmatch(text)
+    stored = _STORED_KEY.fullmatch(text)
     name = stored[1] if stored else _file_of(text)
     return name and name + (NESTED if curves.nested[index] else "")
 
@@ -79,7 +79,7 @@ def python_code(result: Comparison) -> str:
         loading = _loading(repr(source.key), source.options)
     elif (options := result.curves.data.options_in_memory) is not None:
         loading = _loading(blank("table", f"the DataFrame or AnnData, {result.curves.data.name!r}"), options)
-    elif any(map(_STORED.fullmatch, request.reducers)):
+    elif any(map(_STORED_KEY.fullmatch, request.reducers)):
         loading = blank("cells", f"the data with its obsm entries, {result.curves.data.name!r}, as you gave it")
     else:
         rows = blank("X", f"the {result.curves.data.n_rows:,} rows of {result.curves.data.name!r}")

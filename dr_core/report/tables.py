@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from dr_core.options import STORED
 from dr_core.report.sentences import counted, p_text
 
 if TYPE_CHECKING:  # these load the reducers, which a test of a user's own scores does without
@@ -23,7 +24,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def score_table(result: Comparison) -> pd.DataFrame:
     """An entry of an AnnData is headed as it is typed, as in obsm:X_umap."""
-    table = result.scores.rename(columns=lambda key: key.replace("file:obsm:", "obsm:", 1))
+    table = result.scores.rename(columns=lambda key: key.replace(f"file:{STORED}", STORED, 1))
     return table.assign(**{"B - A": table.iloc[:, 1] - table.iloc[:, 0]})
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dr_core.arrays import Array
 from dr_core.notes import Note
+from dr_core.options import STORED
 from dr_core.results.curves import DataSummary, PositiveCount
 from dr_core.results.result import RunResult
 from dr_core.writing import envelope
@@ -43,7 +44,7 @@ class Heat:
 
     @property
     def is_stored(self) -> bool:
-        return self.reducer.startswith("obsm:")
+        return self.reducer.startswith(STORED)
 
     @property
     def method(self) -> str:

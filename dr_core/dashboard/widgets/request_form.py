@@ -19,12 +19,11 @@ from dr_core.dashboard.widgets.controls import ABOUT_DATA, DATA_LABELS, FROM_FIL
 from dr_core.dashboard.widgets.frame import errors_shown
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.dataset import Dataset, Source, history_of
-from dr_core.datasets.embeddings import STORED
 from dr_core.datasets.new_rows import load_new_rows
 from dr_core.errors import DrCoreError
 from dr_core.measures import measure as measure_rules
 from dr_core.measures.table import MEASURES
-from dr_core.options import FROM_FILE, OFFICIAL, Switch, format_dims, read_dims
+from dr_core.options import FROM_FILE, OFFICIAL, STORED, Switch, format_dims, read_dims
 from dr_core.reducers import reducer as reducer_rules
 from dr_core.reducers.reducer import Reducer
 from dr_core.reducers.table import REDUCERS

@@ -19,6 +19,7 @@ from dr_core.datasets.readers.files import Contents, File, Text
 from dr_core.datasets.readers.table import Limits, Options, Table, Upload, parsing
 from dr_core.errors import DrCoreError, Question, format_list, library_warnings_dropped
 from dr_core.notes import Note
+from dr_core.options import STORED
 
 _STRING_BYTES = 64  # about what Python needs for a short string
 _LEAST_NUMBER_BYTES = 4  # small integers become floats
@@ -71,7 +72,7 @@ def from_anndata(annotated: Any, options: Options, limits: Limits) -> Table:
         raise DrCoreError("The AnnData has no rows. Check the filters that made it.")
     parts = {"X": annotated.X, "layer:raw": None if annotated.raw is None else annotated.raw.X}
     parts |= {f"layer:{name}": values for name, values in annotated.layers.items() if name}
-    parts |= {f"obsm:{name}": values for name, values in annotated.obsm.items()}
+    parts |= {f"{STORED}{name}": values for name, values in annotated.obsm.items()}
     parts = {key: values for key, values in parts.items() if _holds_numbers(values)}
     key, notes = _chosen_part(list(parts), options.get("layer"), options.get("obsm"))
     values = parts[key].to_memory() if hasattr(parts[key], "to_memory") else parts[key]  # it may still be on disk
@@ -80,7 +81,7 @@ def from_anndata(annotated: Any, options: Options, limits: Limits) -> Table:
     beside = [*([("obs_names", pd.Series(obs.index))] if has_ids else []), *((str(name), obs[name]) for name in obs)]
     table = matrices.matrix_table(values if sparse.issparse(values) else np.asarray(values), beside, options, limits)
     table.parts, table.row_id, table.notes = parts, "obs_names" if has_ids else None, table.notes + notes
-    if not key.startswith("obsm:"):
+    if not key.startswith(STORED):
         owner = annotated.raw if key == "layer:raw" and "raw" not in annotated.layers else annotated
         table.holds_cells, table.matrix_names = True, tuple(map(str, owner.var_names))
     return table
@@ -96,7 +97,7 @@ def _holds_numbers(values: Any) -> bool:
 def _chosen_part(keys: list[str], layer: str | None, obsm: str | None) -> tuple[str, list[Note]]:
     if layer and obsm:
         raise Question("The data is either a layer or an obsm entry. Choose one of them.", layer=..., obsm=...)
-    key = f"layer:{layer}" if layer else f"obsm:{obsm}" if obsm else "X"
+    key = f"layer:{layer}" if layer else f"{STORED}{obsm}" if obsm else "X"
     if key not in keys:
         raise Question(f"The AnnData has no {key}. Its parts are: {format_list(keys)}.", layer=..., obsm=...)
     notes = [Note("data", f"The data is {key}.")]
