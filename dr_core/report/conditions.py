@@ -25,6 +25,11 @@ if TYPE_CHECKING:  # these load the reducers, which a test of a user's own score
     from dr_core.results.recommendation import Recommendation
 
 _SEPARATOR = " · "
+_MEASURED = {
+    "logistic_cv": "the share of labels that logistic regression predicts correctly",
+    "cluster_ari": "how well k-means clusters match the labels (adjusted Rand index)",
+    "recall": "the share of a row's nearest neighbours that are found again",
+}
 
 
 def compared_line(runs: Sequence[Curves]) -> str:
@@ -57,7 +62,7 @@ def recommended_line(result: Recommendation) -> str:
     phrases = [
         _about_data(result.data, [result.measure], keeps_groups=isinstance(result.holdout, float)),
         f"{counted(len({heat.reducer for heat in result.heats}), 'candidate')} for the purpose {result.purpose}",
-        f"scored by {result.measured[1]}",
+        f"scored by {_MEASURED[result.measure]}",
         "cosine distance" if result.purpose == "search" else "",
     ]
     return _SEPARATOR.join(filter(None, phrases))

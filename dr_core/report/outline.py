@@ -186,7 +186,7 @@ def _ranking(result: Ranking) -> Outline:
 
 
 def _recommendation(result: Recommendation) -> Outline:
-    race = Figure("race", recommendation.chart_caption(result))
+    race = Figure("race", "The race's last round. The first line's score is from a separate test, so it can differ.")
     uses = (recommendation.reducer_code(result), recommendation.faiss_code(result))
     about = (
         "Each candidate has its best score in the last round that it reached. These scores made the choice, so the "

@@ -19,8 +19,7 @@ def size_of(heat: Heat) -> str:
 
 
 def headline(result: Recommendation) -> str:
-    heat, (low, high) = result.winner.heat, result.interval
-    name, _ = result.measured
+    heat, name, (low, high) = result.winner.heat, result.measure_label, result.interval
     rows = f"on {counted(result.n_tested, 'row')} that took no part in choosing"
     where = "in a fresh fit" if result.purpose == "picture" else rows
     score = f"{result.score:.3f} (95% interval {low:.3f} to {high:.3f}) {where}"
@@ -57,15 +56,6 @@ def _runner_up(result: Recommendation) -> str:
     outcome = "did clearly better in this test" if high < 0 else "cannot be told from it"
     reason = "The choice is the simpler or faster of the two." if result.is_simpler and not result.is_at_chance else ""
     return in_a_row(f"{start} scores {rival.score:.3f} and {outcome}.", reason)
-
-
-def chart_caption(result: Recommendation) -> str:
-    if result.purpose == "picture":
-        return "The last round of the race. The score in the first line is from a fresh fit, so it can differ."
-    return (
-        "The last round of the race, scored on the rows that made the choice. The score in the first line is from "
-        "other rows, so it can differ."
-    )
 
 
 def beside(result: Recommendation) -> str:

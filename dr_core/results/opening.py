@@ -21,7 +21,7 @@ from dr_core.results.curves import Curves, DataSummary, Tuning
 from dr_core.results.migrations import upgrade_result
 from dr_core.results.own_scores import OwnScores
 from dr_core.results.ranking import Ranking
-from dr_core.results.recommendation import FAISS_STORAGE, MEASURED, PURPOSES, Recommendation
+from dr_core.results.recommendation import FAISS_STORAGE, MEASURE_LABELS, PURPOSES, Recommendation
 from dr_core.stats.confirmation import MIN_EFFECTIVE_GROUPS
 from dr_core.stats.friedman import MAX_METHODS
 from dr_core.stats.signed_rank import check_settings
@@ -104,7 +104,7 @@ def _build(saved: dict[str, Any]) -> Comparison | Ranking | Recommendation | Own
 def _recommendation(saved: dict[str, Any]) -> Recommendation:
     result = convert(saved | {"embedding": None}, Recommendation, dec_hook=_array)
     finalists = [each for each in (result.winner, result.runner_up) if each]
-    _require(result.purpose in PURPOSES and result.measure in MEASURED, "its purpose or its measure is unknown")
+    _require(result.purpose in PURPOSES and result.measure in MEASURE_LABELS, "its purpose or its measure is unknown")
     has_raced = all(each.heat in result.heats and each.heat.score is not None for each in finalists)
     _require(has_raced, "the winner and the runner-up must be among the heats that have a score")
     _require((result.lead is None) == (result.runner_up is None), "a lead and a runner-up must come together")

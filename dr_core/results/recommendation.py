@@ -14,12 +14,7 @@ from dr_core.results.result import RunResult
 from dr_core.writing import envelope
 
 PURPOSES = ("picture", "classify", "cluster", "search")
-# For each measure of a race: a short name for its score, and what it measures.
-MEASURED = {
-    "logistic_cv": ("accuracy", "the share of labels that logistic regression predicts correctly"),
-    "cluster_ari": ("cluster agreement", "how well k-means clusters match the labels (adjusted Rand index)"),
-    "recall": ("neighbour recall", "the share of a row's nearest neighbours that are found again"),
-}
+MEASURE_LABELS = {"logistic_cv": "accuracy", "cluster_ari": "cluster agreement", "recall": "neighbour recall"}
 NO_REDUCTION = "unreduced"
 FAISS_STORAGE = {32: "Flat", 16: "SQfp16", 8: "SQ8", 4: "SQ4", 1: "LSHt"}  # by the bits for each value
 
@@ -125,8 +120,8 @@ class Recommendation(RunResult):
         return self.winner.interval
 
     @property
-    def measured(self) -> tuple[str, str]:
-        return MEASURED[self.measure]
+    def measure_label(self) -> str:
+        return MEASURE_LABELS[self.measure]
 
     @property
     def is_at_chance(self) -> bool:

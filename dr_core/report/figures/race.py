@@ -39,7 +39,7 @@ def race_chart(result: Recommendation) -> Chart:
     lines += [level("Quality wanted", result.quality, "dot")] if result.quality else []
     lines.append(_ring(chosen, chosen.size, chosen.score, look_of))
     x_title = "Bytes per row" if chosen.bits else "Target dimension"
-    y_title = f"{result.measured[0].capitalize()} on the rows for choosing"
+    y_title = f"{result.measure_label.capitalize()} on the rows for choosing"
     height = 340 + 20 * len(lines)
     return Chart(series=lines, dims=ticks, x_title=x_title, y_title=y_title, height=height, is_log=True)
 
@@ -69,7 +69,7 @@ def _scores_chart(result: Recommendation, heats: list[Heat], look_of: dict[str, 
     return Chart(
         series=[*dots, _ring(chosen, chosen.score or 0, heats.index(chosen), look_of)],
         dims=(0, 0.2, 0.4, 0.6, 0.8, 1),
-        x_title=f"{result.measured[0].capitalize()} in the race",
+        x_title=f"{result.measure_label.capitalize()} in the race",
         y_title="",
         height=160 + 60 * len(heats),
         rows=[heat.label for heat in heats],
