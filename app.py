@@ -1,3 +1,7 @@
-from dr_core.dashboard.views import compare
+from dr_core.dashboard.views import waking
+
+waking.show_example_while_loading()
+
+from dr_core.dashboard.views import compare  # noqa: E402 (it loads the libraries)
 
 compare.show()

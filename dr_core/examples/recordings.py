@@ -4,9 +4,10 @@
 lets a long recording resume.
 """
 
+import json
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 from typing import cast
@@ -17,8 +18,11 @@ from dr_core.engine.planning import make_plan
 from dr_core.engine.running import Backend
 from dr_core.examples.false_alarms import TWINS
 from dr_core.options import OFFICIAL, read_dims
+from dr_core.report.figures.curves import curves_figure
+from dr_core.report.outline import Figure, outline_of
 from dr_core.request import Request
 from dr_core.results.comparison import Comparison
+from dr_core.results.links import link_to
 from dr_core.results.opening import load_result
 from dr_core.results.ranking import Ranking
 
@@ -95,6 +99,23 @@ def record(name: str) -> None:
         sweep_and_confirm(plan, lambda curves: Comparison(curves, recording.alternative), backend).save(path)
     else:
         sweep_and_confirm(plan, lambda curves: Ranking((curves,)), backend).save(path)
+    if name == EXAMPLES[0]:
+        record_first_screen(cast(Comparison, load_result(path)))
+
+
+def record_first_screen(result: Comparison) -> None:
+    """The opening example's words and chart, which a waking server shows while it loads the libraries."""
+    outline = outline_of(result)
+    screen = {
+        "link": link_to(result),
+        "headline": outline.headline,
+        "caveat": outline.caveat,
+        "compared": outline.compared,
+        "lecture": outline.lecture and asdict(outline.lecture),
+        "about": cast(Figure, outline.body[0]).description,
+        "figure": json.loads(curves_figure(result.curves).to_json()),
+    }
+    (FOLDER / "first_screen.json").write_text(json.dumps(screen) + "\n")
 
 
 if __name__ == "__main__":

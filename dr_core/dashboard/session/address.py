@@ -21,20 +21,12 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from dr_core.choices import format_value
+from dr_core.dashboard import PAGES
 from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.session.background import Form
 from dr_core.dashboard.session.viewer import Viewer, viewer_of_session
 from dr_core.dashboard.streamlit_internals import is_back_or_forward, is_fragment_run
 
-PAGES = {
-    "Compare": "app.py",
-    "Recommend": "pages/recommend.py",
-    "Inspect": "pages/embeddings.py",
-    "Rank": "pages/rank.py",
-    "Your scores": "pages/scores.py",
-    "Learn": "pages/learn.py",
-    "Lecture example": "pages/lecture.py",
-}
 # The request that a page shows has plain names. One that it only carries along has a prefix, as in compare.data.
 _SHOWN = {"Compare": "compare", "Inspect": "compare", "Learn": "compare", "Rank": "rank"}
 _VIEW = "view"

@@ -7,12 +7,10 @@ import streamlit as st
 from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.session import background
 from dr_core.dashboard.session.viewer import PageState, current_viewer, viewer_of_session
-from dr_core.dashboard.widgets import outline, run_status, sharing
+from dr_core.dashboard.widgets import basics, outline, run_status, sharing
 from dr_core.dashboard.widgets.frame import errors_shown, folded, page
 from dr_core.dashboard.widgets.request_form import RequestForm
 from dr_core.report.outline import Outline, outline_of
-
-_PURPOSE = "Which of two dimensionality reducers is better on your data? Choose them in the settings, and press Run."
 
 
 def show() -> None:
@@ -38,14 +36,14 @@ def _draw(state: PageState[Any], title: str) -> bool:
         run_status.follow_address(state)
     notice = st.empty()
     if not state.is_ranking:
-        st.markdown(_PURPOSE)
+        st.container().markdown(basics.PURPOSE)
     preview_area, run_area, first_line, status, test_area = (st.container() for _ in range(5))
 
     def draw_first_lines(found: Outline) -> None:
         with first_line:
-            outline.headline(found.headline, found.caveat)
+            basics.headline(found.headline, found.caveat)
         with test_area:
-            outline.lecture_test(found.lecture)
+            basics.lecture_test(found.lecture)
 
     # The form takes as long to draw as a short run takes to finish, so a new result's first lines are sent before it.
     early = None
@@ -84,6 +82,6 @@ def _draw(state: PageState[Any], title: str) -> bool:
     elif (early.verdict, early.lecture) != (found.verdict, found.lecture):
         st.rerun()  # the form was changed just as the run ended, or the confirmation did not have to be waited for
     with compared_line:
-        outline.compared(found.compared, state.origin == "example", state.is_stale(form.plans))
+        basics.compared(found.compared, state.origin == "example", state.is_stale(form.plans))
     outline.body(found, state.result)
     return True

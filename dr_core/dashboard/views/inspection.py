@@ -10,7 +10,7 @@ from dr_core.dashboard.markdown import escape_markdown, message_markdown
 from dr_core.dashboard.server.engine import Plan
 from dr_core.dashboard.session import address
 from dr_core.dashboard.widgets import run_status
-from dr_core.dashboard.widgets.charts import chart
+from dr_core.dashboard.widgets.basics import chart
 from dr_core.dashboard.widgets.explorer import STYLE_SHEET, explore
 from dr_core.dashboard.widgets.frame import folded, page
 from dr_core.dashboard.widgets.sharing import embedding_downloads, fitted_again, plan_as_scored

@@ -16,8 +16,8 @@ from dr_core.dashboard.server.work import JobSpec, sweeps_job
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import Slot
 from dr_core.dashboard.session.viewer import current_viewer
-from dr_core.dashboard.widgets import outline
-from dr_core.dashboard.widgets.charts import chart
+from dr_core.dashboard.widgets import basics
+from dr_core.dashboard.widgets.basics import chart
 from dr_core.dashboard.widgets.controls import ALTERNATIVE_LABELS
 from dr_core.dashboard.widgets.frame import page
 from dr_core.dashboard.widgets.run_status import shown_comparison
@@ -189,7 +189,7 @@ def _the_method() -> None:
             table(scores)
     st.subheader("3. Test the pairs", anchor=False)
     st.markdown("If neither reducer were better, each pair would be as likely to favour one as the other.")
-    outline.lecture_test(outline_of(OwnScores(scores, alternative=pairs.alternative, alpha=pairs.alpha)).lecture)
+    basics.lecture_test(outline_of(OwnScores(scores, alternative=pairs.alternative, alpha=pairs.alpha)).lecture)
     st.markdown(f"{sentences.SCOPE} The verdict on Compare does, and “A method against itself” shows why it is needed.")
 
 
@@ -325,7 +325,7 @@ def _training_and_held_out() -> None:
     sources = [_LECTURE, _COMPARISON]
     source = st.radio("Scores from", sources, horizontal=True, **address.widget("accuracies", _LECTURE, sources))
     if curves := recorded("lecture").curves if source == _LECTURE else _scored_both_ways():
-        outline.compared(conditions.compared_line([curves]), is_recorded=source == _LECTURE)
+        basics.compared(conditions.compared_line([curves]), is_recorded=source == _LECTURE)
         chart(teaching.overfitting_figure(curves), "overfitting", "Training and cross-validated accuracy by dimension")
 
 

@@ -10,8 +10,8 @@ from dr_core.dashboard.server.limits import admit
 from dr_core.dashboard.server.work import JobSpec, sweeps_job
 from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import Slot
-from dr_core.dashboard.widgets import charts, outline, sharing
-from dr_core.dashboard.widgets.charts import chart
+from dr_core.dashboard.widgets import basics, charts, outline, sharing
+from dr_core.dashboard.widgets.basics import chart
 from dr_core.dashboard.widgets.controls import USUAL_TRIALS
 from dr_core.dashboard.widgets.frame import errors_shown, folded, page
 from dr_core.datasets.dataset import Source
@@ -67,8 +67,8 @@ def show() -> None:
 
 
 def _first_act(result: Comparison) -> None:
-    outline.headline(lessons.lecture_answer(result.curves))
-    outline.compared(conditions.compared_line([result.curves]), is_recorded=True)
+    basics.headline(lessons.lecture_answer(result.curves))
+    basics.compared(conditions.compared_line([result.curves]), is_recorded=True)
     _both_tests(result.curves, "recorded")
     st.markdown(
         "The lecture scores logistic regression on the posts that it was trained on, which flatters high "
@@ -81,15 +81,15 @@ def _first_act(result: Comparison) -> None:
 
 
 def _second_act(result: Comparison) -> None:
-    outline.headline(second_act_answer(result))
-    outline.compared(conditions.compared_line([result.curves]), is_recorded=True)
+    basics.headline(second_act_answer(result))
+    basics.compared(conditions.compared_line([result.curves]), is_recorded=True)
     _tuned(result, "recorded")
     st.caption(sentences.SCOPE)
 
 
 def _tuned(result: Comparison, name: str) -> None:
     found = outline_of(result)
-    outline.lecture_test(found.lecture)
+    basics.lecture_test(found.lecture)
     chart(curves_figure(result.curves), f"{name} tuned", "Accuracy on held-out posts, tuned and untuned")
     for section in found.details:
         if section.name == "tuning" and (place := folded(f"The tuning of the {name} run")):
@@ -110,7 +110,7 @@ def _both_tests(curves: Curves, name: str) -> None:
         test, printed = result.test, scipy_output(*curves.values[measure])
         with left, st.container(gap="xsmall"):
             st.markdown("**The lecture's slides test one side.**")
-            outline.lecture_test(outline_of(result).lecture)
+            basics.lecture_test(outline_of(result).lecture)
             if test.n:
                 st.markdown(f"**Its code tests both.** With SciPy's `{printed.call}`, it prints:")
                 printout(lecture_printout(printed))
@@ -170,7 +170,7 @@ def _live_curves(name: str | None) -> Curves | None:
 def _live_result(live: Comparison, is_stale: bool) -> None:
     answer = second_act_answer(live) if live.curves.tuning else lessons.lecture_answer(live.curves)
     st.markdown(f"**{escape_markdown(answer)}**")
-    outline.compared(conditions.compared_line([live.curves]), is_stale=is_stale)
+    basics.compared(conditions.compared_line([live.curves]), is_stale=is_stale)
     st.markdown(_why_runs_differ(live.curves))
     if live.curves.tuning:
         _tuned(live, "live")

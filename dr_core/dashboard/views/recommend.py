@@ -13,7 +13,7 @@ from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import LIGHT_SECONDS, Slot
 from dr_core.dashboard.session.viewer import Recommended, Viewer, current_viewer
 from dr_core.dashboard.streamlit_internals import Container
-from dr_core.dashboard.widgets import controls, outline, run_status, sharing, uploads
+from dr_core.dashboard.widgets import basics, controls, outline, run_status, sharing, uploads
 from dr_core.dashboard.widgets.controls import FROM_FILES
 from dr_core.dashboard.widgets.frame import errors_shown, page
 from dr_core.datasets.dataset import Source, history_of
@@ -159,8 +159,8 @@ def _draw(result: Recommendation, shown: Recommended, ready: _Ready | None, view
         shown.key, shown.data = ready.job.key, ready.race.data
     is_current = ready is not None and ready.job.key == shown.key
     found = outline_of(result)
-    outline.headline(found.headline, found.caveat)
-    outline.compared(found.compared, is_stale=not is_current and bool(ready or shown.key), button="Recommend")
+    basics.headline(found.headline, found.caveat)
+    basics.compared(found.compared, is_stale=not is_current and bool(ready or shown.key), button="Recommend")
     with st.container(horizontal=True):
         if shown.data and result.embedding is not None:
             write = partial(recommendation_csv, result, shown.data)

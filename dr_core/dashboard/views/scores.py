@@ -12,7 +12,7 @@ from dr_core.dashboard.session import address
 from dr_core.dashboard.session.background import Form
 from dr_core.dashboard.session.viewer import current_viewer
 from dr_core.dashboard.streamlit_internals import Container
-from dr_core.dashboard.widgets import controls, file_options, outline, sharing, uploads
+from dr_core.dashboard.widgets import basics, controls, file_options, outline, sharing, uploads
 from dr_core.dashboard.widgets.frame import errors_shown, page
 from dr_core.datasets.options import DIALECT_OPTIONS, SCORE_OPTIONS, checked
 from dr_core.datasets.readers.table import Upload
@@ -136,9 +136,9 @@ def _ask_methods(file: uploads.OwnFile, sheet: Sheet, choices: dict[str, Any], f
 
 def _draw(result: OwnScores) -> None:
     found = outline_of(result)
-    outline.headline(found.headline, found.caveat)
-    outline.compared(found.compared)
-    outline.lecture_test(found.lecture)
+    basics.headline(found.headline, found.caveat)
+    basics.compared(found.compared)
+    basics.lecture_test(found.lecture)
     outline.body(found, result)
     with st.expander("Scores as they were read"):
         table(formatted_scores(result.scores.head(outline.MOST_ROWS_SHOWN)))

@@ -16,7 +16,7 @@ from PIL import Image
 from dr_core.arrays import Array
 from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.session import address
-from dr_core.dashboard.widgets.charts import chart
+from dr_core.dashboard.widgets.basics import chart
 from dr_core.dashboard.widgets.frame import errors_shown
 from dr_core.report.figures.embeddings import MARKS, MAX_CLASSES, difference_figure
 from dr_core.report.figures.style import Look

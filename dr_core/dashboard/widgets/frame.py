@@ -4,19 +4,17 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
 import streamlit as st
 
+from dr_core.dashboard import PAGES
 from dr_core.dashboard.markdown import message_markdown
-from dr_core.dashboard.session.address import PAGES, current_history
+from dr_core.dashboard.session.address import current_history
 from dr_core.dashboard.session.background import left_work_shown
 from dr_core.dashboard.streamlit_internals import Container
+from dr_core.dashboard.widgets.basics import page_top
 from dr_core.dashboard.widgets.uploads import renew_budget
 from dr_core.errors import DrCoreError
-
-_STYLE = Path(__file__).with_name("page.css")
-_SCRIPT = f'<script id="dr-script">{Path(__file__).with_name("page.js").read_text("utf-8")}</script>'
 
 
 @cache
@@ -32,13 +30,8 @@ def page(title: str) -> Iterator[None]:
     history.enter(title)
     renew_budget()
     _spare_the_libraries_from_collection()
-    st.set_page_config(page_title=f"{title} · dr-core", layout="wide")
-    st.html(_STYLE)
-    st.html(_SCRIPT, unsafe_allow_javascript=True)
-    with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
-        st.markdown("**dr-core**", width="content")
-        queries = history.queries()
-        links = {label: st.page_link(PAGES[label], label=label, query_params=queries[label]) for label in PAGES}
+    queries = history.queries()
+    links = page_top(title, queries)
     with left_work_shown(title):
         with errors_shown():
             yield

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import streamlit as st
 
-from dr_core.dashboard.markdown import bullets, escape_markdown, message_markdown, table
+from dr_core.dashboard.markdown import bullets, escape_markdown, table
 from dr_core.dashboard.server.work import all_curves
 from dr_core.dashboard.widgets import charts
-from dr_core.dashboard.widgets.charts import chart
+from dr_core.dashboard.widgets.basics import chart
 from dr_core.dashboard.widgets.frame import folded
 from dr_core.report.figures.curves import figures_of
-from dr_core.report.outline import Block, Code, Figure, LectureTest, Outline, Paragraph, Table
+from dr_core.report.outline import Block, Code, Figure, Outline, Paragraph, Table
 from dr_core.report.sentences import first_to_reach
 from dr_core.results.comparison import Comparison
 from dr_core.results.own_scores import OwnScores
@@ -20,32 +20,6 @@ from dr_core.results.recommendation import Recommendation
 
 Result = Comparison | Ranking | OwnScores | Recommendation
 MOST_ROWS_SHOWN = 300
-
-
-def headline(text: str, caveat: str = "") -> None:
-    with st.container(key="verdict", gap="xxsmall"):
-        st.header(message_markdown(text), anchor=False)
-        if caveat:
-            st.markdown(message_markdown(caveat))
-
-
-def compared(line: str, is_recorded: bool = False, is_stale: bool = False, button: str = "Run") -> None:
-    reminder = f" · :orange[**The settings have changed since: press {button}.**]" if is_stale else ""
-    st.caption(escape_markdown(f"{line} · recorded run" if is_recorded else line) + reminder)
-
-
-def lecture_test(test: LectureTest | None) -> None:
-    with st.container(gap="xxsmall"):
-        if not test:
-            return
-        title, null, alternative = map(escape_markdown, (test.title, test.null, test.alternative))
-        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-            st.markdown(f"**{title}**  \n**H₀:** {null}.  \n**H₁:** {alternative}.", width="content")
-            st.metric("Statistic W", test.statistic, help="The signed sum of the ranks of B − A.", width="content")
-            st.metric("p-value", test.p_value, help="Of the Wilcoxon signed-rank test.", width="content")
-            st.metric(f"Decision at α = {test.alpha:g}", test.decision, width="content")
-        if test.remark:
-            st.markdown(escape_markdown(test.remark))
 
 
 def body(outline: Outline, result: Result) -> None:
