@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -15,7 +14,7 @@ from sklearn.manifold import Isomap, trustworthiness
 from threadpoolctl import threadpool_limits
 
 import dr_core
-from benchmarks.timing import report_speed_up
+from benchmarks.timing import report_speed_up, taking_turns
 from dr_core.arrays import Array
 from dr_core.engine.planning import make_plan
 from dr_core.engine.sweep import sweep
@@ -70,16 +69,9 @@ def end_to_end(table: Array) -> Array:
 
 
 def contest(title: str, work: Work, peers: dict[str, Work], target: float, n_runs: int) -> None:
-    """The sides take turns, so that a slow spell of the machine falls on all of them."""
-    seconds = np.empty((n_runs, 1 + len(peers)))
-    for run in range(n_runs):
-        values = []
-        for side, compute in enumerate((work, *peers.values())):
-            start = time.process_time()
-            values.append(compute())
-            seconds[run, side] = time.process_time() - start
-            np.testing.assert_allclose(values[0], values[-1], rtol=0, atol=1e-8)
-    own, *others = np.median(seconds, axis=0)
+    (own, *others), values = taking_turns([work, *peers.values()], n_runs)
+    for theirs in values[1:]:
+        np.testing.assert_allclose(values[0], theirs, rtol=0, atol=1e-8)
     report_speed_up(title, own, dict(zip(peers, others, strict=True)), target)
 
 
@@ -94,9 +86,8 @@ def main() -> None:
         contest("Trustworthiness and continuity", partial(ours, TWO), peers, 10, options.runs)
         peers = {"ZADU": partial(with_zadu, True)}
         contest("With MRRE, LCMC, stress and Spearman", partial(ours, SIX), peers, 5, options.runs)
-    dr_core.compare(
-        "iris", "pca", "truncate", dims=[2], confirm=False, cache=False
-    )  # the imports, which the loop has done too
+    # This does the imports, which the loop has done too.
+    dr_core.compare("iris", "pca", "truncate", dims=[2], confirm=False, cache=False)
     for name, table in (("digits", X), ("a table of 1,800 × 60", TABLE)):
         peers = {"scikit-learn loop": partial(plain_loop, table)}
         contest(f"PCA against Isomap on {name}", partial(end_to_end, table), peers, 25, options.runs)

@@ -1,20 +1,20 @@
-"""Recall of 1,000 queries among 100,000 vectors at eight dimensions, against a loop of scikit-learn.
+"""Recall of 1,000 queries among 100,000 vectors at eight dimensions, against a loop on FAISS's flat index.
 
-Both sides compare PCA with keeping the first columns, on one thread. Times are medians of three runs. Linux only.
+Both sides compare PCA with keeping the first columns, on one thread. The loop takes its PCA from scikit-learn.
+Times are medians of three runs. Linux only.
 """
 
 import argparse
-import time
-from collections.abc import Callable
 from functools import partial
 
+import faiss
 import numpy as np
 from sklearn.decomposition import PCA
-from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 import dr_core
-from benchmarks.timing import peak_megabytes, report_speed_up
+from benchmarks.timing import peak_megabytes, report_speed_up, taking_turns
 from dr_core.arrays import Array
 
 N_QUERIES, N_FEATURES, K = 1000, 384, 10
@@ -41,8 +41,11 @@ def ours(base: Array, queries: Array, metric: str) -> Array:
 
 def plain_loop(base: Array, queries: Array, metric: str) -> Array:
     def nearest(rows: Array, asked: Array) -> Array:
-        index = NearestNeighbors(n_neighbors=K, algorithm="brute", metric=metric).fit(rows)
-        return index.kneighbors(asked, return_distance=False)
+        if metric == "cosine":
+            rows, asked = normalize(rows), normalize(asked)
+        index = (faiss.IndexFlatIP if metric == "cosine" else faiss.IndexFlatL2)(rows.shape[1])
+        index.add(rows)
+        return index.search(asked, K)[1]
 
     truth = nearest(base, queries)
 
@@ -58,16 +61,6 @@ def plain_loop(base: Array, queries: Array, metric: str) -> Array:
     return np.array(scores)
 
 
-def cpu_timed(work: Callable[[], Array]) -> tuple[float, Array]:
-    """On one thread, processor time is what the clock would show on an idle machine."""
-    seconds = []
-    for _ in range(N_RUNS):
-        start = time.process_time()
-        result = work()
-        seconds.append(time.process_time() - start)
-    return float(np.median(seconds)), result
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
@@ -75,13 +68,13 @@ def main() -> None:
     arguments = parser.parse_args()
     rows = vectors(arguments.rows + N_QUERIES)
     job = rows[N_QUERIES:], rows[:N_QUERIES], arguments.metric
-    seconds, values = cpu_timed(partial(ours, *job))
+    ours(*job)
     print(f"Peak of the whole process, before the peer runs: {peak_megabytes():.0f} MB (target 1,500)", flush=True)
-    peer_seconds, expected = cpu_timed(partial(plain_loop, *job))
+    (seconds, peer_seconds), (values, expected) = taking_turns([partial(ours, *job), partial(plain_loop, *job)], N_RUNS)
     # The peer works in single precision, which can swap a few neighbours at the tenth place.
     print(f"Largest gap in recall: {np.abs(values - expected).max():.4f}")
     np.testing.assert_allclose(values, expected, rtol=0, atol=1e-3)
-    report_speed_up(f"Recall, {arguments.metric}", seconds, {"scikit-learn loop": peer_seconds}, 2)
+    report_speed_up(f"Recall, {arguments.metric}", seconds, {"FAISS loop": peer_seconds}, 2.5)
 
 
 if __name__ == "__main__":

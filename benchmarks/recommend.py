@@ -17,8 +17,8 @@ from dr_core import Dataset, load_dataset
 from dr_core.choices import key_of
 from dr_core.engine.progress import Tracker
 from dr_core.engine.purposes import Race, make_race
-from dr_core.engine.recommending import LAST_ROUND, conclude, engine_for, run_race, run_round
-from dr_core.engine.running import SERIAL_UNCACHED, Backend
+from dr_core.engine.recommending import LAST_ROUND, conclude, run_race, run_round
+from dr_core.engine.running import SERIAL_UNCACHED, Backend, Engine
 from dr_core.engine.store import kept_fits
 
 
@@ -50,7 +50,7 @@ def measure(title: str, race: Race) -> None:
     raced = run_race(race, Backend(jobs=1))
     racing = time.process_time() - start
     kept_fits.cache_clear()
-    heats = run_round(race, candidates, LAST_ROUND, engine_for(race, SERIAL_UNCACHED, Tracker(None, None)))
+    heats = run_round(race, candidates, LAST_ROUND, Engine(SERIAL_UNCACHED, Tracker(None, None)))
     searched = conclude(race, [heat for heat in heats if heat.dim == raced.dim])
     searching = time.process_time() - start - racing
     print(

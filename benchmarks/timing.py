@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from statistics import median
 from typing import TypeVar
 
 import psutil
@@ -16,6 +17,18 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
+
+
+def taking_turns(sides: Sequence[Callable[[], T]], n_runs: int) -> tuple[list[float], list[T]]:
+    """Each side's median processor time, and its last result. A slow spell of the machine falls on all sides."""
+    seconds: list[list[float]] = [[] for _ in sides]
+    for _ in range(n_runs):
+        results = []
+        for work, taken in zip(sides, seconds, strict=True):
+            start = time.process_time()
+            results.append(work())
+            taken.append(time.process_time() - start)
+    return list(map(median, seconds)), results
 
 
 def peak_megabytes(process: int | str = "self") -> float:

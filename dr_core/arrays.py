@@ -1,5 +1,6 @@
 """The array types that every layer passes around, and the arithmetic that is the same for dense and sparse ones."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +22,10 @@ def times_power_of_two(values: Matrix, exponent: int) -> Matrix:
         return scaled
     with np.errstate(over="ignore", under="ignore"):
         return np.ldexp(values, exponent)
+
+
+def batches(n_rows: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
 
 
 def dense(X: Matrix) -> Array:

@@ -1,12 +1,9 @@
-"""Imputing and standardising, as scikit-learn transformers that data sets and reducers share."""
+"""Imputing and standardising, as steps that data sets and reducers share."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dr_core.arrays import Array
 
@@ -16,36 +13,34 @@ _ROUNDING = 16 * np.finfo(float).eps
 _OFFSET = 2.0**-20
 
 
-class Standardizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """``StandardScaler`` for columns of any magnitude and offset.
+class Standardizer:
+    """Does what ``StandardScaler`` does, for columns of any magnitude and offset.
 
     A column that is constant but for rounding becomes 0, in new rows too. ``transform`` leaves NaN as it is.
     """
 
-    def fit(self, X: Any, y: Any = None) -> "Standardizer":
-        X = validate_data(self, X, dtype=np.float64)
+    def fit_transform(self, X: Array) -> Array:
         # Dividing by a power of two is exact, and afterwards no square overflows or underflows.
         largest, self.exponents_ = np.frexp(np.abs(X).max(axis=0))
-        X = np.ldexp(X, -self.exponents_)
-        spread = np.ptp(X, axis=0)
+        values = np.ldexp(X, -self.exponents_)
+        spread = np.ptp(values, axis=0)
         self.varies_ = spread > _ROUNDING * largest
-        self.offsets_ = np.where(self.varies_ & (spread < _OFFSET * largest), X[0], 0)
-        X -= self.offsets_
-        self.scaler_ = StandardScaler(copy=False).set_output(transform="default").fit(X)
-        self.scaler_.scale_ = np.where(self.varies_, np.sqrt(np.abs(self.scaler_.var_)), np.inf)
-        return self
+        self.offsets_ = np.where(self.varies_ & (spread < _OFFSET * largest), values[0], 0)
+        values -= self.offsets_
+        self.mean_ = values.mean(axis=0)
+        values -= self.mean_
+        # The corrected two-pass variance of Chan, Golub and LeVeque. Stored scores are keyed on its every bit.
+        variance = ((values**2).sum(axis=0) - values.sum(axis=0) ** 2 / len(X)) / len(X)
+        self.scale_ = np.where(self.varies_, np.sqrt(np.abs(variance)), np.inf)
+        return values / self.scale_
 
-    def transform(self, X: Any) -> Array:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
-        return np.asarray(self.scaler_.transform(np.ldexp(X, -self.exponents_) - self.offsets_))
+    def transform(self, X: Array) -> Array:
+        return np.asarray((np.ldexp(X, -self.exponents_) - self.offsets_ - self.mean_) / self.scale_)
 
     def inverse_transform(self, X: Array) -> Array:
-        check_is_fitted(self)
-        centred = X * np.where(self.varies_, self.scaler_.scale_, 0)
-        values = centred + self.scaler_.mean_
+        values = X * np.where(self.varies_, self.scale_, 0) + self.mean_
         # A zero must not come back as a tiny negative number, which NMF would refuse.
-        values[np.abs(values) <= _ROUNDING * np.abs(self.scaler_.mean_)] = 0
+        values[np.abs(values) <= _ROUNDING * np.abs(self.mean_)] = 0
         return np.asarray(np.ldexp(values + self.offsets_, self.exponents_))
 
 
@@ -56,7 +51,7 @@ def preprocessing_steps(impute: bool, standardize: bool) -> list[Any]:
     """
     steps = []
     if impute:
-        steps.append(SimpleImputer(strategy="median", keep_empty_features=True))
+        steps.append(SimpleImputer(strategy="median", keep_empty_features=True).set_output(transform="default"))
     if standardize:
         steps.append(Standardizer())
     return steps

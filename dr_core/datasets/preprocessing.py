@@ -38,7 +38,7 @@ class Preprocessing:
         """Where a row of raw zeros lies in standardised data. Subtracting it gives values scaled but not centred."""
         if not self.scalers:
             return None
-        point = np.zeros((1, self.scalers[0].n_features_in_))
+        point = np.zeros((1, len(self.scalers[0].mean_)))
         for scaler in self.scalers:
             point = scaler.transform(point)
         return tuple(point[0].tolist())
@@ -65,7 +65,7 @@ class Preprocessing:
             totals = row_totals(values := self._with_gaps(values))
             fitted = replace(self, totals=totals, median_total=median_total(totals))
             values = normalized(values, fitted.median_total)
-        steps = [step.set_output(transform="default") for step in preprocessing_steps(self.impute, self.standardize)]
+        steps = preprocessing_steps(self.impute, self.standardize)
         if self.impute:
             values = self._with_gaps(values)
             steps[0].fit(values)  # even with no gaps here, since new rows may have some

@@ -47,7 +47,8 @@ def sweep_and_confirm(
     tracker = Tracker(progress, cancel)
     n_embeddings, seconds = _work_of_splits(plan, plan.request.splits or 2)
     tracker.expect(count_embeddings(all_tasks(plan)) + n_embeddings, plan_seconds(plan) + seconds, 0, 2 * seconds)
-    with closing(Engine(plan, backend, tracker)) as engine:
+    with closing(Engine(backend, tracker)) as engine:
+        engine.turn_to(plan)
         return _add_splits_until_settled(engine, result_of(curves_on_all_rows(engine)))
 
 
@@ -65,7 +66,8 @@ def run_confirmation(
         notes = tuple(note for note in curves.notes if note.kind != "confirmation")
         curves = replace(curves, request=request, halves=None, notes=notes, most_splits=plan.most_splits)
     curves = replace(curves, why_unconfirmed=plan.why_unconfirmed)
-    with closing(Engine(plan, backend, Tracker(progress, cancel))) as engine:
+    with closing(Engine(backend, Tracker(progress, cancel))) as engine:
+        engine.turn_to(plan)
         return _add_splits_until_settled(engine, _with_curves(result, curves))
 
 

@@ -1,15 +1,11 @@
-"""Rough time and memory of work not yet done, and the memory that this machine allows."""
+"""Rough time and memory of work not yet done."""
 
 import math
-import os
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
-
-import psutil
 
 from dr_core.choices import Choice, choose
+from dr_core.engine.memory import cache_bytes
 from dr_core.engine.plan import ALL_ROWS, Plan, SplitKey, SplitSize, Task, shares_search
 from dr_core.engine.tasks import all_tasks, half_tasks
 from dr_core.errors import DrCoreError
@@ -21,8 +17,6 @@ from dr_core.reducers.table import REDUCERS
 _STEP_SECONDS = 0.003
 _LEAST_BYTES = 1e7  # the buffers of BLAS, and memory that the allocator holds back
 _ROUND_SIZES = [digit * 10**power for power in (5, 4, 3, 2) for digit in (7, 5, 3, 2, 1)]
-_CGROUPS = Path("/sys/fs/cgroup")
-_OWN_GROUPS = Path("/proc/self/cgroup")
 
 
 def fit_seconds(plan: Plan, task: Task) -> float:
@@ -129,7 +123,7 @@ def _score_cost(plan: Plan, measure: Choice[Measure], size: SplitSize, dim: int)
         original = Columns(shape.n_features, shape.n_values / shape.n_rows)
         embedded = original if dim == shape.n_features > plan.request.dims[-1] else Columns(dim, dim)
         k = min(settings.get("k", settings.get("k1", 1)), n_base)
-        work = Workload(n_rows, n_base, shape.n_classes, original, embedded, k, is_quantised(measure))
+        work = Workload(n_rows, n_base, shape.n_classes, original, embedded, k, is_quantised(measure), cache_bytes())
         plan.known_costs[key] = entry.cost(work)
     return plan.known_costs[key]
 
@@ -180,43 +174,3 @@ def _with_fewer_rows(plan: Plan, rows: int) -> Plan:
         for reducer, typed in zip(plan.reducers, plan.typed_reducers, strict=True)
     )
     return replace(smaller, reducers=reducers)
-
-
-def number_from_environment(name: str) -> float | None:
-    text = os.environ.get(name)
-    try:
-        if not text or 0 < float(text) < float("inf"):
-            return float(text) if text else None
-    except ValueError:
-        pass
-    raise DrCoreError(f"{name} must be a positive number, not {text!r}.")
-
-
-def memory_limit() -> float:
-    """In bytes: the least of the machine's memory, its control groups' limits and DR_CORE_MEMORY_MB."""
-    stated = number_from_environment("DR_CORE_MEMORY_MB")
-    return min(psutil.virtual_memory().total, *_group_limits(), stated * 1e6 if stated else float("inf"))
-
-
-def memory_available() -> float:
-    """In bytes: what further processes could take."""
-    return min(psutil.virtual_memory().available, memory_limit() - psutil.Process().memory_info().rss)
-
-
-@cache
-def _group_limits() -> list[int]:
-    groups = [Path()]
-    for line in _read(_OWN_GROUPS).splitlines():
-        own = Path(line.rpartition(":")[2].lstrip("/"))
-        groups += [own, *own.parents]
-    files = [
-        file for group in set(groups) for file in (group / "memory.max", "memory" / group / "memory.limit_in_bytes")
-    ]
-    return [int(text) for text in (_read(_CGROUPS / file).strip() for file in files) if text.isdigit()]
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text()
-    except OSError:
-        return ""

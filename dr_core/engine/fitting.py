@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from statistics import fmean
 
 import numpy as np
 from scipy.sparse import SparseEfficiencyWarning
-from sklearn.utils import gen_batches
 from threadpoolctl import ThreadpoolController
 
-from dr_core.arrays import Array, Matrix
+from dr_core.arrays import Array, Matrix, batches
 from dr_core.choices import Choice
 from dr_core.engine.plan import Cell, Outcome, Plan, SplitKey, Task, shares_search, ways_of_fitting
 from dr_core.engine.splits import Coordinates, Split, SplitData, View
@@ -111,7 +111,7 @@ def _count_distinct(embedding: Array) -> int:
     points = Space(embedding).points
     centre = points.mean(axis=0)
     # Blocks spare a copy of a large embedding.
-    blocks = (points[rows] - centre for rows in gen_batches(len(points), _BLOCK_ROWS))
+    blocks = (points[rows] - centre for rows in batches(len(points), _BLOCK_ROWS))
     variances = np.sum([np.einsum("ij,ij->j", block, block) for block in blocks], axis=0)
     is_clear = variances[:-1] - variances[1:] > _TIED_VARIANCE * variances.max(initial=0)
     return int(np.logical_and.accumulate(is_clear).sum())
@@ -150,7 +150,7 @@ def score(plan: Plan, data: SplitData, task: Task, fitted: Fitted, dim: int) -> 
         for pair in pairs_to_score(plan, data, task, embeddings, measure.entry, pairs):
             if measure.entry.searches and (dim, measure.settings["k"]) in fitted.nearest:
                 keep_nearest(pair.embedded, fitted.nearest[dim, measure.settings["k"]])
-            total += pair.scored.mean() * evaluate(measure, pair).value
+            total += np.count_nonzero(pair.scored) / len(pair.queries) * evaluate(measure, pair).value
         return min(total, 1.0)
 
     outcomes = {}
@@ -160,11 +160,11 @@ def score(plan: Plan, data: SplitData, task: Task, fitted: Fitted, dim: int) -> 
     for cell in cells:
         with isolated() as notes:
             try:
-                value = np.mean([value_of(member) for member in members_of(plan.measures[cell.measure_index])])
-                outcome = replace(blank, value=float(value), cause="")
+                value = fmean(map(value_of, members_of(plan.measures[cell.measure_index])))
+                cause = ""
             except Exception as error:
-                outcome = replace(blank, cause=cause_of(error))
-        outcomes[cell] = replace(outcome, score_notes=tuple(notes))
+                value, cause = None, cause_of(error)
+        outcomes[cell] = replace(blank, value=value, cause=cause, score_notes=tuple(notes))
     return outcomes
 
 
@@ -237,5 +237,13 @@ def isolated() -> Iterator[list[str]]:
         if not isinstance(warning, _FOR_PROGRAMMERS) and (line := first_line(warning)) not in notes:
             notes.append(line)
 
-    with _PROCESS_STATE, _thread_pools(len(sys.modules)).limit(limits=1), collecting(collect):
-        yield notes
+    with _PROCESS_STATE, collecting(collect):
+        # threadpoolctl's own ``limit`` describes every library first, which takes longer than a small fit.
+        threads = [(pool, pool.get_num_threads()) for pool in _thread_pools(len(sys.modules)).lib_controllers]
+        for pool, _ in threads:
+            pool.set_num_threads(1)
+        try:
+            yield notes
+        finally:
+            for pool, n_threads in threads:
+                pool.set_num_threads(n_threads)

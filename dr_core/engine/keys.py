@@ -88,13 +88,12 @@ def score_keys(plan: Plan, task: Task) -> dict[Cell, ScoreKeys]:
     measures = [[_measure_key(plan, task.split, member) for member in members_of(measure)] for measure in plan.measures]
     always = task.n_components if reducer.approximate else None
     where_tied = task.n_components if reducer.partial_solver(plan.shape) else always
-    return {
-        cell: ScoreKeys(
-            *(digest(*of_task, measures[cell.measure_index], cell.dim, width) for width in (where_tied, always))
-        )
-        for cell in task.cells
-        if not plan.measures[cell.measure_index].entry.user_supplied
-    }
+
+    def keys_of(cell: Cell) -> ScoreKeys:
+        key = {width: digest(*of_task, measures[cell.measure_index], cell.dim, width) for width in {where_tied, always}}
+        return ScoreKeys(key[where_tied], key[always])
+
+    return {cell: keys_of(cell) for cell in task.cells if not plan.measures[cell.measure_index].entry.user_supplied}
 
 
 def plan_key(plan: Plan) -> Hashable:

@@ -46,7 +46,7 @@ def run_race(
     cancel: Callable[[], bool] | None = None,
 ) -> Recommendation:
     tracker = Tracker(progress, cancel)
-    with closing(engine_for(race, backend, tracker)) as engine:
+    with closing(Engine(backend, tracker)) as engine:
         heats = _all_rounds(race, engine)
     tracker.stop_if_cancelled()
     if backend.worker:
@@ -55,11 +55,6 @@ def run_race(
         result = conclude(race, heats)
     tracker.finish()
     return result
-
-
-def engine_for(race: Race, backend: Backend, tracker: Tracker) -> Engine:
-    """Each round turns it to plans of its own."""
-    return Engine(race.test_plan(NO_REDUCTION, 1, [race.measure]), backend, tracker)
 
 
 def _all_rounds(race: Race, engine: Engine) -> list[Heat]:

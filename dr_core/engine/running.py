@@ -17,7 +17,6 @@ from dr_core.choices import Choice
 from dr_core.engine.cluster import DASK, Cluster
 from dr_core.engine.cost import (
     fit_seconds,
-    memory_available,
     peak_bytes,
     preparing_seconds,
     score_seconds,
@@ -25,6 +24,7 @@ from dr_core.engine.cost import (
 )
 from dr_core.engine.fitting import Fitted, fit, score
 from dr_core.engine.keys import ScoreKeys, score_keys, versions_used
+from dr_core.engine.memory import memory_available
 from dr_core.engine.plan import Cell, Outcome, Plan, Task
 from dr_core.engine.progress import Tracker
 from dr_core.engine.splits import SplitData
@@ -137,10 +137,12 @@ class _ThisProcess:
 
 
 class Engine:
-    """The store and the pool, open until ``close``. Tuning and the confirmation call ``run``."""
+    """The store and the pool, open until ``close``. A caller names a plan with ``turn_to``, then calls ``run``."""
 
-    def __init__(self, plan: Plan, backend: Backend, tracker: Tracker) -> None:
-        self.plan, self.tracker, self._backend = plan, tracker, backend
+    plan: Plan
+
+    def __init__(self, backend: Backend, tracker: Tracker) -> None:
+        self.tracker, self._backend = tracker, backend
         self._store = ScoreStore(default_folder())
         self._pool: _ThisProcess | Workers | Cluster | None = None
 
@@ -181,7 +183,7 @@ class Engine:
                     report_due = 0.0
 
     def turn_to(self, plan: Plan) -> None:
-        """Goes on with another plan. Worker processes are kept for it, because they are slow to start."""
+        """Worker processes are kept from any earlier plan, because they are slow to start."""
         self.plan = plan
         if isinstance(self._pool, Workers):
             self._pool.function, self._pool.n_slots = _Runner(plan), 1

@@ -9,9 +9,10 @@ from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
 from dr_core.choices import derive_seed
-from dr_core.datasets.dataset import Dataset, group_codes, label_codes, sample_rows, subset
+from dr_core.datasets.dataset import Dataset, group_codes, sample_rows, subset
 from dr_core.datasets.new_rows import prepare_split
 from dr_core.engine.checks import codes_like
+from dr_core.engine.memory import cache_bytes
 from dr_core.engine.plan import (
     MAX_TUNING_ROWS,
     NO_FOLD,
@@ -145,7 +146,7 @@ class SplitData:
         self.folds = None if self.held_out else cache.folds(seed)
         n_scored = self.scored.n_rows
         self.sample = sample_rows(n_scored, plan.request.score_rows or n_scored, derive_seed(seed, "sample"))
-        self._scored_labels = codes_like(self.held_out, self.fitted) if self.held_out else label_codes(self.fitted)
+        self._scored_labels = codes_like(self.held_out, self.fitted) if self.held_out else self.labels
         self._groups, self._holds_out = group_codes(self.scored), self.held_out is not None
         self._held_out_features: dict[Hashable, Matrix] = {}
         self._originals: dict[View, Space] = {}
@@ -181,7 +182,8 @@ class SplitData:
         groups = self._groups if view.leaves_out_group else None
         original = self.features.original
         if view not in self._originals:
-            self._originals[view] = Space(self.scored_features(original)[selection], True, view.metric, queries, groups)
+            points = self.scored_features(original)[selection]
+            self._originals[view] = Space(points, True, view.metric, queries, groups, cache_bytes())
         embedded = embedding.scored[selection]
         embedded = embedded if sparse.issparse(embedded) else np.ascontiguousarray(embedded)
         return Pair(

@@ -15,9 +15,9 @@ import numpy as np
 import platformdirs
 from cachetools import LRUCache
 
-from dr_core.engine.cost import memory_limit
 from dr_core.engine.fitting import Fitted, fit
 from dr_core.engine.keys import digest, fit_key
+from dr_core.engine.memory import cache_bytes
 from dr_core.engine.plan import Outcome, Plan, Task
 from dr_core.engine.splits import Coordinates, SplitData
 from dr_core.errors import cause_of, note
@@ -32,7 +32,6 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS scores (key TEXT PRIMARY KEY, outcome TEXT, checksum TEXT, used REAL) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_use ON scores (used);
 """
-_SHARE_OF_MEMORY, _MAX_BYTES = 0.04, 4e8
 _RECORD_BYTES = 2000  # around the arrays of one fit
 
 
@@ -130,7 +129,7 @@ _lock = threading.Lock()
 @cache
 def kept_fits() -> LRUCache[str, Fitted]:
     """The fits that this process made last, so that another measure, another k or Inspect refits nothing."""
-    return LRUCache(min(_SHARE_OF_MEMORY * memory_limit(), _MAX_BYTES), getsizeof=_bytes_of)
+    return LRUCache(cache_bytes(), getsizeof=_bytes_of)
 
 
 def _bytes_of(fitted: Fitted) -> int:

@@ -32,7 +32,7 @@ def sweep_each(
     """One plan after another, reported as one run."""
     tracker, all_curves = Tracker(progress, cancel), []
     n_embeddings, seconds = [count_embeddings(all_tasks(plan)) for plan in plans], [*map(plan_seconds, plans)]
-    with closing(Engine(plans[0], backend, tracker)) as engine:
+    with closing(Engine(backend, tracker)) as engine:
         for position, plan in enumerate(plans):
             tracker.expect(sum(n_embeddings[position:]), sum(seconds[position:]))
             engine.turn_to(plan)

@@ -21,7 +21,7 @@ from typing import Any
 import cloudpickle
 import psutil
 
-from dr_core.engine.cost import memory_limit
+from dr_core.engine.memory import memory_limit
 from dr_core.errors import DrCoreError, cause_of
 
 # A fit can fill tens of megabytes between two looks at its memory, so they are frequent.

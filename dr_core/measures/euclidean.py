@@ -8,9 +8,8 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import gen_batches
 
-from dr_core.arrays import Array, Matrix, dense
+from dr_core.arrays import Array, Matrix, batches, dense
 
 # Two rows of one direction differ by no more than this once they have length 1.
 DIRECTION_ROUNDING = 2e-15
@@ -21,7 +20,7 @@ _MAX_DENSE_AXES = 100
 TIE_STEPS = 1e12
 KEY_BITS = 40
 BLOCK_CELLS = 1 << 18
-_CACHED_CELLS = 1 << 14  # few enough to stay in the processor's cache
+_CACHED_CELLS, _CACHED_COLUMNS = 1 << 14, 2048  # few enough to stay in the processor's cache
 _DIAMETER_ROWS = 64
 
 
@@ -74,8 +73,7 @@ def distances_between(points: Matrix, rows: Array, others: Matrix, other_rows: A
         step = BLOCK_CELLS // max(1, *(int(part.getnnz(axis=1).max()) for part in (points, others))) + 1
     else:
         step = _CACHED_CELLS // points.shape[1] + 1
-    for start in range(0, len(rows), step):
-        part = slice(start, start + step)
+    for part in batches(len(rows), step):
         squares[part] = squared_lengths(_take(points, rows[part]) - _take(others, other_rows[part]))
     return np.sqrt(squares)
 
@@ -106,22 +104,32 @@ class EuclideanDistances:
         self._rounding = (4 + np.sqrt(self._terms)) * np.finfo(float).eps
 
     def blocks(self) -> Iterator[slice]:
-        return gen_batches(self.n, max(8, BLOCK_CELLS // self.n))
+        return batches(self.n, max(8, BLOCK_CELLS // self.n))
 
     def rough_squares(self, rows: slice | Array, first_column: int = 0) -> Array:
         """Squared distances from these rows, each within ``slack`` of the truth and perhaps negative."""
         if self._is_sparse:
             products = (self.points[rows] @ self._right).toarray()[:, first_column:]
             return self._norms[rows, None] + self._norms[first_column:] - 2 * products
-        left = -2 * self._right[:, rows]
-        left[-2], left[-1] = self._norms[rows], 1
-        return left.T @ self._right[:, first_column:]
+        return self._left(rows) @ self._right[:, first_column:]
+
+    def rounded_squares(self, rows: Array) -> Array:
+        """The ``rough_squares`` rounded to single precision, which reverses no order and halves their memory."""
+        if self._is_sparse:
+            return self.rough_squares(rows).astype(np.float32)
+        left, squares = self._left(rows), np.empty((len(rows), self.n), np.float32)
+        for columns in batches(self.n, _CACHED_COLUMNS):
+            squares[:, columns] = left @ self._right[:, columns]
+        return squares
 
     def coarse_squares(self, rows: Array) -> Array:
         """As ``rough_squares`` for dense points, in single precision. That is twice as fast, with ``coarse_slack``."""
-        left = -2 * self._single[:, rows]
+        return self._left(rows).astype(np.float32) @ self._single
+
+    def _left(self, rows: slice | Array) -> Array:
+        left = -2 * self._right[:, rows]
         left[-2], left[-1] = self._norms[rows], 1
-        return left.T @ self._single
+        return left.T
 
     @cached_property
     def _single(self) -> Array:
@@ -133,8 +141,11 @@ class EuclideanDistances:
 
     @cached_property
     def slack(self) -> float:
-        """Squares further apart than this are in their true order and cannot tie."""
-        return float(4 * self._rounding * self._norms.max() + 4 * self.diameter**2 / TIE_STEPS)
+        """Squares further apart than this are in their true order and cannot tie.
+
+        A tie spans less than 4 * diameter² / TIE_STEPS, and diameter² is at most 16 times the largest squared norm.
+        """
+        return float((4 * self._rounding + 100 / TIE_STEPS) * self._norms.max())
 
     @cached_property
     def diameter(self) -> float:

@@ -32,6 +32,7 @@ class Workload(NamedTuple):
     embedded: Columns
     k: int
     is_quantised: bool = False
+    cache_bytes: float = 0
 
 
 TYPICAL_WORK = Workload(1000, 1000, 2, Columns(50, 50), Columns(2, 2), 12)  # to put measures in order of cost
@@ -86,11 +87,15 @@ def neighbour_edges(work: Workload) -> ScoreCost:
 
 
 def neighbour_ranks(work: Workload) -> ScoreCost:
-    """The ranks of each row's neighbours in the other space. The original's ranks are kept if they are few enough."""
+    """The ranks of each row's neighbours in the other space. The original keeps its ranks, or its smallest squares."""
     n_pairs, cost = work.n_rows * work.n_base, neighbour_lists(work).plus(peak_bytes=32 * 2**18)
     if n_pairs <= MAX_KEPT_RANKS:
         return cost.keeping("ranks", 4e-8 * n_pairs, 4 * n_pairs)
-    return cost.plus(n_pairs * (work.original.pair_seconds + min(4e-8, 5e-10 * work.k)))
+    passing = n_pairs * (work.original.pair_seconds + min(4e-8, 5e-10 * work.k))
+    if work.n_rows == work.n_base:
+        return cost.plus(passing)
+    # The kept squares spare about half of the passes, and more in a good embedding.
+    return cost.plus(passing / 2).keeping("ranks", passing, min(4 * n_pairs, work.cache_bytes))
 
 
 def all_ranks(work: Workload) -> ScoreCost:

@@ -306,7 +306,8 @@ def _note_lost_directions(embeddings: list[Matrix]) -> None:
 def evaluate(choice: Choice[Measure], pair: Pair) -> Score:
     """Score one embedding. Raise ``UndefinedScoreError`` if the measure has no value for it."""
     score = _compute(choice, pair)
-    return Score(float(np.clip(score.value, 0, 1)), score.raw if isinstance(score.raw, tuple) else float(score.raw))
+    value = min(max(float(score.value), 0.0), 1.0)
+    return Score(value, score.raw if isinstance(score.raw, tuple) else float(score.raw))
 
 
 def evaluate_rows(choice: Choice[Measure], pair: Pair) -> Array:

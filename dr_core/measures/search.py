@@ -11,9 +11,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import sgemm
-from sklearn.utils import gen_batches
 
-from dr_core.arrays import Array, Matrix, dense
+from dr_core.arrays import Array, Matrix, batches, dense
 from dr_core.errors import UndefinedScoreError
 from dr_core.measures.euclidean import (
     DIRECTION_ROUNDING,
@@ -165,7 +164,7 @@ def nearest_rows_by_width(
 def share_found(base: Matrix, queries: Matrix, true: Array, found: Array, metric: str) -> Array:
     """For each query, the share of the found base rows that are no farther than the last of its true neighbours."""
     index = _Index(base, true.shape[1], metric)
-    blocks = gen_batches(len(true), _QUERIES_AT_ONCE)
+    blocks = batches(len(true), _QUERIES_AT_ONCE)
     return np.concatenate([index.are_as_near(queries[at], found[at], true[at, -1]).mean(axis=1) for at in blocks])
 
 
@@ -194,7 +193,7 @@ def quantised(base: Matrix, queries: Matrix, metric: str, bits: int) -> tuple[Ar
 def _search(indexes: list["_Index"], queries: Matrix, own_rows: Array | None) -> list[Array]:
     widths = [index.width for index in indexes]
     found: list[list[Array]] = [[] for _ in indexes]
-    for block in gen_batches(queries.shape[0], _QUERIES_AT_ONCE):
+    for block in batches(queries.shape[0], _QUERIES_AT_ONCE):
         asked, own = queries[block, : widths[-1]], None if own_rows is None else own_rows[block]
         lists = indexes[-1].shortlists(asked, widths, own)
         for index, shortlist, parts in zip(indexes, lists, found, strict=True):
@@ -250,13 +249,13 @@ class _Index:
 
     def _distances(self, nearest: "_Nearest", query: Array, row: Array) -> Array:
         distances = np.empty(len(row))
-        for part in gen_batches(len(row), _BASE_ROWS_AT_ONCE):
+        for part in batches(len(row), _BASE_ROWS_AT_ONCE):
             rows = self._prepare(self._base[row[part]])
             distances[part] = nearest.distances(query[part], rows, np.arange(len(rows)))
         return distances
 
     def _blocks(self) -> Iterator[tuple[int, Block]]:
-        for block in gen_batches(self._base.shape[0], self._block_rows):
+        for block in batches(self._base.shape[0], self._block_rows):
             yield block.start, self._prepare(self._base[block])
 
     def _prepare(self, rows: Matrix) -> Block:

@@ -1,6 +1,5 @@
 """The geometry of one set of points, worked out on demand and shared by all measures."""
 
-import copy
 import math
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
@@ -8,9 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import gen_batches
 
-from dr_core.arrays import Array, Matrix, dense, minus_row, times_power_of_two
+from dr_core.arrays import Array, Matrix, batches, dense, minus_row, times_power_of_two
 from dr_core.errors import UndefinedScoreError
 from dr_core.measures.euclidean import (
     BLOCK_CELLS,
@@ -26,12 +24,14 @@ T = TypeVar("T")
 MAX_KEPT_RANKS = 4096**2
 # With more rows than this for each target, a sample's ranks are counted, which beats sorting in a poor embedding.
 ROWS_PER_COUNTED_TARGET = 256
-# The least number of queries in a block. Products need many to be quick, and sorting needs much memory for each.
+# The least number of queries in a block. Products of wide rows need many to be quick, and sorting needs much memory.
 PRODUCT_QUERIES, SORTED_QUERIES = 64, 8
 # Ordinary points have an extent within this many powers of two of 1, and lie within this many extents of the origin.
 _ORDINARY_EXPONENT = 32
 _ORDINARY_OFFSET = 2.0**10
-_SHORTLIST_SHARE = 64  # a distance by subtraction costs about as much as this many from a product
+_FEW_ROWS, _SORTED_CELLS = 700, 1 << 16  # among more rows, a shortlist is quicker than a partial sort
+_FAR = 1e300  # beyond any square; infinity would become NaN when its last bits are set
+_SHORTLIST_SHARE = 32  # a distance by subtraction costs about as much as this many from a product
 
 
 class Space:
@@ -52,6 +52,7 @@ class Space:
         metric: str = "euclidean",
         queries: Array | None = None,
         groups: Array | None = None,
+        cache_bytes: float = 0,  # for each query's smallest squared distances, if the ranks are too many to keep
     ) -> None:
         self.given, self.metric, self.groups = points, metric, groups
         if metric == "cosine":
@@ -70,6 +71,8 @@ class Space:
         self.queries = np.arange(self.n) if queries is None else queries
         self.is_sampled = len(self.queries) < self.n
         self._keeps_ranks = reused and len(self.queries) * self.n <= MAX_KEPT_RANKS
+        self._most_squares = int(cache_bytes / (4 * len(self.queries)))
+        self._smallest_squares = [np.empty(0, np.float32)] * len(self.queries)
         self._index_bits = self.n.bit_length()
         self._neighbours = np.empty((len(self.queries), 0), np.intp)
         self._shared: dict[Hashable, Any] = {}
@@ -98,12 +101,16 @@ class Space:
             return np.full(len(self.queries), self.n)
         return self.n + 1 - np.bincount(self.groups)[self.groups[self.queries]]
 
-    def blocks(self, least: int = SORTED_QUERIES) -> Iterator[slice]:
-        """The queries in blocks. A place in a block, a distance and a row number must fit in one integer."""
+    def blocks(self) -> Iterator[slice]:
+        """The queries in blocks."""
+        return batches(len(self.queries), self._block_size(SORTED_QUERIES))
+
+    def _block_size(self, least: int) -> int:
+        """A place in a block, a distance and a row number must fit in one integer."""
         spare_bits = 63 - KEY_BITS - self._index_bits
         if spare_bits < 0:
             raise UndefinedScoreError(f"{self.n:,} rows are too many to rank. Use recall, or fewer rows.")
-        return gen_batches(len(self.queries), min(max(least, BLOCK_CELLS // self.n), 1 << spare_bits))
+        return min(max(least, BLOCK_CELLS // self.n), 1 << spare_bits)
 
     @property
     def is_ordinary(self) -> bool:
@@ -118,24 +125,23 @@ class Space:
     def neighbours(self, k: int) -> Array:
         """Each query's k nearest, nearest first; shape (n_queries, k)."""
         if self._neighbours.shape[1] < k:
-            self._rank_nearby(k, None)
+            self._neighbours = self._nearest(self.queries, k)
         return self._neighbours[:, :k]
 
     def neighbours_of(self, rows: Array, k: int) -> Array:
         """The k nearest of any rows, whether or not they are queries."""
-        if not self.is_sampled:
-            return self.neighbours(k)[rows]
-        other = copy.copy(self)
-        other.queries, other._neighbours = rows, np.empty((len(rows), 0), np.intp)
-        return other.neighbours(k)
+        return self._nearest(rows, k) if self.is_sampled else self.neighbours(k)[rows]
 
     def ranks_of(self, targets: Array) -> Array:
         """The rank of ``targets[i, j]`` seen from query i."""
         if self._keeps_ranks:
-            return np.take_along_axis(self._all_ranks, targets, axis=1).astype(np.int64)
+            return self._all_ranks[np.arange(len(targets))[:, None], targets].astype(np.int64)
         if self.is_sampled and self.n > ROWS_PER_COUNTED_TARGET * targets.shape[1]:
             return self._count_ranks(targets)
-        return self._rank_nearby(targets.shape[1], targets)
+        neighbours, ranks = self._rank_nearby(self.queries, targets.shape[1], targets)
+        if neighbours.shape[1] > self._neighbours.shape[1]:
+            self._neighbours = neighbours
+        return ranks
 
     def distances_to(self, targets: Array) -> Array:
         sources = np.repeat(self.queries, targets.shape[1])
@@ -199,15 +205,35 @@ class Space:
         np.put_along_axis(ranks, keys, np.arange(self.n, dtype=np.int32), axis=1)
         return ranks
 
-    def _rank_nearby(self, k: int, targets: Array | None) -> Array:
-        """Rank, for each query, only those no farther than its farthest target.
+    def _nearest(self, rows: Array, k: int) -> Array:
+        """Among few points, sorting the rough squares is quickest. That settles every row that has no near tie."""
+        if self.n > _FEW_ROWS:
+            return self._rank_nearby(rows, k, None)[0]
+        column_bits, nearest = (1 << self._index_bits) - 1, np.empty((len(rows), k + 1), np.int64)
+        for block in batches(len(rows), _SORTED_CELLS // self.n):
+            # Squares sort as their bits do. The column replaces the last few bits, which ``slack`` allows for.
+            packed = self._leave_out(self.euclidean.rough_squares(rows[block]), rows[block], _FAR).view(np.int64)
+            packed &= ~column_bits
+            packed |= np.arange(self.n)
+            packed.partition(k)
+            nearest[block] = np.sort(packed[:, : k + 1])
+        squares, neighbours = nearest.view(float), nearest[:, :k] & column_bits
+        if (is_close := squares[:, 1:] - squares[:, :-1] <= self.euclidean.slack).any():
+            in_doubt = is_close.any(axis=1)
+            neighbours[in_doubt] = self._rank_nearby(rows[in_doubt], k, None)[0]
+        return neighbours
 
-        They include its k nearest, which are kept. In a good embedding they are a small share of all points.
+    def _rank_nearby(self, queries: Array, k: int, targets: Array | None) -> tuple[Array, Array]:
+        """Each query's k nearest, and the ranks of its targets.
+
+        It ranks only the points that are no farther than the farthest of those. In a good embedding they are few.
         """
         euclidean, bits = self.euclidean, self._index_bits
-        neighbours, ranks = np.empty((len(self.queries), k), np.intp), np.empty((len(self.queries), k), np.int64)
-        for block in self.blocks(PRODUCT_QUERIES if targets is None and self.is_sampled else SORTED_QUERIES):
-            rows, wanted = self.queries[block], None if targets is None else targets[block]
+        neighbours, ranks = np.empty((len(queries), k), np.intp), np.empty((len(queries), k), np.int64)
+        for_products = min(max(self.given.shape[1], SORTED_QUERIES), PRODUCT_QUERIES)
+        least = for_products if targets is None and self.is_sampled else SORTED_QUERIES
+        for block in batches(len(queries), self._block_size(least)):
+            rows, wanted = queries[block], None if targets is None else targets[block]
             cells, distances = (wanted is None and self._shortlist(rows, k)) or self._nearby(rows, k, wanted)
             row_cells = np.arange(len(rows) + 1) * self.n
             starts = cells.searchsorted(row_cells)
@@ -222,36 +248,40 @@ class Space:
                 place = np.empty(row_cells[-1], np.int32)
                 place[row * self.n + nearest_first] = np.arange(1, len(cells) + 1)
                 ranks[block] = place[row_cells[:-1, None] + wanted] - starts[:-1, None]
-        if k > self._neighbours.shape[1]:
-            self._neighbours = neighbours
-        return ranks
+        return neighbours, ranks
 
     def _count_ranks(self, targets: Array) -> Array:
-        ranks = np.empty(targets.shape, np.int64)
-        for block in gen_batches(len(targets), PRODUCT_QUERIES):
-            rows = self.queries[block]
-            squares = self._leave_out(self.euclidean.rough_squares(rows), rows, np.inf)
-            ranks[block] = [1 + self._count_nearer(*query) for query in zip(rows, squares, targets[block], strict=True)]
+        """A query needs a pass over all points, unless the squares that an earlier pass kept settle its ranks."""
+        exact = self.distances_to(targets) ** 2
+        lows, highs = ((exact + side * self.euclidean.slack).astype(np.float32) for side in (-1, 1))
+        ranks, is_open = np.empty(targets.shape, np.int64), np.empty(targets.shape, bool)
+        for query, kept in enumerate(self._smallest_squares):
+            ranks[query] = n_within = kept.searchsorted(highs[query], "right")
+            is_open[query] = (n_within == len(kept)) | (n_within > kept.searchsorted(lows[query]) + 1)
+        unsettled = np.flatnonzero(is_open.any(axis=1))
+        for block in batches(len(unsettled), PRODUCT_QUERIES):
+            rows = self.queries[unsettled[block]]
+            table = self._leave_out(self.euclidean.rounded_squares(rows), rows, np.inf)
+            for query, squares in zip(unsettled[block], table, strict=True):
+                at = query, is_open[query]
+                ranks[at] = 1 + self._count_nearer(query, squares, targets[at], lows[at], highs[at])
         return ranks
 
-    def _count_nearer(self, row: int, squares: Array, targets: Array) -> Array:
+    def _count_nearer(self, query: int, squares: Array, targets: Array, lows: Array, highs: Array) -> Array:
         """How many points come before each target. Only those that nearly tie with it need an exact distance."""
-        euclidean, counts = self.euclidean, np.empty(len(targets), np.int64)
-        # Rounding to single precision never reverses an order, and it makes the comparisons twice as fast.
-        lows, highs = ((squares[targets] + side * euclidean.slack).astype(np.float32) for side in (-1, 1))
-        near = single = squares.astype(np.float32)
-        for place in np.argsort(-highs):
-            is_near = near <= highs[place]
-            n_near = np.count_nonzero(is_near)
-            if 16 * n_near < len(near):  # the remaining targets are nearer still
-                near = near[is_near]
-            counts[place] = np.count_nonzero(near < lows[place])
-            if n_near > counts[place] + 1:
-                rivals = np.flatnonzero((single >= lows[place]) & (single <= highs[place]))
-                keys = euclidean.keys(euclidean.refine(squares[rivals], np.full(len(rivals), row), rivals))
-                own = rivals.searchsorted(targets[place])
-                counts[place] += np.count_nonzero(keys[:own] <= keys[own]) + np.count_nonzero(keys[own:] < keys[own])
-        return counts
+        n_kept = len(self._smallest_squares[query])
+        # Once no more squares can be kept, those below all the targets need only be counted.
+        is_below = squares < (lows.min() if n_kept == self._most_squares else -np.inf)
+        near = np.sort(squares.compress((squares <= highs.max()) ^ is_below))
+        if n_kept < min(len(near), self._most_squares):
+            self._smallest_squares[query] = near[: self._most_squares].copy()
+        counts = near.searchsorted(lows)
+        for place in np.flatnonzero(near.searchsorted(highs, "right") > counts + 1):
+            rivals = np.flatnonzero((squares >= lows[place]) & (squares <= highs[place]))
+            keys = self.euclidean.keys(self.euclidean.between(np.full(len(rivals), self.queries[query]), rivals))
+            own = rivals.searchsorted(targets[place])
+            counts[place] += np.count_nonzero(keys[:own] <= keys[own]) + np.count_nonzero(keys[own:] < keys[own])
+        return counts + np.count_nonzero(is_below)
 
     def _nearby(self, rows: Array, k: int, targets: Array | None) -> tuple[Array, Array]:
         """The cells of this block that may be as near as the farthest target or the k-th point, and their distances."""

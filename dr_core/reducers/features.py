@@ -183,7 +183,7 @@ class FeatureCache:
     def _after(self, steps: Sequence[Step]) -> Features:
         features = Features(self._X)
         for step in steps:
-            key = (*features.key, (type(step).__name__, *step.get_params().items()))
+            key = (*features.key, (type(step).__name__, *vars(step).items()))
             fitted, values = self.shared(type(step).__name__, partial(_fit_step, step, features.values), key)
             if fitted.is_cheap:
                 values = fitted.transform(features.values)

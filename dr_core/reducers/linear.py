@@ -1,5 +1,6 @@
 """Reducers that project or factorise the features. The supervised ones see the labels of their training rows only."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,7 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.random_projection import GaussianRandomProjection, SparseRandomProjection
+from sklearn.random_projection import SparseRandomProjection
 from sklearn.utils.extmath import randomized_svd
 
 from dr_core.arrays import Array, Matrix, dense
@@ -93,16 +94,19 @@ class UncentredSVD(Wrapper):
 
 
 @dataclass(eq=False, repr=False)
-class NestedRandomProjection(TransformerMixin, BaseEstimator):
-    """Draws one direction after another, so that ``n_components`` changes the first columns by a factor only."""
+class GaussianProjection(TransformerMixin, BaseEstimator):
+    """Draws one direction after another, so that ``n_components`` changes the first columns by a factor only.
+
+    With ``RandomState`` the directions are scikit-learn's, whose own checks take far longer than a small fit.
+    """
 
     n_components: int
     random_state: int
+    generator: Callable[[int], np.random.Generator | np.random.RandomState] = np.random.default_rng
 
     def fit(self, X: Matrix, y: object = None) -> Self:
-        directions = np.random.default_rng(self.random_state).normal(size=(self.n_components, X.shape[1]))
-        # This factor keeps squared distances on average.
-        self.components_ = directions / np.sqrt(self.n_components)
+        scale = 1 / np.sqrt(self.n_components)  # keeps squared distances on average
+        self.components_ = self.generator(self.random_state).normal(0, scale, (self.n_components, X.shape[1]))
         return self
 
     def transform(self, X: Matrix) -> Array:
@@ -214,7 +218,7 @@ LINEAR = (
         label="Random projection",
         summary="Projects onto Gaussian random directions.",
         citation="Johnson and Lindenstrauss 1984",
-        build=lambda dim, seed: GaussianRandomProjection(dim, random_state=seed),
+        build=lambda dim, seed: GaussianProjection(dim, seed, np.random.RandomState),
         growth=growth.projection,
         keeps_units=True,
     ),
@@ -223,7 +227,7 @@ LINEAR = (
         label="Random projection, one draw",
         summary="One set of Gaussian directions, of which each dimension takes the first d.",
         citation="Johnson and Lindenstrauss 1984",
-        build=NestedRandomProjection,
+        build=GaussianProjection,
         growth=growth.projection,
         nested=True,
         divides_by_root_dim=True,

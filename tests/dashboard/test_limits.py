@@ -3,7 +3,7 @@ import pytest
 from dr_core.dashboard.server import limits
 from dr_core.dashboard.server.limits import is_light
 from dr_core.dashboard.server.work import confirmation_job
-from dr_core.engine import cost
+from dr_core.engine import memory
 from dr_core.engine.cost import total_seconds
 from dr_core.engine.planning import plan_for
 from dr_core.engine.sweep import sweep
@@ -27,10 +27,10 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path):
     (tmp_path / "app" / "worker").mkdir(parents=True)
     (tmp_path / "app" / "worker" / "memory.max").write_text("max\n")
     (tmp_path / "app" / "memory.max").write_text("690000000\n")
-    monkeypatch.setattr(cost, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(cost, "_OWN_GROUPS", tmp_path / "groups")
-    monkeypatch.setattr(cost, "_group_limits", cost._group_limits.__wrapped__)
-    assert cost.memory_limit() == 690e6
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "groups")
+    monkeypatch.setattr(memory, "_group_limits", memory._group_limits.__wrapped__)
+    assert memory.memory_limit() == 690e6
 
 
 def test_work_on_the_original_data_counts_against_running_in_the_server():

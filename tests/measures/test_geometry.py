@@ -36,7 +36,7 @@ def awkward_points(kind, n, width, rng):
 
 @given(
     st.sampled_from(["smooth", "tied", "rotated ties", "far from the origin", "tight distant clusters"]),
-    st.sampled_from([5, 40, 130, 600]),
+    st.sampled_from([5, 40, 130, 720]),
     st.integers(2, 9),
     st.integers(0, 1000),
     st.booleans(),

@@ -99,6 +99,22 @@ def test_the_ranks_of_queries_are_those_of_exact_distances(way, groups, is_tied,
     assert (found.ranks_of(order[:, ranks - 1]) == ranks).all()
 
 
+@pytest.mark.parametrize("n_kept", [0, 1, 30, N])
+@pytest.mark.parametrize("digits", [0, 1, 12])
+@pytest.mark.parametrize("groups", [None, GROUPS])
+def test_squares_kept_from_earlier_embeddings_change_no_rank(groups, digits, n_kept, monkeypatch):
+    rng, points, queries = np.random.default_rng(0), (X * 10**digits).round(), np.arange(0, N, 7)
+    monkeypatch.setattr(space, "ROWS_PER_COUNTED_TARGET", 1)
+    monkeypatch.setattr(space, "MAX_KEPT_RANKS", 0)
+    distances, own = cdist(points[queries], points), np.arange(N) if groups is None else groups
+    distances[own[queries, None] == own] = np.inf
+    order = distances.argsort(axis=1, kind="stable")
+    original = Space(points, True, queries=queries, groups=groups, cache_bytes=4 * n_kept * len(queries))
+    for reach in (6, 6, 40, 20, N // 2, 31, N // 2):
+        ranks = np.array([1 + rng.choice(reach, 4, replace=False) for _ in queries])
+        np.testing.assert_array_equal(original.ranks_of(np.take_along_axis(order, ranks - 1, axis=1)), ranks)
+
+
 def by_other_groups(key):
     """Each row's score, worked out on the rows of the other groups."""
     for row in range(N):

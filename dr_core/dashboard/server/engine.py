@@ -2,8 +2,8 @@
 
 import json
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 
 import streamlit as st
@@ -16,13 +16,13 @@ from dr_core.datasets.loading import load_builtin
 from dr_core.engine.assembly import describe as describe
 from dr_core.engine.checks import too_few_groups_warning as too_few_groups_warning
 from dr_core.engine.cost import TooCostlyError as TooCostlyError
-from dr_core.engine.cost import memory_limit
 from dr_core.engine.cost import plan_seconds as plan_seconds
 from dr_core.engine.defaults import default_dims as default_dims
 from dr_core.engine.defaults import default_measure as default_measure
 from dr_core.engine.defaults import default_metric
 from dr_core.engine.defaults import largest_dim as largest_dim
 from dr_core.engine.keys import is_result_of as is_result_of
+from dr_core.engine.memory import memory_limit
 from dr_core.engine.plan import DatasetCache as DatasetCache
 from dr_core.engine.plan import Plan as Plan
 from dr_core.engine.planning import as_reducer as as_reducer
@@ -39,6 +39,7 @@ from dr_core.request import Request
 from dr_core.results.links import Settings, names_new_rows
 
 _lock, _downloading = threading.Lock(), threading.Lock()
+_loading: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 def plans_for(
@@ -69,7 +70,7 @@ def builtin_dataset(source: Source) -> Dataset:
     """A built-in data set is loaded once for all viewers. Downloads take turns, and delay no other data set."""
     if data := _find(source):
         return data
-    with st.spinner("Loading the data"), _downloading if is_heavy_to_load(source) else nullcontext():
+    with st.spinner("Loading the data"), _downloading if is_heavy_to_load(source) else _loading[source.key]:
         data = _find(source) or load_builtin(source.key, source.options)
         with _lock:
             return _loaded().setdefault(_key(source), data)

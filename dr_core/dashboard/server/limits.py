@@ -9,12 +9,11 @@ from dr_core.engine.cost import (
     check_affordable,
     fit_seconds,
     is_trusted,
-    memory_limit,
-    number_from_environment,
     peak_bytes,
     preparing_seconds,
     score_seconds,
 )
+from dr_core.engine.memory import memory_limit, number_from_environment
 from dr_core.engine.plan import Plan, Task
 from dr_core.engine.purposes import Race, make_race
 from dr_core.engine.recommending import race_seconds

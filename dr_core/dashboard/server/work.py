@@ -16,9 +16,10 @@ from dr_core.dashboard.server.limits import is_light
 from dr_core.dashboard.streamlit_internals import is_closing, is_connected
 from dr_core.datasets.dataset import history_of
 from dr_core.engine.confirming import Result, run_confirmation
-from dr_core.engine.cost import memory_limit, peak_bytes, plan_seconds, split_seconds
+from dr_core.engine.cost import peak_bytes, plan_seconds, split_seconds
 from dr_core.engine.diagnostics import diagnose, diagnosing_seconds, recent_fits
 from dr_core.engine.keys import confirmation_key, data_key, plan_key
+from dr_core.engine.memory import memory_limit
 from dr_core.engine.plan import ALL_ROWS, Plan, Task
 from dr_core.engine.purposes import Race
 from dr_core.engine.recommending import race_seconds, run_race
