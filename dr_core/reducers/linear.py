@@ -128,7 +128,7 @@ def _check_feature_count(rows: Rows, shape: Shape, largest_dim: int, settings: S
 
 
 def _first_columns(X: Matrix, count: int) -> Array:
-    return np.array(dense(X[:, :count]))
+    return dense(X[:, :count])
 
 
 @dataclass(eq=False, repr=False)

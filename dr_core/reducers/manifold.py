@@ -50,7 +50,9 @@ class Isomap(Wrapper):
 
     def fit_transform(self, X: Matrix, y: object = None) -> Array:
         self.neighbours_ = NearestNeighbors(n_neighbors=self.n_neighbors).fit(X)
-        self.geodesics_ = dijkstra(_joined(self.neighbours_.kneighbors_graph(mode="distance"), X), directed=False)
+        graph = _joined(self.neighbours_.kneighbors_graph(mode="distance"), X)
+        graph.data += 1e-300  # or the next line would drop the edges between equal rows
+        self.geodesics_ = dijkstra(graph.maximum(graph.T))  # quicker than directed=False, which walks edges twice
         solver = "arpack" if X.shape[0] > max(200, 20 * self.n_components) else "dense"
         self.model_ = KernelPCA(
             self.n_components, kernel="precomputed", eigen_solver=solver, random_state=self.random_state, copy_X=False
