@@ -1,8 +1,10 @@
 """A table with one row per point and all that describes the points: transposing, labels from a file, and summaries."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,16 @@ from dr_core.errors import DrCoreError, Question, format_list, quoted, quoted_li
 from dr_core.notes import Note
 
 _SAMPLE = "sample"  # the column that holds the header of a transposed table
-_SUMMARY_ROW = re.compile(r"(grand |column )?(totals?|sums?|means?|averages?|avg|all|overall)")
+_Statistics = Mapping[str, Callable[[Array], Any]]
+_SUM_OR_MEAN: _Statistics = {"sum": np.nansum, "mean": np.nanmean}
+_SUMMARY_ROWS: Mapping[str, _Statistics] = {  # what a row may hold, by its name
+    "(grand |column )?(totals?|sums?|summe|gesamt|means?|averages?|avg|all|overall)": _SUM_OR_MEAN,
+    "median": {"median": np.nanmedian},
+    "min(imum)?": {"minimum": np.nanmin},
+    "max(imum)?": {"maximum": np.nanmax},
+    "sd|std?( ?dev)?|standard deviation": {"spread": np.nanstd, "sample spread": partial(np.nanstd, ddof=1)},
+}
+_FEWEST_SUMMED_ROWS, _MOST_SUMMARY_ROWS = 5, 8
 _MEAN_COLUMN = re.compile(r"(.* )?(mean|average|avg|overall)( .*)?")
 _Check = tuple[Any, Any, Array]  # what was found, its exact value, and the column whose range gives the scale
 
@@ -118,23 +129,42 @@ def places(table: Table, rows: Array) -> str:
     return f"{word} {format_list(numbers.tolist())}"
 
 
-def without_summary_row(table: Table, columns: list[Column], answer: str | None) -> tuple[Table, list[Column]]:
-    """Drops a last row that is the sum or the mean of the rows above it."""
-    if table.matrix is not None or (last := len(table.frame) - 1) < 5:
+def without_summary_rows(table: Table, columns: list[Column], answer: str | None) -> tuple[Table, list[Column]]:
+    """Drops last rows that sum up the rows above them. One without a telling name can only be a sum or a mean."""
+    if table.matrix is not None or (n_rows := len(table.frame)) <= _FEWEST_SUMMED_ROWS:
         return table, columns
-    words = [simplified(str(column.values.array[-1])) for column in columns if not column.is_numeric]
-    is_named, place = any(map(_SUMMARY_ROW.fullmatch, words)), places(table, np.array([last]))
+    upwards = range(n_rows - 1, _FEWEST_SUMMED_ROWS - 1, -1)[:_MOST_SUMMARY_ROWS]
+    named = list(takewhile(bool, (_statistics_named(columns, row) for row in upwards)))
+    statistics = dict(zip(upwards, named or [_SUM_OR_MEAN], strict=False))
     unused = unmeasured(table, columns[:2], columns)  # a saved index counts on through the last row
     numeric = [each.numbers for each in columns if each.is_numeric and each not in unused]
-    numeric = [values for values in numeric if np.isfinite(values[-1]) and np.isfinite(values[:-1]).any()]
-    for summary, compute in (("sum", np.nansum), ("mean", np.nanmean)):
-        checks = ((values[-1], compute(values[:-1], dtype=float), values[:-1]) for values in numeric)
-        claim = f"The last row, at {place}, holds the {summary}"
-        if _is_dropped(claim, checks, 2 if is_named else 3, is_named, answer):
-            note = Note("data", f"The last row, at {place}, sums up the others and was dropped.")
-            shorter = replace(table, frame=table.frame.iloc[:last], notes=[*table.notes, note])
-            return shorter, [column.take(slice(last)) for column in columns]
+
+    def sums_up(row: int, n_above: int) -> bool:
+        parts = [(each[row], each[:n_above]) for each in numeric if np.isfinite(each[row])]
+        parts = [(found, above) for found, above in parts if np.isfinite(above).sum() > 1]
+        for summary, compute in statistics[row].items():
+            checks = ((found, compute(np.asarray(above, float)), above) for found, above in parts)
+            claim = f"The last row, at {places(table, np.array([row]))}, holds the {summary}"
+            if _is_dropped(claim, checks, 2 if named else 3, bool(named), answer):
+                return True
+        return False
+
+    for first in sorted(statistics):  # the first of the named rows may be data, such as a person called Max
+        if all(sums_up(row, first) for row in range(first, n_rows)):
+            text = f"The last row(s), at {places(table, np.arange(first, n_rows))}, sum up the others and were dropped."
+            shorter = replace(table, frame=table.frame.iloc[:first], notes=[*table.notes, Note("data", text)])
+            return shorter, [column.take(slice(first)) for column in columns]
     return table, columns
+
+
+def _statistics_named(columns: list[Column], row: int) -> _Statistics:
+    """What the row's name says that it holds. A word that other rows have too is a class, and no name."""
+    for words in (column.values for column in columns if not column.is_numeric):
+        name = simplified(str(word := words.array[row]))
+        for pattern, statistics in _SUMMARY_ROWS.items():
+            if re.fullmatch(pattern, name) and (words == word).sum() == 1:
+                return statistics
+    return {}
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from dr_core.arrays import Array
-from dr_core.datasets.arranging import arrange, mean_column, places, without_summary_row
+from dr_core.datasets.arranging import arrange, mean_column, places, without_summary_rows
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.columns import Column, is_bare_array, n_rows_of
 from dr_core.datasets.dataset import (
@@ -75,7 +75,7 @@ def load_dataset(source: str | PathLike[str] | Any, **options: Any) -> Dataset:
         ``standardize`` scales each feature to mean 0 and variance 1. It is on for a table in mixed units.
         ``normalize`` scales each row of counts to the median total and takes log(1 + x). It is on for counts in
         AnnData and 10x files.
-        ``summaries`` is "drop" or "keep", for a last row or a column that is the mean of the others.
+        ``summaries`` is "drop" or "keep", for last rows such as a total, or a column that is the mean of the others.
         ``rows`` keeps a fixed random sample of that size.
         ``header``, ``separator``, ``decimal``, ``encoding``, ``sheet`` and ``na`` say how a file was saved.
         ``groups`` and ``strip`` choose among 20 Newsgroups' groups, and drop headers, signatures and quotes.
@@ -153,7 +153,7 @@ def interpret(name: str, table: Table, options: Mapping[str, Any], limits: Limit
     if is_bare_array(table) and "labels_from" not in given:  # an array is taken as it is
         chosen = {"label": False, "summaries": "keep"} | chosen
     with explained(f"{name}:"):
-        table, columns = without_summary_row(*arrange(table, given, limits), chosen.get("summaries"))
+        table, columns = without_summary_rows(*arrange(table, given, limits), chosen.get("summaries"))
         roles = assign_roles(table, columns, chosen, is_frame=in_memory)
         if "features" not in chosen and (mean := mean_column(roles.features, chosen.get("summaries"))):
             roles.features.remove(mean)

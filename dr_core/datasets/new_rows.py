@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from dr_core.arrays import Array, Matrix
-from dr_core.datasets.arranging import arrange, without_summary_row
+from dr_core.datasets.arranging import arrange, without_summary_rows
 from dr_core.datasets.builtin import DATASETS
 from dr_core.datasets.columns import Column, n_rows_of, simplified, split_array
 from dr_core.datasets.dataset import (
@@ -112,7 +112,7 @@ def _encoded(
 ) -> tuple[Any, Array | None, Array | None, History]:
     """The raw values, the labels and the groups of the usable rows, and their history."""
     earlier = history_of(like)
-    table, columns = without_summary_row(table, columns, earlier.options.get("summaries"))
+    table, columns = without_summary_rows(table, columns, earlier.options.get("summaries"))
     notes = list(table.notes)
     roles = _roles(table, columns, like, notes)
     X = _in_order_of(like, values_of(table, roles, earlier.encoder, notes, limits), table.matrix_names)

@@ -119,6 +119,22 @@ def test_a_last_row_that_sums_up_is_dropped_by_its_name_or_asked_about(summary):
     assert [read(table, summaries=answer).n_rows for answer in ("drop", "keep")] == [60, 61]
 
 
+@pytest.mark.parametrize("names", [["Median"], ["Min"], ["Max"], ["Std"], ["Mean", "Std"], ["Min", "Median", "Max"]])
+def test_named_statistics_below_a_table_are_dropped(names):
+    rows = FRAME.rename(index="r{}".format)
+    table = pd.concat([rows, rows.agg([name.lower() for name in names]).set_axis(names).round(3)])
+    np.testing.assert_array_equal(read(table, index=True).X, read(rows, index=True).X)
+    assert read(table, index=True, summaries="keep").n_rows == 60 + len(names)
+
+
+def test_a_person_or_a_class_called_max_is_kept():
+    people = FRAME.set_axis([*map("r{}".format, range(59)), "Max"])
+    assert read(people, index=True).n_rows == 60
+    assert read(pd.concat([people, people.agg(["sum"])]), index=True).n_rows == 60
+    rising = pd.DataFrame(np.sort(FRAME, axis=0), columns=FRAME.columns)
+    assert read(rising.assign(label=["min"] * 30 + ["max"] * 30), summaries="drop").n_rows == 60
+
+
 def test_a_column_of_means_is_dropped_by_its_name_or_asked_about():
     means = FRAME.mean(axis=1).round(3)
     assert read(FRAME.assign(Average=means)).n_features == 3
