@@ -274,15 +274,15 @@ def recommend(
         As in ``compare``.
     purpose : {"picture", "classify", "cluster", "search"}
         A picture keeps the most neighbours at d = 2. To classify or cluster, the choice is the smallest dimension
-        that scores within a point of the best. For a search it is the fewest bytes per row that reach ``quality``.
+        that scores within 0.01 of the best. For a search it is the fewest bytes per row that reach ``quality``.
     quality : float, optional
         The score that is good enough. For a search the default is a recall of 0.9.
     holdout : float, "official", Dataset, array, list of str or path, optional
         The rows on which a choice for ``"classify"`` or ``"search"`` is tested. The default is a quarter of the data,
         or 2,000 rows if that is fewer.
     reducers : list of str, optional
-        Race only these. The default is every installed reducer that suits the data, with a few settings of each, and
-        the data's own ``obsm`` entries.
+        Race only these. The default is the installed reducers that suit the data and the purpose, with a few settings
+        of each, and the data's own ``obsm`` entries.
     seed, jobs, scheduler, cache, progress, cancel
         These mean the same as in ``compare``.
 

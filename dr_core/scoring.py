@@ -157,7 +157,7 @@ def compare_rows(
     data, a, b
         The data and the two reducers, as in ``compare``.
     measure : str or list, optional
-        As in ``compare``. The tested measure must be a mean over rows, as both defaults are.
+        As in ``compare``. The tested measure must be a mean over rows, as all the defaults are.
     dims : str or iterable of int, optional
         The comparison's dimensions. They matter because a nested reducer is fitted at the largest, and tuning chooses
         across them. The default is that of ``compare``, or ``dim`` alone if that default does not include it.

@@ -185,7 +185,7 @@ FILE_OPTIONS = DIALECT_OPTIONS | _named(
     ),
     summaries=Way(
         label="Means and totals",
-        help="Drop or keep a last row, or a column, whose numbers are the mean or the sum of the others.",
+        help="Drop or keep last rows, or a column, that sum up the others, as a total or a mean does.",
         choices=("drop", "keep"),
     ),
     rows=WholeNumber(label="Row limit", help="Use a fixed random sample of this many rows.", default=None, low=2),

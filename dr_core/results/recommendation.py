@@ -73,6 +73,12 @@ class Recommendation(RunResult):
         The 95% confidence interval of that score.
     unreduced : float
         What the unreduced data scores on the same rows.
+    chance : float or None
+        What guessing the labels scores on those rows, or None for recall.
+    is_at_chance : bool
+        Whether the interval fails to lie above ``chance``. The summary then advises no reducer.
+    faiss_factory : str or None
+        For a search, the string for ``faiss.index_factory``, if one matches the choice.
     candidates : pandas.DataFrame
         Every candidate, with the last round that it ran in, its best score there, and its time.
     embedding : array or None
