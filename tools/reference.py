@@ -14,7 +14,8 @@ from dr_core.reducers.table import REDUCERS
 _INTRODUCTION = """# Data sets, reducers and measures
 
 `make reference` generates this page from the tables in the code. Parameters follow the key, as in
-`isomap:n_neighbors=15` or `mean:of=trustworthiness+spearman_rho,k=5`. The values shown are the defaults."""
+`isomap:n_neighbors=15` or `mean:of=trustworthiness+spearman_rho,k=5`. The values shown are the defaults.
+A 0 for `epochs` or `min_count` means a value that suits the corpus and the algorithm."""
 _ABOUT_REDUCERS = """A *nested* reducer is fitted once, at the largest dimension; an *approximate* one's columns
 depend a little on that dimension. Every reducer can place rows that it was not fitted on, unless it is marked *no new
 rows*. On text, a reducer of tables reads L2-normalised TF-IDF vectors. A dimension or a size beyond a reducer's limit

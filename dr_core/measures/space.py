@@ -24,8 +24,8 @@ T = TypeVar("T")
 MAX_KEPT_RANKS = 4096**2
 # With more rows than this for each target, a sample's ranks are counted, which beats sorting in a poor embedding.
 ROWS_PER_COUNTED_TARGET = 256
-# The least number of queries in a block. Products of wide rows need many to be quick, and sorting needs much memory.
-PRODUCT_QUERIES, SORTED_QUERIES = 64, 8
+# The least number of queries in a block. Products need many to be quick, and each way needs more memory than the last.
+_COUNTED_QUERIES, _LISTED_QUERIES, _SORTED_QUERIES = 64, 24, 8
 # Ordinary points have an extent within this many powers of two of 1, and lie within this many extents of the origin.
 _ORDINARY_EXPONENT = 32
 _ORDINARY_OFFSET = 2.0**10
@@ -103,7 +103,7 @@ class Space:
 
     def blocks(self) -> Iterator[slice]:
         """The queries in blocks."""
-        return batches(len(self.queries), self._block_size(SORTED_QUERIES))
+        return batches(len(self.queries), self._block_size(_SORTED_QUERIES))
 
     def _block_size(self, least: int) -> int:
         """A place in a block, a distance and a row number must fit in one integer."""
@@ -230,8 +230,7 @@ class Space:
         """
         euclidean, bits = self.euclidean, self._index_bits
         neighbours, ranks = np.empty((len(queries), k), np.intp), np.empty((len(queries), k), np.int64)
-        for_products = min(max(self.given.shape[1], SORTED_QUERIES), PRODUCT_QUERIES)
-        least = for_products if targets is None and self.is_sampled else SORTED_QUERIES
+        least = _LISTED_QUERIES if targets is None and self.is_sampled else _SORTED_QUERIES
         for block in batches(len(queries), self._block_size(least)):
             rows, wanted = queries[block], None if targets is None else targets[block]
             cells, distances = (wanted is None and self._shortlist(rows, k)) or self._nearby(rows, k, wanted)
@@ -259,7 +258,7 @@ class Space:
             ranks[query] = n_within = kept.searchsorted(highs[query], "right")
             is_open[query] = (n_within == len(kept)) | (n_within > kept.searchsorted(lows[query]) + 1)
         unsettled = np.flatnonzero(is_open.any(axis=1))
-        for block in batches(len(unsettled), PRODUCT_QUERIES):
+        for block in batches(len(unsettled), _COUNTED_QUERIES):
             rows = self.queries[unsettled[block]]
             table = self._leave_out(self.euclidean.rounded_squares(rows), rows, np.inf)
             for query, squares in zip(unsettled[block], table, strict=True):
