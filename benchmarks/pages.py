@@ -24,7 +24,7 @@ _STAMP_FIRST_CHART = """new MutationObserver((_, observer) => {
 }).observe(document, {childList: true, subtree: true})"""
 # A waking server's first screen has a sidebar with no control in it yet.
 _STAMP_FINISHED = """document.querySelector('[data-test-script-state=notRunning]')
-    && !document.querySelector('.stSidebar:not(:has(input))') && performance.now()"""
+    && !document.querySelector('.stApp:not(:has(.stException)) .stSidebar:not(:has(input))') && performance.now()"""
 _ROUNDS, _LAUNCHES = 9, 5
 
 
@@ -35,6 +35,8 @@ def visit(browser: Browser, url: str) -> tuple[float, float]:
     page.goto(url)
     chart = page.wait_for_function("window.firstChart", timeout=120_000).json_value()
     finished = page.wait_for_function(_STAMP_FINISHED, timeout=120_000).json_value()
+    if errors := page.locator(".stException").all_inner_texts():
+        raise RuntimeError(f"{url} shows an error: {errors[0]}")
     page.close()
     return float(chart) / 1000, float(finished) / 1000
 

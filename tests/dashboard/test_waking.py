@@ -36,9 +36,10 @@ def elements_of(block, place=()):
     return {place: element for part in parts for place, element in part.items()}
 
 
-def test_the_first_chart_comes_before_the_libraries():
+def test_the_first_chart_comes_after_pandas_and_before_scikit_learn():
+    """Plotly looks for pandas in sys.modules, where another viewer's thread could leave it half imported."""
     command = [sys.executable, "-c", _UNTIL_THE_FIRST_CHART, ROOT / "app.py"]
-    assert subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout == "chart\n"
+    assert subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout == "chart pandas\n"
 
 
 def test_the_first_screen_is_the_top_of_compare(asleep, monkeypatch):

@@ -1,6 +1,6 @@
 """The first screen of a server that has just started.
 
-The libraries take seconds to load, and the opening example needs none of them. So its recorded words and chart are
+SciPy and scikit-learn are slow to load, and the opening example needs neither. So its recorded words and chart are
 drawn first. Each stands in the place that it has on Compare, so that nothing moves when the real page takes over.
 """
 
@@ -11,6 +11,7 @@ from importlib.resources import files
 from types import SimpleNamespace
 from typing import Any
 
+import pandas  # noqa: F401 (Plotly fails if it finds that another viewer's thread is still importing this)
 import streamlit as st
 
 from dr_core.dashboard.widgets import basics
