@@ -30,7 +30,10 @@ class Viewer:
         await self._rerun()
 
     async def click(self, key: str) -> None:
-        await self._rerun(next(button.id for button in self.of_type("button") if button.id.endswith(f"-{key}")))
+        await self._rerun(self.button(key).id)
+
+    def button(self, key: str) -> Any:
+        return next((button for button in self.of_type("button") if button.id.endswith(f"-{key}")), None)
 
     def of_type(self, kind: str) -> list[Any]:
         return [getattr(element, kind) for _, element in sorted(self._elements.items()) if element.HasField(kind)]
