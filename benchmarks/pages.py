@@ -1,4 +1,7 @@
-"""Time from asking for a page to its first chart, against a bare Streamlit page with one Plotly chart."""
+"""Time from asking for a page to its first chart, against a bare Streamlit page with one Plotly chart.
+
+It needs two idle cores. A waking server loads its libraries while the browser draws, as they would on two machines.
+"""
 
 import argparse
 import os

@@ -3,13 +3,16 @@
 import html
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import streamlit as st
 
 from dr_core.datasets.options import DIALECT_OPTIONS, READING_OPTIONS, Column, Way
 from dr_core.errors import Question
 from dr_core.options import Option, Switch
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Anything that Streamlit would turn into emphasis, a link, an image, maths, an emoji or an arrow.
 _ACTIVE = re.compile(r"[\\`*\[\]<>$~|&@#]|(?<![^\W_])_|_(?![^\W_])|:\S|--|www\.", re.IGNORECASE)
@@ -75,8 +78,8 @@ def printout(text: str) -> None:
     st.html(f'<pre class="dr-printout">{html.escape(text)}</pre>')
 
 
-def table(frame: pd.DataFrame) -> None:
+def table(frame: "pd.DataFrame") -> None:
     """A small table with its index as the first column."""
-    from dr_core.report.tables import html_table  # a waking server uses this module before it has loaded SciPy
+    from dr_core.report.tables import html_table  # a waking server uses this module before it has loaded pandas
 
     st.html(f'<div class="dr-table">{html_table(frame)}</div>')

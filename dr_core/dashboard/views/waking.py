@@ -11,7 +11,6 @@ from importlib.resources import files
 from types import SimpleNamespace
 from typing import Any
 
-import pandas  # noqa: F401 (Plotly fails if it finds that another viewer's thread is still importing this)
 import streamlit as st
 
 from dr_core.dashboard.widgets import basics
@@ -46,4 +45,5 @@ def draw(screen: dict[str, Any]) -> None:
         basics.lecture_test(lecture)
     with body:
         basics.ask_scale_and_invite_click(disabled=True)
+        import_module("pandas")  # Plotly fails if it finds that another viewer's thread is still importing it
         basics.clickable_curves(screen["figure"], screen["about"])

@@ -1,6 +1,6 @@
 """The top of a page, a result's first lines, and a chart.
 
-A waking server draws these before it has loaded SciPy and scikit-learn, so this module imports neither.
+A waking server draws these before it has loaded any numerical library, so this module imports none.
 """
 
 from __future__ import annotations
