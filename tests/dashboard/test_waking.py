@@ -27,6 +27,7 @@ AppTest.from_file(sys.argv[1], default_timeout=120).run()
 @pytest.fixture
 def asleep(monkeypatch):
     monkeypatch.setattr(waking, "_is_awake", threading.Event())
+    monkeypatch.setattr(waking, "_HEAD_START_SECONDS", 0)
 
 
 def elements_of(block, place=()):

@@ -15,6 +15,7 @@ import streamlit as st
 
 from dr_core.dashboard.widgets import basics
 
+_HEAD_START_SECONDS = 1.25  # for the browser to fetch and run Plotly, which the imports would slow down
 _is_awake = threading.Event()
 
 
@@ -24,6 +25,7 @@ def show_example_while_loading() -> None:
     screen = json.loads(files("dr_core.examples").joinpath("recorded/first_screen.json").read_bytes())
     if st.query_params.to_dict() in ({}, screen["link"]):
         draw(screen)
+        _is_awake.wait(_HEAD_START_SECONDS)
     import_module("dr_core.dashboard.views.compare")
     _is_awake.set()
     st.rerun()
