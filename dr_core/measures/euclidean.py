@@ -144,6 +144,7 @@ class EuclideanDistances:
         """Squares further apart than this are in their true order and cannot tie.
 
         A tie spans less than 4 * diameter² / TIE_STEPS, and diameter² is at most 16 times the largest squared norm.
+        The rest of the 100 allows for squares that have lost their last ten bits.
         """
         return float((4 * self._rounding + 100 / TIE_STEPS) * self._norms.max())
 

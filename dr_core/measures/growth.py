@@ -73,6 +73,7 @@ def search(work: Workload) -> ScoreCost:
 def neighbour_lists(work: Workload) -> ScoreCost:
     """A pass over all distances in blocks of rows, which keeps each row's k nearest."""
     n, n_pairs, n_listed = work.n_base, work.n_rows * work.n_base, work.n_rows * work.k
+    # A block of sampled sparse rows needs several dense copies of its products.
     per_row = 2200 if n > work.n_rows and work.original.n_stored < work.original.n_all else 850
     blocks = max(64 * min(n_pairs, 2**18), n * per_row) + 32 * n * work.embedded.n_stored
     seconds, preparing = (n_pairs * each.pair_seconds + 2e-7 * n_listed for each in (work.embedded, work.original))

@@ -275,12 +275,20 @@ class Space:
         if n_kept < min(len(near), self._most_squares):
             self._smallest_squares[query] = near[: self._most_squares].copy()
         counts = near.searchsorted(lows)
-        for place in np.flatnonzero(near.searchsorted(highs, "right") > counts + 1):
-            rivals = np.flatnonzero((squares >= lows[place]) & (squares <= highs[place]))
-            keys = self.euclidean.keys(self.euclidean.between(np.full(len(rivals), self.queries[query]), rivals))
-            own = rivals.searchsorted(targets[place])
-            counts[place] += np.count_nonzero(keys[:own] <= keys[own]) + np.count_nonzero(keys[own:] < keys[own])
+        if len(tied := np.flatnonzero(near.searchsorted(highs, "right") > counts + 1)):
+            is_rival = (squares >= lows[tied, None]) & (squares <= highs[tied, None])
+            rivals = np.flatnonzero(is_rival.any(axis=0))
+            keys = self.euclidean.keys(self._distances_from(self.queries[query], rivals))
+            own = keys[rivals.searchsorted(targets[tied]), None]
+            comes_first = (keys < own) | ((keys == own) & (rivals < targets[tied, None]))
+            counts[tied] += np.count_nonzero(comes_first & is_rival[:, rivals], axis=1)
         return counts + np.count_nonzero(is_below)
+
+    def _distances_from(self, row: int, others: Array) -> Array:
+        rows = np.full(len(others), row)
+        if len(others) <= self.n // _SHORTLIST_SHARE:
+            return self.euclidean.between(rows, others)
+        return self.euclidean.refine(self.euclidean.rough_squares(rows[:1])[0, others], rows, others)
 
     def _nearby(self, rows: Array, k: int, targets: Array | None) -> tuple[Array, Array]:
         """The cells of this block that may be as near as the farthest target or the k-th point, and their distances."""

@@ -150,7 +150,7 @@ class ReducerModel(TransformerMixin, BaseEstimator):
             if reducer.needs_non_negative and not self.is_text_ and rows.min() < 0:
                 raise DrCoreError(f"{reducer.label} needs values of zero or more, and the new rows have negative ones.")
             result = self.estimator_.transform(self.features_.transform(rows))
-        return as_embedding(self.features_.restore_units(result), len(rows) if self.is_text_ else rows.shape[0])
+        return as_embedding(self.features_.restore_units(result), len(rows) if self.is_text_ else rows.shape[0]).copy()
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Name the output's columns after the reducer: ``pca0``, ``pca1`` and so on."""

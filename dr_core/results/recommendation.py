@@ -131,8 +131,11 @@ class Recommendation(RunResult):
 
     @property
     def is_at_chance(self) -> bool:
-        """The test does not show that the winner does better than guessing."""
-        return self.chance is not None and self.interval[0] <= self.chance
+        """The test does not show that the winner does better than guessing.
+
+        With a rare class, even a perfect score may not show it. So the score must also be nearer to chance than to 1.
+        """
+        return self.chance is not None and self.interval[0] <= self.chance and self.score < (1 + self.chance) / 2
 
     @property
     def candidates(self) -> pd.DataFrame:

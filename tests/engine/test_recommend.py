@@ -75,6 +75,12 @@ def test_shuffled_labels_score_at_chance():
     assert sum(result.summary().startswith("No reducer was found to help") for result in results) >= 11
 
 
+def test_a_perfect_score_on_a_rare_class_is_not_taken_for_chance():
+    result = recommend(Dataset(*make_blobs([190, 10], 4, random_state=0)), "classify", reducers=["pca"])
+    assert result.interval[0] < result.chance < result.score == 1
+    assert result.summary().startswith("Use PCA")
+
+
 @pytest.mark.parametrize("purpose", ["classify", "cluster"])
 @pytest.mark.parametrize("is_shuffled", [False, True])
 def test_a_reducer_is_advised_only_if_it_beats_guessing(purpose, is_shuffled):
