@@ -180,7 +180,7 @@ def second_act_answer(result: Comparison) -> str:
     untuned = "" if np.isnan(before) else "; untuned, they are level"
     if abs(before) > 0:
         untuned = f"; untuned, {b if before > 0 else a} leads by {_points(before)}"
-    return f"Tuned and scored on {scored_rows([curves])}, {standing}{untuned}."
+    return f"Tuned on the training set and scored on {scored_rows([curves])}, {standing}{untuned}."
 
 
 def _points(gap: float) -> str:

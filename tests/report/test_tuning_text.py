@@ -6,10 +6,12 @@ from dataclasses import replace
 import pytest
 
 import dr_core
+from dr_core.examples.recordings import recorded
 from dr_core.report import conditions
 from dr_core.report.code import command_line
 from dr_core.report.conditions import trials_table
 from dr_core.report.documents import html_report, latex_table
+from dr_core.report.figures.teaching import overfitting_figure
 from dr_core.report.lessons import second_act_answer
 from dr_core.report.outline import summary
 from dr_core.results.comparison import Comparison
@@ -69,7 +71,8 @@ def test_a_change_of_order_is_in_the_default_summary():
 def test_the_second_act_names_whichever_scored_higher(scores, standing):
     result = Comparison(with_tuning(with_holdout(build_curves(scores), "official"), A_LEADS))
     assert second_act_answer(result) == (
-        f"Tuned and scored on the 44 official test posts, {standing} on average; untuned, PCA leads by 19.0 points."
+        f"Tuned on the training set and scored on the 44 official test posts, {standing} on average; "
+        "untuned, PCA leads by 19.0 points."
     )
 
 
@@ -139,3 +142,8 @@ def test_damaged_tuning_or_held_out_rows_are_refused(field, change, message):
     saved[field] = change and saved[field] | change
     with pytest.raises(dr_core.DrCoreError, match=f"is damaged.*({message})"):
         read_any_result(json.dumps(saved).encode(), "sent.json")
+
+
+def test_the_legend_of_the_two_accuracies_leaves_out_the_settings():
+    names = [trace.name for trace in overfitting_figure(recorded("lecture").curves).data]
+    assert names == ["LSA, training", "LSA, held-out", "Doc2Vec, training", "Doc2Vec, held-out"]

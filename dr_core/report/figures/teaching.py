@@ -128,7 +128,7 @@ def overfitting_figure(curves: Curves) -> go.Figure:
     """Draw curves whose two measures are the training and the held-out accuracy."""
     traces = [
         curve(curves.dims, curves.values[measure, side], f"{label}, {kind}", look._replace(dash=dash), mode=mode)
-        for side, (label, look) in enumerate(zip(curves.reducer_labels, looks(curves.request.reducers), strict=True))
+        for side, (label, look) in enumerate(zip(curves.reducer_names, looks(curves.request.reducers), strict=True))
         for measure, (kind, dash, mode) in enumerate(
             [("training", "dash", "lines"), ("held-out", "solid", "lines+markers")]
         )
