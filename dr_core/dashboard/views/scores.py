@@ -82,13 +82,13 @@ def _ask_file(answer: Container) -> uploads.OwnFile:
     if address.was_in_link("scores") and not is_own:
         answer.warning("This page showed pasted or uploaded scores, which a link does not hold. These are an example.")
     elif not is_own:
-        answer.caption("Test scores that you computed elsewhere. These are an example: paste yours into the sidebar.")
+        answer.caption("Test scores that you computed elsewhere. These are an example: paste yours in the settings.")
     address.keep("scores", _OWN if is_own else None)
     if file and pasted.strip() and pasted != example:
         st.warning("The file is used, and the pasted scores are not. Remove the file to use them.")
     if not file:
         if not pasted.strip():
-            raise DrCoreError("Paste scores into the sidebar, or upload a file of them.")
+            raise DrCoreError("Paste scores in the settings, or upload a file of them.")
         file = uploads.OwnFile(Upload("pasted.csv", pasted.encode(errors="replace")), "pasted")
     return file
 
