@@ -1,10 +1,22 @@
 """Driving the pages without a browser, to test their wiring."""
 
+import os
 import re
+import zlib
+from collections import Counter
 
 from streamlit.testing.v1 import AppTest
 
 from tests.support import ROOT
+
+_SEEDS_GIVEN = Counter()
+
+
+def new_seed():
+    """The queue outlives a test, so each run needs its own seed. It must not depend on the order of the tests."""
+    test = re.search(r"::([^@ ]+)", os.environ["PYTEST_CURRENT_TEST"])[1]
+    _SEEDS_GIVEN[test] += 1
+    return str(zlib.crc32(f"{test} {_SEEDS_GIVEN[test]}".encode()) % 10**6)
 
 
 def start_page(path="app.py", **query):

@@ -1,22 +1,18 @@
 """Cells that failed for a passing cause can be run again in the dashboard."""
 
-from itertools import count
-
 import numpy as np
 import pytest
 
 from dr_core.engine import fitting
 from dr_core.engine.plan import ALL_ROWS
-from tests.pages import open_page, settle
-
-_SEEDS = count(4100)  # the queue outlives a test
+from tests.pages import new_seed, open_page, settle
 
 
 @pytest.mark.parametrize("viewer", ["the same", "another"])
 @pytest.mark.parametrize("fails_on_halves", [False, True])
 @pytest.mark.parametrize("page", ["app.py", "pages/rank.py"])
 def test_failed_cells_are_tried_again(monkeypatch, confirming, page, fails_on_halves, viewer):
-    link = {"v": "2", "data": "wine", "rows": "64", "measure": "q_nx", "dims": "2,3", "seed": str(next(_SEEDS))}
+    link = {"v": "2", "data": "wine", "rows": "64", "measure": "q_nx", "dims": "2,3", "seed": new_seed()}
     link |= {"margin": "0.9"}  # so wide that the first splits settle it
     link |= {"a": "pca", "b": "random_projection"} if page == "app.py" else {"reducers": "pca;lsa;random_projection"}
     fit_at, failures, fits = fitting._fit_at, [], []

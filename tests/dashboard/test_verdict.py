@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 import pytest
@@ -13,11 +12,10 @@ from dr_core.dashboard.markdown import escape_markdown
 from dr_core.dashboard.server import work
 from dr_core.report.outline import outline_of
 from dr_core.writing import to_json
-from tests.pages import choose, first_line, metrics, open_page, open_saved, settle, start_page, widget
+from tests.pages import choose, first_line, metrics, new_seed, open_page, open_saved, settle, start_page, widget
 from tests.support import ROOT
 
 pytestmark = pytest.mark.usefixtures("confirming")
-_SEEDS = count(5200)  # the queue outlives a test
 CHECKING = "Checking whether this holds on new data"
 PATHS = {"compare": "app.py", "rank": "pages/rank.py"}
 REDUCERS = ["random_projection", "pca", "truncate"]
@@ -26,7 +24,7 @@ on_both_pages = pytest.mark.parametrize("name", PATHS)
 
 def link(name="compare", **changes):
     reducers = {"a": REDUCERS[0], "b": REDUCERS[1]} if name == "compare" else {"reducers": ";".join(REDUCERS)}
-    return {"v": "2", "data": "wine", "measure": "q_nx", "dims": "2,3", "seed": str(next(_SEEDS))} | reducers | changes
+    return {"v": "2", "data": "wine", "measure": "q_nx", "dims": "2,3", "seed": new_seed()} | reducers | changes
 
 
 def in_python(name, query, **options):
