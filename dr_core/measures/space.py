@@ -331,7 +331,7 @@ def _large_offsets(points: Matrix, low: Array, high: Array, extent: float) -> Ar
 def _bound_on_kth(squares: Array, k: int) -> Array:
     """Return a close upper bound on each row's k-th smallest value, from the minima of groups of columns."""
     n_rows, n = squares.shape
-    groups = 16 * k
+    groups = min(max(n // 8, 6 * k), 16 * k)  # more groups give a closer bound, and take longer to select from
     if n >= 2 * groups:
         squares = squares[:, : n - n % groups].reshape(n_rows, -1, groups).min(axis=1)
     # The bound stays finite, so that it never takes in a row that was left out.
