@@ -41,6 +41,21 @@ _SMALLEST_VARIANCE_SHARE = 1e-6
 _ITERATIONS = Parameter("max_iter", 200, "Most iterations of the solver.", high=100_000)
 
 
+class _CovariancePCA:
+    """Gives the axes of scikit-learn's ``covariance_eigh`` solver, which would first copy the read-only table."""
+
+    def __init__(self, X: Array, n_components: int) -> None:
+        self.mean = X.mean(axis=0)
+        variances, axes = np.linalg.eigh(X.T @ X / len(X) - np.outer(self.mean, self.mean))
+        self.variances, axes = variances[::-1][:n_components], axes[:, ::-1][:, :n_components]
+        self.axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(n_components)])
+
+    def transform(self, X: Matrix) -> Array:
+        projected = X @ self.axes
+        projected -= self.mean @ self.axes
+        return projected
+
+
 @dataclass(eq=False, repr=False)
 class PrincipalComponents(Wrapper):
     """PCA by exact solvers only, so that the first columns are the same whatever ``n_components`` is."""
@@ -52,8 +67,8 @@ class PrincipalComponents(Wrapper):
             self.model_ = PCA(self.n_components, svd_solver="arpack", random_state=0)
             return self.model_.fit_transform(X)
         if X.shape[0] >= max(_TALL_ROWS, _TALL_RATIO * X.shape[1]):
-            self.model_ = PCA(self.n_components, svd_solver="covariance_eigh").fit(dense(X))
-            variances, mean = self.model_.explained_variance_, self.model_.mean_
+            self.model_ = _CovariancePCA(dense(X), self.n_components)
+            variances, mean = self.model_.variances, self.model_.mean
             if variances[-1] > _SMALLEST_VARIANCE_SHARE * (variances[0] + mean @ mean / 100):
                 return self.model_.transform(dense(X))
         self.model_ = PCA(self.n_components, svd_solver="full")
