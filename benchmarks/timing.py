@@ -42,7 +42,9 @@ def megabytes_in_use(process: psutil.Process) -> float:
     total = 0
     for each in (process, *process.children(recursive=True)):
         with suppress(psutil.Error):
-            total += each.memory_info().rss
+            # Until a new child runs its own program, it shows its parent's memory, which it only shares.
+            if each is process or each.cmdline() not in ([], process.cmdline()):
+                total += each.memory_info().rss
     return total / 1e6
 
 
