@@ -1,10 +1,9 @@
 """t-SNE on digits against scikit-learn's exact method, on 20,000 rows against openTSNE, and its peak memory."""
 
 import argparse
-import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
-from statistics import median
 
 import numpy as np
 import openTSNE
@@ -13,7 +12,7 @@ from sklearn.manifold import TSNE, trustworthiness
 from threadpoolctl import threadpool_limits
 
 import dr_core
-from benchmarks.timing import peak_megabytes, report_speed_up
+from benchmarks.timing import peak_megabytes, report_speed_up, taking_turns
 
 DIM = 8
 N_ROWS = 5000
@@ -22,19 +21,11 @@ LARGEST_GAP = 0.002
 
 def compare_speed(n_runs: int) -> None:
     X = dr_core.load_dataset("digits").X
-    models = {"dr-core": dr_core.make_reducer("tsne", DIM), "scikit-learn": TSNE(DIM, method="exact", random_state=0)}
-    seconds: dict[str, list[float]] = {name: [] for name in models}
-    scores = {}
-    for _ in range(n_runs):
-        for name, model in models.items():
-            with threadpool_limits(1):
-                start = time.process_time()
-                embedding = model.fit_transform(X)
-                seconds[name].append(time.process_time() - start)
-            scores[name] = trustworthiness(X, embedding)
-    peers = {"scikit-learn": median(seconds["scikit-learn"])}
-    report_speed_up(f"Digits at d = {DIM}", median(seconds["dr-core"]), peers, target=8)
-    ours, theirs = scores.values()
+    models = dr_core.make_reducer("tsne", DIM), TSNE(DIM, method="exact", random_state=0)
+    with threadpool_limits(1):
+        (own, peer), embeddings = taking_turns([partial(model.fit_transform, X) for model in models], n_runs)
+    report_speed_up(f"Digits at d = {DIM}", own, {"scikit-learn": peer}, target=8)
+    ours, theirs = (trustworthiness(X, embedding) for embedding in embeddings)
     print(f"Trustworthiness: dr-core {ours:.4f}; scikit-learn {theirs:.4f} (target: within {LARGEST_GAP})", flush=True)
     if abs(ours - theirs) > LARGEST_GAP:
         raise SystemExit("The two embeddings differ too much in trustworthiness.")
@@ -43,15 +34,10 @@ def compare_speed(n_runs: int) -> None:
 def compare_on_large_data(n_runs: int) -> None:
     X = make_blobs(20_000, 50, centers=20, cluster_std=4, random_state=0)[0]
     fits = {"dr-core": dr_core.make_reducer("tsne", 2).fit_transform, "openTSNE": openTSNE.TSNE(random_state=0).fit}
-    seconds: dict[str, list[float]] = {name: [] for name in fits}
-    for _ in range(n_runs):
-        for name, fit in fits.items():
-            with threadpool_limits(1):
-                start = time.process_time()
-                embedding = np.array(fit(X))
-                seconds[name].append(time.process_time() - start)
-            print(f"{name}: {seconds[name][-1]:.0f} s, recall {dr_core.score(X, embedding, 'recall').value:.3f}")
-    ours, theirs = map(median, seconds.values())
+    with threadpool_limits(1):
+        (ours, theirs), embeddings = taking_turns([partial(fit, X) for fit in fits.values()], n_runs)
+    for name, embedding in zip(fits, embeddings, strict=True):
+        print(f"{name}: recall {dr_core.score(X, np.array(embedding), 'recall').value:.3f}")
     print(f"20,000 × 50: {ours:.0f} s, which is {ours / theirs:.2f}× openTSNE's (target: at most 1.15×)", flush=True)
 
 
